@@ -1,0 +1,113 @@
+"""Which events come before which."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from beadlog.eventstore.errors import BadEvents
+from beadlog.eventstore.event import Event
+from beadlog.eventstore.projection import Saw
+
+
+def fold_order(event: Event) -> tuple[int, bytes]:
+    return event.header.order, event.hash
+
+
+def ancestry(history: Sequence[Event]) -> Saw:
+    """Who saw whom among one subject's events, given in fold order.
+
+    The events are laid on as few chains as their concurrency needs, and each gets a vector clock
+    over those chains, so a long history costs no more per event than a short one.
+    """
+    places: dict[bytes, tuple[int, int]] = {}
+    clocks: dict[bytes, dict[int, int]] = {}
+    lengths: list[int] = []
+    for event in history:
+        clock: dict[int, int] = {}
+        for earlier in event.header.basis:
+            for chain, step in clocks.get(earlier, {}).items():
+                if clock.get(chain, 0) < step:
+                    clock[chain] = step
+        chain = next((c for c, step in clock.items() if lengths[c] == step), len(lengths))
+        if chain == len(lengths):
+            lengths.append(0)
+        lengths[chain] += 1
+        clock[chain] = lengths[chain]
+        places[event.hash], clocks[event.hash] = (chain, lengths[chain]), clock
+
+    def saw(later: bytes, earlier: bytes) -> bool:
+        if earlier not in places:
+            return False
+        chain, step = places[earlier]
+        return clocks[later].get(chain, 0) >= step
+
+    return saw
+
+
+def past(
+    hashes: Iterable[bytes],
+    find: Callable[[bytes], Event | None],
+    links: Callable[[Event], Iterable[bytes]] = lambda event: event.causes,
+) -> dict[bytes, Event]:
+    """The named events and all that they rest on, as far as `find` has them."""
+    found: dict[bytes, Event] = {}
+    waiting = list(hashes)
+    while waiting:
+        wanted = waiting.pop()
+        if wanted not in found and (event := find(wanted)) is not None:
+            found[wanted] = event
+            waiting += links(event)
+    return found
+
+
+def causes_first(events: Iterable[Event]) -> list[Event]:
+    """Whole transactions, each after those it rests on, and otherwise by time and hash.
+
+    The result depends only on the set of events. Raises `BadEvents` on part of a transaction.
+    """
+    from heapq import heapify, heappop, heappush
+
+    transactions = _transactions({event.hash: event for event in events})
+    home = {event.hash: index for index, each in enumerate(transactions) for event in each}
+    waits = [0] * len(transactions)
+    followers: dict[int, list[int]] = {}
+    for index, transaction in enumerate(transactions):
+        needed = (h for event in transaction for h in (*event.causes, *event.header.basis))
+        for earlier in {home[h] for h in needed if h in home} - {index}:
+            followers.setdefault(earlier, []).append(index)
+            waits[index] += 1
+
+    def entry(index: int) -> tuple[int, bytes, int]:
+        first = transactions[index][0]
+        return first.header.time, first.hash, index
+
+    free = [entry(index) for index, count in enumerate(waits) if not count]
+    heapify(free)
+    ordered: list[Event] = []
+    while free:
+        index = heappop(free)[2]
+        ordered += transactions[index]
+        for follower in followers.get(index, ()):
+            waits[follower] -= 1
+            if not waits[follower]:
+                heappush(free, entry(follower))
+    if len(ordered) != len(home):
+        raise BadEvents("two transactions each rest on a part of the other")
+    return ordered
+
+
+def _transactions(events: dict[bytes, Event]) -> list[list[Event]]:
+    transactions, placed = [], set()
+    for last in events.values():
+        if last.header.ends_transaction:
+            members = [last]
+            while (
+                event := events.get(members[-1].header.previous)
+            ) and not event.header.ends_transaction:
+                if event.hash in placed:
+                    raise BadEvents(f"event {event.hash.hex()[:12]} is in two transactions")
+                placed.add(event.hash)
+                members.append(event)
+            transactions.append(members[::-1])
+    for event in events.values():
+        if not event.header.ends_transaction and event.hash not in placed:
+            raise BadEvents(f"the transaction of event {event.hash.hex()[:12]} has no end")
+    return transactions

@@ -1,0 +1,156 @@
+"""The checkpoint: a disposable SQLite file, used only as a set of ordered maps.
+
+It is in WAL mode so that readers and the one writer never wait for each other.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+# Only opening and closing connections ever wait, for the moment it takes to tidy the WAL.
+_OPEN_TIMEOUT_S = 10.0
+_CORRUPT = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
+
+
+class CheckpointBroken(Exception):
+    """Its content cannot be believed: discard it and fold again."""
+
+
+class CheckpointUnavailable(Exception):
+    """It cannot be used just now: fold without it."""
+
+
+def _fault(error: sqlite3.Error) -> Exception:
+    is_corrupt = getattr(error, "sqlite_errorname", "").startswith(_CORRUPT)
+    return CheckpointBroken(error) if is_corrupt else CheckpointUnavailable(error)
+
+
+class Checkpoint:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.rows_read = 0
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+        self._tables: set[str] = set()
+
+    def begin(self) -> bytes | None:
+        """Start reading one consistent version of the file, and give its stamp."""
+        self.end()
+        try:
+            if self._connection is None or self._inode != _inode(self.path):
+                self.close()
+                self._connection = self._connect()
+                self._inode = _inode(self.path)
+        except sqlite3.Error as error:
+            raise _fault(error) from None
+        self._run("BEGIN")
+        self._tables = {name for (name,) in self._run("SELECT name FROM sqlite_master")}
+        return self.get("stamp", b"")
+
+    def end(self) -> None:
+        if self._connection is not None and self._connection.in_transaction:
+            with suppress(sqlite3.Error):
+                self._connection.rollback()
+
+    def has(self, table: str) -> bool:
+        return table in self._tables
+
+    def get(self, table: str, key: bytes) -> bytes | None:
+        if table not in self._tables:
+            return None
+        rows = self._run(f'SELECT value FROM "{table}" WHERE key = ?', key)
+        return rows[0][0] if rows else None
+
+    def page(self, table: str, start: bytes, stop: bytes, limit: int) -> list[tuple[bytes, bytes]]:
+        query = f'SELECT key, value FROM "{table}" WHERE key >= ? AND key < ? ORDER BY key LIMIT ?'
+        return self._run(query, start, stop, limit)
+
+    def start_writing(self) -> bool:
+        """False if another process is writing, or has written since `begin`."""
+        try:
+            self.write("stamp", [(b"", b"")], ())
+        except CheckpointUnavailable:
+            return False
+        return True
+
+    def write(
+        self, table: str, rows: Iterable[tuple[bytes, bytes]], deleted: Iterable[bytes]
+    ) -> None:
+        assert self._connection is not None
+        if table not in self._tables:
+            self._run(f'CREATE TABLE "{table}" (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID')
+            self._tables.add(table)
+        try:
+            self._connection.executemany(f'REPLACE INTO "{table}" VALUES (?, ?)', rows)
+            self._connection.executemany(f'DELETE FROM "{table}" WHERE key = ?', zip(deleted))
+        except sqlite3.Error as error:
+            raise _fault(error) from None
+
+    def commit(self, stamp: bytes) -> None:
+        self.write("stamp", [(b"", stamp)], ())
+        self._run("COMMIT")
+
+    def close(self) -> None:
+        if self._connection is not None:
+            with suppress(sqlite3.Error):
+                self._connection.close()
+            self._connection = None
+
+    def discard(self) -> bool:
+        """Remove the file; False if that is not possible."""
+        self.close()
+        try:
+            for suffix in ("-wal", "-shm", ""):
+                with suppress(FileNotFoundError):
+                    os.remove(self.path + suffix)
+        except OSError:
+            return False
+        return True
+
+    def _connect(self) -> sqlite3.Connection:
+        with suppress(OSError):
+            os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        if not os.access(os.path.dirname(self.path), os.W_OK):
+            # WAL needs a writable folder even to read, unless a writer's files are already there.
+            from urllib.parse import quote
+
+            mode = "mode=ro" if os.path.exists(self.path + "-wal") else "mode=ro&immutable=1"
+            return _open(f"file:{quote(os.fsencode(self.path))}?{mode}", uri=True)
+        connection = _open(self.path, uri=False)
+        try:
+            if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+                connection.execute("PRAGMA page_size = 8192")
+                connection.execute("PRAGMA auto_vacuum = FULL")
+                connection.execute("PRAGMA journal_mode = WAL")
+            # A power cut may lose the newest version, but cannot mix two.
+            connection.execute("PRAGMA synchronous = NORMAL")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    def _run(self, statement: str, *values: bytes | int) -> list[Any]:
+        assert self._connection is not None
+        try:
+            rows = self._connection.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise _fault(error) from None
+        except UnicodeError as error:
+            raise CheckpointBroken(error) from None
+        self.rows_read += len(rows)
+        return rows
+
+
+def _open(target: str, *, uri: bool) -> sqlite3.Connection:
+    return sqlite3.connect(
+        target, _OPEN_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=uri
+    )
+
+
+def _inode(path: str) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0

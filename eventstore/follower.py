@@ -1,0 +1,142 @@
+"""Keeps a view level with its logs: the checkpoint, plus a fold of the tail."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
+from typing import Generic
+
+from msgspec import msgpack
+
+from beadlog.eventstore.checkpoint import Checkpoint, CheckpointBroken, CheckpointUnavailable
+from beadlog.eventstore.errors import Damage
+from beadlog.eventstore.event import encode
+from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
+from beadlog.eventstore.tables import Tables
+
+Heads = dict[str, Head]
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+"""Opens a report on long work, given its name and size; the callback takes steps done."""
+
+# Every command folds the tail again, so it is kept about as cheap as writing a checkpoint.
+TAIL_ROWS = 96
+CHUNK_EVENTS = 50_000
+
+
+def no_progress(name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda done: None)
+
+
+class Follower(Generic[P]):
+    def __init__(
+        self,
+        streams: Mapping[str, Stream],
+        make_projection: Callable[[Tables], P],
+        checkpoint_path: str | None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.checkpoint = Checkpoint(checkpoint_path) if checkpoint_path else None
+        self.events_folded = 0
+        self._streams = streams
+        self._make_projection = make_projection
+        self._progress = progress
+        self.reset()
+
+    def reset(self, *, use_checkpoint: bool = True) -> None:
+        """Drop everything that is in memory."""
+        self.end()
+        self.view = View(
+            Tables(self.checkpoint if use_checkpoint else None),
+            self._make_projection,
+            list(self._streams),
+            lambda stream, location: self._streams[stream].event_at(location),
+        )
+        self.heads: Heads = dict.fromkeys(self._streams, EMPTY_HEAD)
+        self._stamp: bytes | None = None
+        self._is_writing = False
+
+    def begin(self) -> None:
+        """Pin the checkpoint. Heads are read after this, so that they are never behind it."""
+        base = self.view.tables.base
+        if base is not None and (stamp := base.begin()) != self._stamp:
+            self.view.tables.forget()
+            self.heads = self._unstamp(stamp)
+            self._stamp = stamp
+
+    def end(self) -> None:
+        if self.checkpoint is not None:
+            self.checkpoint.end()
+
+    def catch_up(self, heads: Heads, *, may_save: bool) -> None:
+        for name, stream in self._streams.items():
+            start, end = self.heads[name], heads[name]
+            if start == end:
+                continue
+            is_replay = start == EMPTY_HEAD
+            try:
+                self._fold(name, stream, rewound(end) if is_replay else start, end, may_save)
+            except Damage as damage:
+                if is_replay:
+                    raise
+                # Only a replay can tell a damaged log from a checkpoint of some other log.
+                raise CheckpointBroken(damage) from None
+            self.heads[name] = end
+
+    def is_save_due(self) -> bool:
+        view = self.view
+        return view.tables.base is not None and (
+            self._is_writing or view.tables.changed_rows() >= TAIL_ROWS or bool(view.passed_over)
+        )
+
+    def save(self) -> bool:
+        """Move what is in memory into the checkpoint, which ends the pinned version."""
+        if not self._spill():
+            return False
+        assert self.checkpoint is not None
+        stamp = encode((self.view.projection.version, self.heads))
+        self.checkpoint.commit(stamp)
+        self._stamp, self._is_writing = stamp, False
+        return True
+
+    def _fold(self, name: str, stream: Stream, start: Head, end: Head, may_save: bool) -> None:
+        total = sum(b.count - a.count for a, b in zip(start, end, strict=True))
+        events = stream.read(start, end)
+        awaited: set[bytes] = set()
+        with (self._progress if total > CHUNK_EVENTS else no_progress)("Rebuilding", total) as step:
+            while chunk := list(islice(events, CHUNK_EVENTS)):
+                self.view.register(name, chunk, awaited)
+                self.view.fold(name, chunk)
+                self.view.projection.settle()
+                self.events_folded += len(chunk)
+                step(len(chunk))
+                if may_save and len(chunk) == CHUNK_EVENTS:
+                    self._spill()
+
+    def _spill(self) -> bool:
+        base = self.view.tables.base
+        if base is None or not (self._is_writing or base.start_writing()):
+            return False
+        self._is_writing = True
+        self.view.tables.spill()
+        return True
+
+    def _unstamp(self, stamp: bytes | None) -> Heads:
+        if stamp is None:
+            return dict.fromkeys(self._streams, EMPTY_HEAD)
+        try:
+            version, heads = msgpack.decode(stamp, type=tuple[int, Heads])
+        except (ValueError, TypeError) as error:
+            raise CheckpointBroken(error) from None
+        if version != self.view.projection.version or heads.keys() != self._streams.keys():
+            raise CheckpointBroken("it is of another version")
+        return heads
+
+    def recover_from(self, fault: CheckpointBroken | CheckpointUnavailable, attempt: int) -> None:
+        """Rebuild a broken checkpoint once; failing that, go on in memory."""
+        is_rebuilt = (
+            isinstance(fault, CheckpointBroken)
+            and attempt == 0
+            and self.checkpoint is not None
+            and self.checkpoint.discard()
+        )
+        self.reset(use_checkpoint=is_rebuilt)

@@ -1,0 +1,321 @@
+"""The store: streams on disk and a projection of them, read and written safely by many processes.
+
+A write is: lock, catch up, decide, append, fsync, unlock. A read takes no lock.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import RLock
+from typing import Generic, NamedTuple, TypeVar
+
+from beadlog.eventstore.checkpoint import CheckpointBroken, CheckpointUnavailable
+from beadlog.eventstore.disk import Disk
+from beadlog.eventstore.errors import Damage, Failure, StorageFailure
+from beadlog.eventstore.event import Event, Redacted
+from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.follower import Follower, Heads, Progress, no_progress
+from beadlog.eventstore.lock import is_held, locked
+from beadlog.eventstore.segments import OWN, RECEIVED, SEGMENT_BYTES
+from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
+from beadlog.eventstore.tables import Tables
+from beadlog.eventstore.transaction import Transaction
+from beadlog.eventstore.writer import known_writer, new_writer
+
+T = TypeVar("T")
+
+_ATTEMPTS = 4
+
+
+class Surroundings(NamedTuple):
+    """All that a store takes from outside, so that a simulation can replace it."""
+
+    clock: Callable[[], int] = lambda: time.time_ns() // 1000
+    """Microseconds since 1970."""
+    random: Callable[[int], bytes] = os.urandom
+    disk: Disk = Disk()
+    warn: Callable[[str], None] = lambda message: None
+    progress: Progress = no_progress
+    segment_bytes: int = SEGMENT_BYTES
+    lock_timeout_s: float = 60.0
+
+
+class Store(Generic[P]):
+    def __init__(
+        self,
+        log_folder: str,
+        streams: Sequence[str],
+        make_projection: Callable[[Tables], P],
+        *,
+        checkpoint_path: str | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> None:
+        """A transaction that touches several `streams` commits them in the order given."""
+        self.log_folder = os.path.abspath(log_folder)
+        self.surroundings = outside = surroundings or Surroundings()
+        self.streams = {
+            name: Stream(os.path.join(self.log_folder, name), outside.disk, outside.segment_bytes)
+            for name in streams
+        }
+        self.make_projection = make_projection
+        self.follower = Follower(self.streams, make_projection, checkpoint_path, outside.progress)
+        self.before_write: Callable[[], None] = lambda: None
+        """Called before the lock is taken; may refuse."""
+        self.after_write: Callable[[dict[str, list[Event]]], None] = lambda events: None
+        """Called with each stream's new events once they are durable and the lock is free."""
+        self._lock_path = os.path.join(self.log_folder, streams[0], "lock")
+        self._threads = RLock()
+        self._is_open = False
+        self._is_durable = True
+        self._transaction: Transaction[P] | None = None
+        self._written: dict[str, list[Event]] = {}
+
+    def read(self, query: Callable[[View[P]], T]) -> T:
+        """Run a query on one consistent state. It may be run again, so it must only compute."""
+        with self._threads:
+            if self._is_open:
+                return query(self.follower.view)
+            return self._attempt(lambda: query(self._refresh()))
+
+    def transact(self, actor: str, decide: Callable[[Transaction[P]], T]) -> T:
+        """Store all that `decide` emits, or nothing. Calls inside it join its transaction."""
+        with self._threads:
+            if self._transaction is not None:
+                with self._transaction.atomic():
+                    return decide(self._transaction)
+
+            def commit(view: View[P]) -> T:
+                result, events = self._decide(actor, decide)
+                # All that reads the checkpoint comes first: after an append there is no retry.
+                for name, staged in events.items():
+                    view.register(name, staged, set())
+                for name in self.streams:
+                    self._append(name, OWN, events.get(name, []))
+                return result
+
+            return self.exclusively(commit)
+
+    def propose(
+        self, actor: str, decide: Callable[[Transaction[P]], T]
+    ) -> tuple[T, dict[str, list[Event]]]:
+        """What `transact` would return and append, with nothing stored; `adopt` can do that."""
+        return self.exclusively(lambda view: self._decide(actor, decide, is_kept=False))
+
+    def adopt(self, stream: str, offered: Iterable[Event]) -> list[Event]:
+        """Verify events and store those that are new, which it returns: all of them or none."""
+        from beadlog.eventstore.admission import admit
+
+        events = list(offered)
+
+        def store(view: View[P]) -> list[Event]:
+            fresh = admit(view, stream, events)
+            log = OWN if self._continues_own_log(stream, fresh) else RECEIVED
+            view.fold(stream, fresh)
+            view.projection.settle()
+            view.register(stream, fresh, set())
+            self._append(stream, log, fresh)
+            return fresh
+
+        return self.exclusively(store)
+
+    def durable_head(self, stream: str) -> Head:
+        """How far a stream is known to be fsynced. Only such events may leave this clone."""
+        files = self.streams[stream]
+        head = files.acknowledged()
+        if files.has_overhang(head) and not is_held(self._lock_path):
+            return self.exclusively(lambda view: self.follower.heads[stream])
+        return head or EMPTY_HEAD
+
+    def events(
+        self, stream: str, since: Head | None = None, until: Head | None = None
+    ) -> Iterator[Event]:
+        """Events straight from the logs, with no fold. `causes_first` puts them in order."""
+        until = until or self._visible_head(self.streams[stream])[0]
+        return self.streams[stream].read(since or rewound(until), until)
+
+    def exclusively(self, work: Callable[[View[P]], T]) -> T:
+        """Run `work` under the writers' lock, on the newest state."""
+
+        def run() -> T:
+            self._refresh()  # Any rebuild happens here, where it holds no other writer up.
+            self.follower.end()
+            with self.lock():
+                self.follower.begin()
+                heads = {name: stream.recover() for name, stream in self.streams.items()}
+                self._is_durable = True
+                self.follower.catch_up(heads, may_save=True)
+                return work(self.follower.view)
+
+        with self._threads:
+            if self._is_open:
+                raise Failure("this operation cannot be part of a read or a batch")
+            self.before_write()
+            try:
+                result = self._attempt(run)
+            finally:
+                written, self._written = self._written, {}
+            if any(e.header.type == Redacted.TYPE for events in written.values() for e in events):
+                from beadlog.eventstore.erasure import erase_redacted
+
+                erase_redacted(self)
+            if written:
+                self.after_write(written)
+            return result
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """The writers' lock alone, for repairs that cannot rely on a fold."""
+        try:
+            self.surroundings.disk.make_folder(os.path.dirname(self._lock_path))
+        except OSError as error:
+            raise StorageFailure("create the log", error) from None
+        with locked(self._lock_path, self.surroundings.lock_timeout_s):
+            yield
+
+    def discard_checkpoint(self) -> None:
+        if self.follower.checkpoint is not None:
+            self.follower.checkpoint.discard()
+        self.follower.reset()
+
+    def close(self) -> None:
+        if self.follower.checkpoint is not None:
+            self.follower.checkpoint.close()
+        self.follower.reset()
+
+    def _attempt(self, operation: Callable[[], T]) -> T:
+        """Run an operation, again if the checkpoint fails under it before anything is written."""
+        follower = self.follower
+        self._is_open = True
+        try:
+            for attempt in range(_ATTEMPTS):
+                try:
+                    result = operation()
+                except (CheckpointBroken, CheckpointUnavailable) as fault:
+                    if self._written or attempt == _ATTEMPTS - 1:
+                        raise Failure(f"the cache failed: {fault}") from fault
+                    follower.recover_from(fault, attempt)
+                except Damage:
+                    follower.reset()
+                    # A compaction may have removed a segment from under this reader.
+                    if self._written or attempt > 0:
+                        raise
+                except BaseException as error:
+                    if not isinstance(error, Failure) or isinstance(error, StorageFailure):
+                        follower.reset()
+                    elif follower.is_save_due():
+                        self.save_checkpoint()
+                    raise
+                else:
+                    if follower.is_save_due():
+                        self.save_checkpoint()
+                    return result
+            raise AssertionError("the last attempt returns or raises")
+        finally:
+            self._is_open = False
+            follower.view.in_memory.clear()
+            follower.end()
+
+    def _refresh(self) -> View[P]:
+        follower = self.follower
+        for may_save in (True, False):
+            follower.begin()
+            heads: Heads = {}
+            self._is_durable = True
+            for name, stream in self.streams.items():
+                heads[name], is_durable = self._visible_head(stream)
+                self._is_durable &= is_durable
+            may_save &= self._is_durable
+            follower.catch_up(heads, may_save=may_save)
+            if not (may_save and follower.is_save_due() and follower.save()):
+                break
+        self._warn_of_unknown_events()
+        return follower.view
+
+    def _visible_head(self, stream: Stream) -> tuple[Head, bool]:
+        """How far a reader may go, and whether all of that is known to be fsynced."""
+        head = stream.acknowledged()
+        if stream.has_overhang(head) and not is_held(self._lock_path):
+            whole = stream.whole_transactions(head)
+            return whole, whole == head
+        return head or EMPTY_HEAD, True
+
+    def save_checkpoint(self) -> None:
+        self._warn_of_unknown_events()
+        try:
+            if self._is_durable:
+                self.follower.save()
+        except (CheckpointBroken, CheckpointUnavailable):
+            self.follower.reset()
+
+    def _warn_of_unknown_events(self) -> None:
+        if passed_over := self.follower.view.passed_over:
+            self.surroundings.warn(
+                f"{passed_over.total()} event(s) that this version cannot read are kept but not "
+                f"applied ({', '.join(sorted(passed_over)[:5])}); upgrade beadlog to see them"
+            )
+            passed_over.clear()
+
+    def _decide(
+        self, actor: str, decide: Callable[[Transaction[P]], T], *, is_kept: bool = True
+    ) -> tuple[T, dict[str, list[Event]]]:
+        writer = self._writer()
+        self._transaction = transaction = Transaction(
+            self.follower.view,
+            writer=writer,
+            actor=actor,
+            now=self.surroundings.clock(),
+            random=self.surroundings.random,
+            last_written=lambda stream: self._last_written(stream, writer),
+        )
+        try:
+            with transaction.atomic():
+                result = decide(transaction)
+        finally:
+            self._transaction = None
+        events = transaction.finish()
+        if not is_kept:
+            transaction.take_back()
+        return result, events
+
+    def _append(self, stream: str, log: int, events: list[Event]) -> None:
+        """Log events that are folded and registered already, and note where they landed."""
+        if not events:
+            return
+        follower = self.follower
+        try:
+            head = self.streams[stream].append(follower.heads[stream], log, events)
+        except BaseException:
+            follower.reset()
+            raise
+        self._written[stream] = events
+        follower.heads[stream] = head
+        for event in events:
+            follower.view.locations[stream].put(event.hash, event.location)
+
+    def _writer(self) -> bytes:
+        writer = known_writer(self.log_folder)
+        if writer is not None:
+            return writer
+        outside = self.surroundings
+        try:
+            # Stores that share a log folder have separate locks, but one identity.
+            with locked(os.path.join(self.log_folder, "lock"), outside.lock_timeout_s):
+                return known_writer(self.log_folder) or new_writer(
+                    self.log_folder, outside.disk, outside.random
+                )
+        except OSError as error:
+            raise StorageFailure("record this clone's identity", error) from None
+
+    def _last_written(self, stream: str, writer: bytes) -> bytes:
+        end = self.follower.heads[stream][OWN]
+        last = self.follower.view.event(stream, end.last_hash) if end.count else None
+        return last.hash if last and last.header.writer == writer else b""
+
+    def _continues_own_log(self, stream: str, events: list[Event]) -> bool:
+        """Whether these are this clone's own next events, as `propose` gave them."""
+        writer = known_writer(self.log_folder)
+        if not events or any(event.header.writer != writer for event in events):
+            return False
+        chain = [self._last_written(stream, events[0].header.writer), *(e.hash for e in events)]
+        return [event.header.previous for event in events] == chain[:-1]

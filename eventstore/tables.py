@@ -1,0 +1,145 @@
+"""Ordered tables: rows in memory, over an optional checkpoint."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Generic, TypeVar, cast
+
+from msgspec import msgpack
+from sortedcontainers import SortedList
+
+from beadlog.eventstore.checkpoint import Checkpoint, CheckpointBroken
+from beadlog.eventstore.event import encode
+
+V = TypeVar("V")
+
+_FIRST_PAGE_ROWS = 16
+_LARGEST_PAGE_ROWS = 4096
+_AFTER_EVERY_KEY = b"\xff" * 64
+
+
+class Table(Generic[V]):
+    """Maps byte keys to values, in key order. A value that was put or got must not be changed."""
+
+    def __init__(self, name: str, value_type: type[V], tables: "Tables") -> None:
+        self.name = name
+        self.changed: dict[bytes, V | None] = {}
+        """Rows that differ from the checkpoint; None marks a deletion."""
+        self._tables = tables
+        self._value_type = value_type
+        self._decoder: msgpack.Decoder[V] | None = None
+        self._fetched: dict[bytes, V | None] = {}
+        # Sorting waits for the first scan, since most tables are only ever read by key.
+        self._sorted_keys: SortedList[bytes] | None = None
+
+    def get(self, key: bytes) -> V | None:
+        if key in self.changed:
+            return self.changed[key]
+        base = self._tables.base
+        if base is None or not base.has(self.name):
+            return None
+        if key not in self._fetched:
+            stored = base.get(self.name, key)
+            self._fetched[key] = None if stored is None else self._decode(stored)
+        return self._fetched[key]
+
+    def put(self, key: bytes, value: V | None) -> None:
+        """Set a row, or delete it with None."""
+        if self._sorted_keys is not None and key not in self.changed:
+            self._sorted_keys.add(key)
+        self.changed[key] = value
+
+    def delete(self, key: bytes) -> None:
+        base = self._tables.base
+        if base is not None and base.has(self.name):
+            self.put(key, None)
+        elif key in self.changed:
+            del self.changed[key]
+            if self._sorted_keys is not None:
+                self._sorted_keys.remove(key)
+
+    def scan(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, V]]:
+        """The rows whose keys begin with `prefix`, from `prefix + start` on, read as needed."""
+        low, stop = prefix + start, prefix + _AFTER_EVERY_KEY
+        size = _FIRST_PAGE_ROWS
+        while low < stop:
+            rows, low = self._page(low, stop, size)
+            yield from rows
+            size = min(size * 4, _LARGEST_PAGE_ROWS)
+
+    def keys(self, prefix: bytes = b"") -> Iterator[bytes]:
+        return (key for key, _ in self.scan(prefix))
+
+    def write_to(self, checkpoint: Checkpoint) -> None:
+        if self.changed:
+            changed, is_raw = self.changed, self._value_type is bytes
+            keys = sorted(changed)
+            rows = (
+                (key, cast(bytes, value) if is_raw else encode(value))
+                for key in keys
+                if (value := changed[key]) is not None
+            )
+            checkpoint.write(self.name, rows, (key for key in keys if changed[key] is None))
+
+    def forget(self) -> None:
+        self.changed.clear()
+        self._fetched.clear()
+        self._sorted_keys = None
+
+    def _page(self, low: bytes, stop: bytes, size: int) -> tuple[list[tuple[bytes, V]], bytes]:
+        """The next rows from both layers, and the key to go on from."""
+        base = self._tables.base
+        stored = base.page(self.name, low, stop, size) if base and base.has(self.name) else []
+        if len(stored) == size:
+            stop = stored[-1][0] + b"\0"
+        newer: list[bytes] = []
+        if self.changed:
+            if self._sorted_keys is None:
+                self._sorted_keys = SortedList(self.changed)
+            newer = list(islice(self._sorted_keys.irange(low, stop, (True, False)), size))
+            if len(newer) == size:
+                stop = newer[-1] + b"\0"
+        if newer:
+            stored = [row for row in stored if row[0] < stop and row[0] not in self.changed]
+        rows: list[tuple[bytes, Any]] = stored
+        if self._value_type is not bytes:
+            rows = [(key, self._decode(value)) for key, value in stored]
+        if newer:
+            rows += [(key, value) for key in newer if (value := self.changed[key]) is not None]
+            rows.sort(key=lambda row: row[0])
+        return rows, stop
+
+    def _decode(self, stored: bytes) -> V:
+        if self._value_type is bytes:
+            return cast(V, stored)
+        if self._decoder is None:
+            self._decoder = msgpack.Decoder(self._value_type)
+        try:
+            return self._decoder.decode(stored)
+        except (ValueError, TypeError) as error:
+            raise CheckpointBroken(error) from None
+
+
+class Tables:
+    """All the tables of one projection. With no checkpoint under them, they are a replay."""
+
+    def __init__(self, base: Checkpoint | None = None) -> None:
+        self.base = base
+        self.by_name: dict[str, Table[Any]] = {}
+
+    def table(self, name: str, value_type: type[V]) -> Table[V]:
+        table = self.by_name[name] = Table(name, value_type, self)
+        return table
+
+    def changed_rows(self) -> int:
+        return sum(len(table.changed) for table in self.by_name.values())
+
+    def spill(self) -> None:
+        """Move the rows in memory into the checkpoint's open write."""
+        assert self.base is not None
+        for table in self.by_name.values():
+            table.write_to(self.base)
+        self.forget()
+
+    def forget(self) -> None:
+        for table in self.by_name.values():
+            table.forget()

@@ -1,0 +1,150 @@
+"""One command's events, staged in memory so that each of its rules sees the ones before."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Generic, NamedTuple
+
+from msgspec.structs import replace
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import SALT_BYTES, Change, Event, Header, digest, encode, seal
+from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.projection import Subject
+
+
+class _Step(NamedTuple):
+    stream: str
+    events: list[Event]
+    former: dict[bytes, Subject | None]
+
+
+class Transaction(Generic[P]):
+    def __init__(
+        self,
+        view: View[P],
+        *,
+        writer: bytes,
+        actor: str,
+        now: int,
+        random: Callable[[int], bytes],
+        last_written: Callable[[str], bytes],
+    ) -> None:
+        self.view = view
+        self.writer = writer
+        self.actor = actor
+        self.now = now
+        self.random = random
+        self._last_written = last_written
+        self._steps: list[_Step] = []
+        self._staged: dict[str, list[Event]] = {}
+
+    def emit(self, changes: Iterable[Change]) -> None:
+        """Stage changes and fold them into the view."""
+        by_stream: dict[str, list[Change]] = {}
+        for change in changes:
+            by_stream.setdefault(change.stream, []).append(change)
+        sealed = {stream: self._seal(stream, wanted) for stream, wanted in by_stream.items()}
+        for stream, events in sealed.items():
+            # The newest event is a step of its own, because `finish` may have to seal it again.
+            self._stage(stream, events[:-1])
+            self._stage(stream, events[-1:])
+        self.view.projection.settle()
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """If the block raises, what it emitted is taken back and the rest stands."""
+        mark = len(self._steps)
+        try:
+            yield
+        except Exception:
+            self.take_back(mark)
+            raise
+
+    def take_back(self, mark: int = 0) -> None:
+        while len(self._steps) > mark:
+            self._unstage(self._steps.pop())
+        self.view.projection.settle()
+
+    def finish(self) -> dict[str, list[Event]]:
+        """Mark the end of the transaction in each stream, and give the events to append."""
+        for stream, staged in self._staged.items():
+            if staged:
+                index = max(i for i, step in enumerate(self._steps) if step.stream == stream)
+                last = staged[-1]
+                self._unstage(self._steps.pop(index))
+                header = replace(last.header, ends_transaction=True)
+                self._stage(stream, [seal(header, last.parts.body, last.parts.text)])
+        self.view.projection.settle()
+        return {stream: list(staged) for stream, staged in self._staged.items() if staged}
+
+    def _stage(self, stream: str, events: list[Event]) -> None:
+        if events:
+            self.view.in_memory.update((event.hash, event) for event in events)
+            self._staged.setdefault(stream, []).extend(events)
+            self._steps.append(_Step(stream, events, self.view.fold(stream, events)))
+
+    def _unstage(self, step: _Step) -> None:
+        for subject, state in step.former.items():
+            self.view.projection.save(step.stream, subject, state)
+        del self._staged[step.stream][-len(step.events) :]
+        for event in step.events:
+            self.view.in_memory.pop(event.hash, None)
+
+    def _seal(self, stream: str, changes: list[Change]) -> list[Event]:
+        seen: tuple[bytes, ...] = ()
+        if staged := self._staged.get(stream):
+            previous = staged[-1].hash
+        else:
+            previous = self._last_written(stream)
+            seen = tuple(tip for tip in self.view.tips[stream].keys() if tip != previous)  # noqa: SIM118
+        newest: dict[bytes, Event] = {}
+        events = []
+        for change in changes:
+            basis, order = self._basis(change, newest.get(change.subject))
+            try:
+                body = encode(change.body)
+                text = self.random(SALT_BYTES) + encode(change.text) if change.text else b""
+                header = Header(
+                    previous,
+                    change.body.TYPE,
+                    change.body.MUST_UNDERSTAND,
+                    change.subject,
+                    basis,
+                    seen,
+                    order,
+                    self.now,
+                    self.writer,
+                    self.actor,
+                    False,
+                    digest(body),
+                    digest(text) if text else b"",
+                )
+                event = newest[change.subject] = seal(header, body, text)
+            except UnicodeEncodeError as error:
+                raise Refusal(
+                    f"the text {error.object[:40]!a} is not valid UTF-8",
+                    hint="convert it to UTF-8 and try again",
+                ) from None
+            except OverflowError:
+                raise Refusal("a number is too large to store", hint="use 64 bits") from None
+            # Checked on write, so that a fold never has to pass over one of our own events.
+            if self.view.projection.vocabulary.read(event) is None:
+                raise Refusal(f"cannot store {change.body!r:.200}: a value has the wrong type")
+            events.append(event)
+            previous, seen = event.hash, ()
+        return events
+
+    def _basis(self, change: Change, newest: Event | None) -> tuple[tuple[bytes, ...], int]:
+        time = self.now if change.happened_at is None else change.happened_at
+        if newest is not None:
+            return (newest.hash,), max(time, newest.header.order + 1)
+        state = self.view.projection.load(change.stream, change.subject)
+        if state is None:
+            return (), time
+        if state.is_read_only:
+            raise Refusal(
+                "this record is read-only here: a newer beadlog changed it in a way that this "
+                "version does not understand",
+                hint="upgrade beadlog",
+            )
+        return state.heads, max(time, state.order + 1)
