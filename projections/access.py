@@ -1,0 +1,54 @@
+"""How a service reaches its store: live, or frozen at a point in history."""
+
+from collections.abc import Callable
+from typing import Generic, Protocol, TypeVar
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.store import Store
+from beadlog.eventstore.transaction import Transaction
+from beadlog.projections.identity import Identity
+
+T = TypeVar("T")
+
+
+class Access(Protocol[P]):
+    @property
+    def identity(self) -> Identity: ...
+
+    def now(self) -> int: ...
+
+    def read(self, query: Callable[[View[P]], T]) -> T: ...
+
+    def transact(self, decide: Callable[[Transaction[P]], T]) -> T: ...
+
+
+class LiveAccess(Generic[P]):
+    def __init__(self, store: Store[P], identity: Identity) -> None:
+        self.store = store
+        self.identity = identity
+
+    def now(self) -> int:
+        return self.store.surroundings.clock()
+
+    def read(self, query: Callable[[View[P]], T]) -> T:
+        return self.store.read(query)
+
+    def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
+        return self.store.transact(self.identity.actor, decide)
+
+
+class PastAccess(Generic[P]):
+    def __init__(self, view: View[P], time: int, identity: Identity) -> None:
+        self.view = view
+        self.identity = identity
+        self._time = time
+
+    def now(self) -> int:
+        return self._time
+
+    def read(self, query: Callable[[View[P]], T]) -> T:
+        return query(self.view)
+
+    def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
+        raise Refusal("the past cannot be changed", hint="leave out --at to write")

@@ -1,0 +1,1 @@
+"""Two judges' verdicts on an artifact, on a stream of their own."""

@@ -1,0 +1,1 @@
+"""The issue tracker: its events, fold, indexes, rules and queries."""

@@ -1,0 +1,232 @@
+"""The tracker at one moment: what rules and queries look at."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.folding import View
+from beadlog.projections import jsontext
+from beadlog.projections.times import SECOND_US
+from beadlog.projections.tracker.events import UID_BYTES, Edge, setting_subject
+from beadlog.projections.tracker.frontier import is_external_blocker
+from beadlog.projections.tracker.indexes import PREFIX_COUNT, STATUS_COUNT, suffixed
+from beadlog.projections.tracker.model import Bead, Lease
+from beadlog.projections.tracker.state import TrackerState
+from beadlog.projections.tracker.vocabulary import (
+    CORE_TYPES,
+    DEFERRED,
+    IN_PROGRESS,
+    INFRA_TYPES,
+    OPEN,
+    PARENT_CHILD,
+    STATUS_CATEGORIES,
+    SYSTEM_TYPES,
+    TRACKER,
+)
+
+LEASE_US = 300 * SECOND_US
+_AMBIGUOUS_IDS_SHOWN = 20
+
+
+class NotFound(Refusal):
+    def __init__(self, reference: str) -> None:
+        super().__init__(
+            f'no issue found matching "{reference}"',
+            hint="`bd list --all` shows the ids; `bd sync` fetches other clones' issues",
+            code="not_found",
+        )
+
+
+class Locality(NamedTuple):
+    """What a board needs to know that is not in the log."""
+
+    default_prefix: Callable[[], str] = lambda: "bd"
+    config: Callable[[str], str | None] = lambda key: None
+    """This clone's own config, by key."""
+    is_shipped: Callable[[str], bool] = lambda target: False
+    """Whether the project in an `external:PROJECT:CAPABILITY` provides that capability."""
+
+
+class Board:
+    def __init__(self, view: View[TrackerState], now: int, locality: Locality) -> None:
+        self.view = view
+        self.state = view.projection
+        self.now = now
+        self.locality = locality
+
+    def get(self, uid: bytes) -> Bead | None:
+        """A bead as it reads now: under its present id, and open if its deferral has run out."""
+        bead = self.state.bead(uid)
+        if bead is None:
+            return None
+        if (alias := self.state.indexes.aliases.get(uid)) is not None:
+            bead = replace(bead, id=alias)
+        if bead.status == DEFERRED and bead.defer_until is not None:  # noqa: SIM102
+            if bead.defer_until <= self.now:
+                bead = replace(bead, status=OPEN, defer_until=None, is_woken=True)
+        return bead
+
+    def __getitem__(self, uid: bytes) -> Bead:
+        if (bead := self.get(uid)) is None:
+            raise NotFound(uid.hex())
+        return bead
+
+    def by_id(self, issue_id: str) -> Bead | None:
+        indexes = self.state.indexes
+        if holders := indexes.holders(issue_id):
+            return self.get(holders[0])
+        wanted = issue_id.rpartition("-")[0]
+        losers = indexes.holders(wanted)[1:] if wanted else ()
+        return next((self.get(uid) for uid in losers if suffixed(wanted, uid) == issue_id), None)
+
+    def find(self, reference: str) -> Bead:
+        """The bead that an id names, in full, without its prefix, or by the start of its hash."""
+        if bead := self.by_id(reference):
+            return bead
+        if not reference or not reference.isprintable():
+            raise NotFound(reference)
+        if bead := self.by_id(f"{self.prefix}-{reference}"):
+            return bead
+        prefixes = [key.decode() for key in self.counts(PREFIX_COUNT)]
+        named = [p for p in {*prefixes, self.prefix} if reference.startswith(p + "-")]
+        if named:
+            starts = [] if reference[-1] == "-" else [reference]
+        else:
+            starts = [f"{p}-{reference}" for p in prefixes if not p.endswith("-wisp")]
+            starts.append(f"{self.prefix}-{reference}")
+        matches = {start for start in starts if self.by_id(start)} or {
+            match for start in starts for match in self._completions(start)
+        }
+        if len(matches) > 1:
+            shown = " ".join(sorted(matches)[:_AMBIGUOUS_IDS_SHOWN])
+            raise Refusal(
+                f'ambiguous ID "{reference}" matches {len(matches)} issues: [{shown}]',
+                hint="give more of the id",
+            )
+        if matches and (bead := self.by_id(matches.pop())):
+            return bead
+        raise NotFound(reference)
+
+    def formerly(self, issue_id: str) -> list[Bead]:
+        """Deleted and renamed beads that once had this id."""
+        keys = self.state.indexes.former_ids.keys(issue_id.encode(errors="replace") + b"\0")
+        return [bead for key in keys if (bead := self.state.record(key[-UID_BYTES:]))]
+
+    def edges(self, bead: Bead) -> list[tuple[Edge, Bead | None]]:
+        """A bead's edges with their targets: None if absent. Those to deleted beads are hidden."""
+        pairs = ((edge, self.get(edge.target)) for edge in bead.edges)
+        return [(e, target) for e, target in pairs if target or not self.state.record(e.target)]
+
+    def incoming(self, bead: Bead) -> Iterator[tuple[str, bytes]]:
+        """The type and the dependent's uid of each edge that points at a bead."""
+        for key in self.state.indexes.incoming.keys(bead.uid):
+            yield key[UID_BYTES : -UID_BYTES - 1].decode(), key[-UID_BYTES:]
+
+    def dependents(self, bead: Bead, edge_type: str) -> list[Bead]:
+        return [self[uid] for uid in self.state.indexes.dependents(bead.uid, edge_type)]
+
+    def children(self, bead: Bead) -> list[Bead]:
+        return self.dependents(bead, PARENT_CHILD)
+
+    def parents(self, bead: Bead) -> list[Bead]:
+        return [parent for uid in bead.parent_uids if (parent := self.get(uid))]
+
+    def descendants(self, bead: Bead, *, live_only: bool = False) -> list[Bead]:
+        """Children, their children and so on, each once, nearest first."""
+        found, seen = [bead], {bead.uid}
+        for parent in found:
+            for child in self.children(parent):
+                if child.uid not in seen and (child.is_live or not live_only):
+                    seen.add(child.uid)
+                    found.append(child)
+        return found[1:]
+
+    def is_blocked(self, bead: Bead) -> bool:
+        return (
+            self.state.frontier.blocked.get(bead.uid) is not None
+            or bead.uid in self.externally_blocked
+        )
+
+    def direct_blockers(self, bead: Bead) -> list[str]:
+        """The ids behind a bead's own edges that hold it back."""
+        holds_back = self.state.frontier.holds_back
+        ids = [self[edge.target].id for edge in bead.edges if holds_back(edge)]
+        return list(dict.fromkeys(ids + self.unshipped(bead)))
+
+    def unshipped(self, bead: Bead) -> list[str]:
+        targets = (edge.target_id for edge in bead.edges if is_external_blocker(edge))
+        return [target for target in targets if not self.locality.is_shipped(target)]
+
+    @cached_property
+    def externally_blocked(self) -> set[bytes]:
+        waiting = (self[uid] for uid, _ in self.state.frontier.awaiting_external.scan())
+        roots = [bead for bead in waiting if self.unshipped(bead)]
+        return {b.uid for root in roots for b in (root, *self.descendants(root, live_only=True))}
+
+    def lease(self, bead: Bead) -> Lease | None:
+        """Its holder's lease on this clone. The claim itself is the first heartbeat."""
+        if bead.status != IN_PROGRESS or bead.ephemeral:
+            return None
+        claim = bead.claims[0] if bead.claims else None
+        lease = self.state.leases.get(bead.uid)
+        if lease and lease.holder == bead.assignee:  # noqa: SIM102
+            if claim is None or lease.heartbeat_at > claim.time - SECOND_US:
+                return lease
+        if claim is None or not self.view.is_own(bead.stream, claim.event):
+            return None
+        node = self.locality.config("node_id") or ""
+        expires_at = claim.time + LEASE_US
+        return Lease(
+            holder=claim.assignee, heartbeat_at=claim.time, expires_at=expires_at, node=node
+        )
+
+    def counts(self, kind: bytes) -> dict[bytes, int]:
+        return {key[len(kind) :]: n for key, n in self.state.indexes.counts.scan(kind)}
+
+    def size(self) -> int:
+        return sum(self.counts(STATUS_COUNT).values())
+
+    def setting(self, key: str) -> str | None:
+        setting = self.state.load(TRACKER, setting_subject(key))
+        return getattr(setting, "value", None)
+
+    def settings(self, kind: bytes) -> dict[str, str]:
+        """All of one kind (`events.CONFIG`, `KEY_VALUE` or `MEMORY`), sorted by key."""
+        rows = (setting for _, setting in self.state.settings.scan(kind))
+        return dict(sorted((row.key, row.value) for row in rows if row.value is not None))
+
+    def listed_setting(self, key: str) -> list[str]:
+        """The shared and the local value of a key together, each a comma list or a JSON array."""
+        items: list[str] = []
+        for value in filter(None, (self.setting(key), self.locality.config(key))):
+            parsed = jsontext.load(value) if value.lstrip().startswith("[") else None
+            items += map(str, parsed if isinstance(parsed, list) else value.split(","))
+        return list(dict.fromkeys(filter(None, map(str.strip, items))))
+
+    @property
+    def prefix(self) -> str:
+        return self.setting("issue_prefix") or self.locality.default_prefix()
+
+    def statuses(self) -> dict[str, str]:
+        """Each valid status with its category, which a custom one may lack."""
+        custom = (item.partition(":") for item in self.listed_setting("status.custom"))
+        extra = {name: category for name, _, category in custom if name not in STATUS_CATEGORIES}
+        return STATUS_CATEGORIES | extra
+
+    def category(self, status: str) -> str:
+        return STATUS_CATEGORIES.get(status) or self.statuses().get(status, "")
+
+    def issue_types(self) -> list[str]:
+        return [*CORE_TYPES, *SYSTEM_TYPES, *self.listed_setting("types.custom")]
+
+    def infra_types(self) -> frozenset[str]:
+        return frozenset(self.listed_setting("types.infra")) or INFRA_TYPES
+
+    def _completions(self, start: str) -> Iterator[str]:
+        # The rest must be hash characters alone: no dotted child, no wisp, no other prefix.
+        for key in self.state.indexes.ids.keys(start.encode()):
+            if "." not in start and key.decode()[len(start) :].isalnum():
+                yield key.decode()

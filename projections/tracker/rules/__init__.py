@@ -1,0 +1,1 @@
+"""Pure rules: a board and a request give changes, or a refusal. Folds never judge."""

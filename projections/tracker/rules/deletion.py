@@ -1,0 +1,68 @@
+"""Deleting and renaming, which also touch the beads around."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from beadlog.eventstore.event import Change
+from beadlog.projections.tracker import events
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules.editing import change
+
+MENTIONING_FIELDS = ("description", "design", "acceptance_criteria", "notes")
+
+
+class Deletion(NamedTuple):
+    """What deleting some beads comes to."""
+
+    beads: list[Bead]
+    orphans: list[Bead]
+    """Beads that stay and depended on one that goes."""
+    dependencies_removed: int
+    references_updated: int
+    changes: list[Change]
+
+
+def delete(board: Board, named: Sequence[Bead], *, cascade: bool = False) -> Deletion:
+    doomed = {bead.uid: bead for bead in named}
+    waiting = list(doomed.values()) if cascade else []
+    while waiting:
+        for _, uid in board.incoming(waiting.pop()):
+            if uid not in doomed:
+                doomed[uid] = board[uid]
+                waiting.append(doomed[uid])
+    beads = list(doomed.values())
+    dependents = [uid for bead in beads for _, uid in board.incoming(bead) if uid not in doomed]
+    orphans = {uid: board[uid] for uid in dependents}
+    outgoing = [target for bead in beads for _, target in board.edges(bead)]
+    linked = orphans | {bead.uid: bead for bead in outgoing if bead and bead.uid not in doomed}
+    # A synced bead's text is not rewritten for the sake of a wisp that no other clone has seen.
+    marks = {bead.id: f"[deleted:{bead.id}]" for bead in beads}
+    synced_marks = {bead.id: marks[bead.id] for bead in beads if not bead.is_local}
+    edits = rewrite_mentions((b for b in linked.values() if b.is_local), marks)
+    edits += rewrite_mentions((b for b in linked.values() if not b.is_local), synced_marks)
+    changes = [*edits, *keep_rivals_apart(board, beads)]
+    changes += (change(bead, events.Deleted()) for bead in beads)
+    edges = len(dependents) + len(outgoing)
+    return Deletion(beads, list(orphans.values()), edges, len(edits), changes)
+
+
+def keep_rivals_apart(board: Board, leaving: Sequence[Bead]) -> list[Change]:
+    """Fix the suffixed ids of beads that wanted a vacated id, lest it come to mean one of them."""
+    gone = {bead.uid for bead in leaving}
+    rivals = {uid for bead in leaving for uid in board.state.indexes.holders(bead.id)} - gone
+    return [change(board[uid], events.Renamed(board[uid].id)) for uid in sorted(rivals)]
+
+
+def rewrite_mentions(
+    beads: Iterable[Bead], renames: Mapping[str, str], fields: Sequence[str] = MENTIONING_FIELDS
+) -> list[Change]:
+    """Replace whole ids in text. `bd-1` is not a mention within `bd-12` or `bd-1.2`."""
+    word = re.compile(r"(?<![\w-])(?<!\[deleted:)\w+(?:[-.]\w+)+")
+    changes = []
+    for bead in beads if renames else ():
+        texts = {n: word.sub(lambda m: renames.get(m[0], m[0]), getattr(bead, n)) for n in fields}
+        if texts := {name: text for name, text in texts.items() if text != getattr(bead, name)}:
+            changes.append(change(bead, events.Updated(tuple(texts), events.Fields()), texts))
+    return changes

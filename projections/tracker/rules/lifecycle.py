@@ -1,0 +1,72 @@
+"""Claiming, closing and reopening."""
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import Change
+from beadlog.projections.tracker import events
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules import guards
+from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.tracker.rules.editing import change
+from beadlog.projections.tracker.rules.values import check_text
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
+
+ALL_STEPS_COMPLETE = "all steps complete"
+
+
+def claim(board: Board, actor: str, bead: Bead, *, is_confirmed: bool = False) -> list[Change]:
+    guards.refuse_template(bead)
+    is_ours = bool(bead.assignee) and is_same_actor(actor, bead.assignee)
+    if bead.status == IN_PROGRESS and is_ours:
+        if not is_confirmed or (bead.claims and bead.claims[0].is_confirmed):
+            return []
+        return [change(bead, events.Claimed(bead.assignee, is_confirmed))]
+    hint = "`bd ready --claim` takes the next issue that is free"
+    is_taken = bead.assignee and not is_ours
+    if is_taken and bead.status == IN_PROGRESS:
+        raise Refusal(f"issue already claimed by {bead.assignee}", hint=hint)
+    if board.category(bead.status) != "active":
+        raise Refusal(f"issue not claimable: status {bead.status}", hint=hint)
+    if is_taken and bead.assignee not in board.listed_setting("claim.pools"):
+        raise Refusal(f'issue already claimed: already assigned to "{bead.assignee}"', hint=hint)
+    if unshipped := board.unshipped(bead):
+        raise Refusal(f"issue not claimable: {bead.id} waits for {unshipped[0]}", hint=hint)
+    return [change(bead, events.Claimed(actor, is_confirmed))]
+
+
+def close(
+    board: Board, actor: str, bead: Bead, reason: str, *, session: str = "", force: bool = False
+) -> list[Change]:
+    guards.refuse_template(bead)
+    check_text("reason", reason)
+    if bead.status == CLOSED:
+        return []
+    is_forced = guards.enforce(guards.against_closing(board, actor, bead), force=force)
+    return [change(bead, events.Closed(session, is_forced), {"reason": reason} if reason else None)]
+
+
+def close_finished_roots(board: Board, closed: Bead) -> list[Change]:
+    """Close the molecules above a bead once all their steps are closed. Plain epics stay open."""
+    ancestors, seen = [closed], {closed.uid}
+    for bead in ancestors:
+        parents = [parent for parent in board.parents(bead) if parent.uid not in seen]
+        seen.update(parent.uid for parent in parents)
+        ancestors += parents
+    finished: dict[bytes, Bead] = {}
+    for root in ancestors[1:]:
+        is_proto = root.issue_type == "epic" and "template" in root.labels
+        is_molecule = root.issue_type == "molecule" or root.ephemeral or is_proto
+        if is_molecule and root.is_live and not root.is_template:
+            steps = board.descendants(root)
+            if all(step.status == CLOSED or step.uid in finished for step in steps):
+                finished[root.uid] = root
+    reason = {"reason": ALL_STEPS_COMPLETE}
+    return [change(root, events.Closed(), reason) for root in finished.values()]
+
+
+def reopen(bead: Bead, reason: str = "") -> list[Change]:
+    guards.refuse_template(bead)
+    check_text("reason", reason)
+    if bead.status == OPEN:
+        return []
+    return [change(bead, events.Reopened(), {"reason": reason} if reason else None)]

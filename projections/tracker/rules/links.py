@@ -1,0 +1,171 @@
+"""Adding and removing dependencies."""
+
+from collections.abc import Sequence
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import Body, Change
+from beadlog.projections.tracker import events
+from beadlog.projections.tracker.board import Board, NotFound
+from beadlog.projections.tracker.events import LOCAL_EDGES, Edge, absent_uid
+from beadlog.projections.tracker.fold import edge_slot
+from beadlog.projections.tracker.indexes import prefix_of
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules.editing import change
+from beadlog.projections.tracker.vocabulary import (
+    EXTERNAL,
+    HARD_BLOCKERS,
+    LOCAL,
+    ORDERING_TYPES,
+    PARENT_CHILD,
+)
+
+MAX_TYPE_CHARACTERS = 32
+
+
+def find_target(board: Board, bead: Bead, reference: str) -> Bead | str:
+    """The bead that an edge is to point at, or the id of something in another project."""
+    if reference.startswith(EXTERNAL):
+        parts = reference.split(":", 2)
+        if len(parts) < 3 or not all(parts):
+            raise Refusal(
+                f"invalid external reference {reference!r}", hint="use external:PROJECT:CAPABILITY"
+            )
+        return reference
+    try:
+        return board.find(reference)
+    except NotFound:
+        ours = {board.prefix, prefix_of(bead.id).removesuffix("-wisp").removesuffix("-mol")}
+        is_foreign = prefix_of(reference) and not any(reference.startswith(p + "-") for p in ours)
+        if is_foreign and reference.isprintable() and " " not in reference:
+            return reference
+        raise
+
+
+def link(
+    board: Board,
+    actor: str,
+    bead: Bead,
+    target: Bead | str,
+    edge_type: str,
+    *,
+    metadata: str = "",
+    one_per_pair: bool = True,
+    check_cycles: bool = True,
+) -> list[Change]:
+    """Make `bead` depend on `target`."""
+    if not 0 < len(edge_type) <= MAX_TYPE_CHARACTERS or not edge_type.isprintable():
+        raise Refusal(
+            f"invalid dependency type {edge_type[:40]!r}",
+            hint=f"a type has 1 to {MAX_TYPE_CHARACTERS} characters, such as blocks or related",
+        )
+    uid, target_id = _names(target)
+    present = [edge.type for edge in bead.edges if edge.target == uid]
+    if edge_type in present and not _is_contested(bead, uid, edge_type):
+        return []
+    if present and edge_type not in present and one_per_pair:
+        raise Refusal(
+            f'dependency {bead.id} -> {target_id} already exists with type "{present[0]}" '
+            f"(requested \"{edge_type}\"); remove it first with 'bd dep remove' then re-add",
+            hint=f"`bd dep remove {bead.id} {target_id}`",
+        )
+    if isinstance(target, Bead):
+        _check_direction(board, bead, target, edge_type, check_cycles=check_cycles)
+    edge = Edge(uid, edge_type, target_id, board.now, actor, metadata)
+    return [_edge_change(bead, events.Linked(edge), is_local=_is_wisp(target))]
+
+
+def unlink(board: Board, bead: Bead, target: Bead | str) -> list[Change]:
+    uid, target_id = _names(target)
+    return remove_edges(
+        board, bead, [e for e in bead.edges if e.target in (uid, absent_uid(target_id))]
+    )
+
+
+def remove_edges(board: Board, bead: Bead, edges: Sequence[Edge]) -> list[Change]:
+    local = board.state.local_edges.get(bead.uid)
+    kept_here = local.edges if local else ()
+    return [
+        _edge_change(bead, events.Unlinked(edge.target, edge.type), is_local=edge in kept_here)
+        for edge in edges
+    ]
+
+
+def reparent(board: Board, actor: str, bead: Bead, parent: Bead | None) -> list[Change]:
+    """Replace all of a bead's parents by one, or by none."""
+    wanted = [parent.uid] if parent else []
+    if bead.parent_uids == wanted and not any(c.slot == "parent" for c in bead.conflicts):
+        return []
+    edge = None
+    if parent is not None:
+        _check_direction(board, bead, parent, PARENT_CHILD, check_cycles=True)
+        edge = Edge(parent.uid, PARENT_CHILD, parent.id, board.now, actor)
+    old = [e for e in bead.edges if e.type == PARENT_CHILD]
+    local = [c for c in remove_edges(board, bead, old) if c.subject != bead.uid]
+    if edge is not None and _is_wisp(parent) and not bead.is_local:
+        local.append(_edge_change(bead, events.Linked(edge), is_local=True))
+        edge = None
+    own = board.state.wisps if bead.is_local else board.state.beads
+    left = tuple((own.get(bead.uid) or bead).parent_uids)
+    return [change(bead, events.Reparented(edge, left)), *local]
+
+
+def reaches(board: Board, start: Bead, goal: Bead, edge_types: Sequence[str]) -> bool:
+    waiting, seen = [start], {start.uid}
+    while waiting:
+        for edge in waiting.pop().edges:
+            if edge.type in edge_types and edge.target not in seen:
+                if edge.target == goal.uid:
+                    return True
+                seen.add(edge.target)
+                if (target := board.state.bead(edge.target)) is not None:
+                    waiting.append(target)
+    return False
+
+
+def _check_direction(
+    board: Board, bead: Bead, target: Bead, edge_type: str, *, check_cycles: bool
+) -> None:
+    if bead.uid == target.uid:
+        raise Refusal(
+            f"cannot add self-dependency: {bead.id} cannot depend on itself",
+            hint="name two different issues",
+        )
+    if edge_type in HARD_BLOCKERS:
+        if bead.id.startswith(target.id + ".") or reaches(board, bead, target, [PARENT_CHILD]):
+            raise Refusal(
+                f"cannot add dependency: {bead.id} is already a child of {target.id}. "
+                "A parent closes after its children, so this would never be ready",
+                hint="a child inherits its parent's blockers; depend on a sibling instead",
+            )
+        if reaches(board, target, bead, [PARENT_CHILD]):
+            raise Refusal(
+                f"cannot add dependency: {target.id} is a descendant of {bead.id}, "
+                "and would be blocked along with it",
+                hint="a parent already cannot be closed before its children",
+            )
+    # Nothing can lead back to a bead that nothing depends on, which spares a new bead the walk.
+    if edge_type in ORDERING_TYPES and check_cycles and any(board.incoming(bead)):  # noqa: SIM102
+        if reaches(board, target, bead, ORDERING_TYPES):
+            raise Refusal(
+                f"adding dependency would create a cycle: {target.id} already depends on {bead.id}",
+                hint=f"`bd dep tree {target.id}` shows how",
+            )
+
+
+def _names(target: Bead | str) -> tuple[bytes, str]:
+    return (absent_uid(target), target) if isinstance(target, str) else (target.uid, target.id)
+
+
+def _is_wisp(target: Bead | str | None) -> bool:
+    return isinstance(target, Bead) and target.is_local
+
+
+def _is_contested(bead: Bead, target: bytes, edge_type: str) -> bool:
+    return any(conflict.slot == edge_slot(target, edge_type) for conflict in bead.conflicts)
+
+
+def _edge_change(bead: Bead, body: Body, *, is_local: bool) -> Change:
+    """A synced bead's edge to a wisp stays on this clone, with the wisp."""
+    if is_local and not bead.is_local:
+        return Change(LOCAL, LOCAL_EDGES + bead.uid, body)
+    return change(bead, body)

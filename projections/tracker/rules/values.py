@@ -1,0 +1,134 @@
+"""Checks and tidies the values that a request gives to fields, labels and metadata."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from msgspec import ValidationError, convert
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections import jsontext
+from beadlog.projections.times import from_datetime
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS, Fields
+from beadlog.projections.tracker.vocabulary import canonical_type
+
+MAX_TITLE_BYTES = 500
+MAX_TEXT_BYTES = 16 * 1024 * 1024
+MAX_NAME_CHARACTERS = 255
+_MAX_CHARACTERS = {
+    "spec_id": 1024,
+    **dict.fromkeys(("assignee", "owner", "sender", "external_ref"), MAX_NAME_CHARACTERS),
+}
+_JUDGMENTS = ("verdict", "cto_verdict", "coo_verdict", "accepted", "findings")
+
+
+def checked_fields(board: Board, given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for name, value in given.items():
+        if name in _JUDGMENTS or name.startswith(("cto_", "coo_")):
+            raise Refusal(
+                f"{name} is a judgment, which the tracker does not hold",
+                hint="record it with `bd bookbag verdict`, `accept` or `reject`",
+            )
+        if name not in FIELD_NAMES and name not in TEXTS:
+            raise Refusal(f"an issue has no field {name!r}", hint="keep other data in metadata")
+        if isinstance(value, datetime):
+            value = from_datetime(value)
+        elif isinstance(value, list):
+            value = tuple(value)
+        elif value is None and name in TEXTS:
+            value = ""
+        elif value is None:
+            value = getattr(Fields(), name)
+        if name in TEXTS:
+            check_text(name, value)
+        if isinstance(value, str) and len(value) > _MAX_CHARACTERS.get(name, len(value)):
+            raise Refusal(f"{name} is over {_MAX_CHARACTERS[name]} characters", hint="shorten it")
+        values[name] = value
+    if "title" in values:
+        _check_title(values["title"])
+    if "priority" in values:
+        values["priority"] = checked_priority(values["priority"])
+    split(values)
+    if "status" in values and values["status"] not in (statuses := board.statuses()):
+        raise Refusal(
+            f"invalid status: {values['status']}",
+            hint=f"use one of {', '.join(statuses)}, or add it to the config key status.custom",
+        )
+    if "issue_type" in values:
+        values["issue_type"] = _checked_type(board, values["issue_type"])
+    if (values.get("estimated_minutes") or 0) < 0:
+        raise Refusal("estimate must not be negative", hint="give a number of minutes")
+    if values.get("ephemeral") and values.get("no_history"):
+        raise Refusal("--ephemeral and --no-history exclude each other", hint="give one of them")
+    return values
+
+
+def split(values: Mapping[str, Any]) -> tuple[Fields, dict[str, str]]:
+    """Values as an event holds them: the structure, and the texts that are not empty."""
+    try:
+        fields = convert({n: v for n, v in values.items() if n in FIELD_NAMES}, Fields)
+    except ValidationError as error:
+        raise Refusal(f"invalid value: {error}", hint="check the field's type") from None
+    return fields, {name: value for name, value in values.items() if name in TEXTS and value}
+
+
+def check_text(name: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise Refusal(f"{name} must be text, not {type(value).__name__}", hint="give a string")
+    if len(value) * 4 > MAX_TEXT_BYTES and len(value.encode(errors="replace")) > MAX_TEXT_BYTES:
+        raise Refusal(
+            f"{name} is over the limit of {MAX_TEXT_BYTES >> 20} MiB",
+            hint="keep large content in a file and refer to it",
+        )
+
+
+def checked_priority(value: object) -> int:
+    spelling = str(value).strip().upper().removeprefix("P")
+    if spelling not in ("0", "1", "2", "3", "4"):
+        raise Refusal(
+            f'invalid priority "{value}" (expected 0-4 or P0-P4, not words like high/medium/low)',
+            hint="0 is the most urgent",
+        )
+    return int(spelling)
+
+
+def checked_labels(labels: Iterable[str]) -> list[str]:
+    if isinstance(labels, str):
+        labels = [labels]
+    tidy = list(dict.fromkeys(filter(None, (label.strip() for label in labels))))
+    for label in tidy:
+        if len(label) > MAX_NAME_CHARACTERS or "\0" in label:
+            raise Refusal(
+                f"invalid label {label[:40]!r}",
+                hint=f"a label has at most {MAX_NAME_CHARACTERS} characters, and no NUL",
+            )
+    return tidy
+
+
+def metadata_text(metadata: object) -> str:
+    """Metadata as it is stored. Pass `msgspec.Raw` for JSON that is text already."""
+    text = "" if metadata is None else jsontext.compact(jsontext.dump(metadata), "metadata JSON")
+    check_text("metadata", text)
+    return "" if text in ("{}", "null") else text
+
+
+def _check_title(title: str) -> None:
+    if not title.strip():
+        raise Refusal("title required: it cannot be empty", hint="say in a line what is to be done")
+    if (size := len(title.encode(errors="replace"))) > MAX_TITLE_BYTES:
+        raise Refusal(
+            f"title must be {MAX_TITLE_BYTES} bytes or less (got {size})",
+            hint="put the rest in the description",
+        )
+
+
+def _checked_type(board: Board, name: str) -> str:
+    issue_type = canonical_type(name)
+    if issue_type not in (types := board.issue_types()) and issue_type not in board.infra_types():
+        raise Refusal(
+            f"invalid issue type: {name}",
+            hint=f"use one of {', '.join(types)}, or add it to the config key types.custom",
+        )
+    return issue_type

@@ -1,0 +1,227 @@
+"""A project's `.beads` folder, opened. This is the Python API."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+from beadlog.eventstore.errors import Refusal, StorageFailure
+from beadlog.eventstore.store import Store, Surroundings
+from beadlog.projections import discovery, layout
+from beadlog.projections.access import LiveAccess
+from beadlog.projections.config import Config
+from beadlog.projections.identity import Identity
+
+if TYPE_CHECKING:
+    from datetime import datetime
+
+    from beadlog.eventstore.event import Event
+    from beadlog.eventstore.folding import P
+    from beadlog.eventstore.tables import Tables
+    from beadlog.projections.bookbag.service import Bookbag
+    from beadlog.projections.bookbag.state import BookbagState
+    from beadlog.projections.history import Past
+    from beadlog.projections.tracker.board import Locality
+    from beadlog.projections.tracker.service import Tracker
+    from beadlog.projections.tracker.state import TrackerState
+
+SYNCED_STREAMS = ("tracker", "bookbag")
+
+
+class AlreadyInitialized(Refusal):
+    def __init__(self, beads_dir: str) -> None:
+        super().__init__(
+            f"this workspace is already initialized: {beads_dir}",
+            hint="just use it; `bd sync` fetches other clones' work",
+        )
+
+
+class Workspace:
+    def __init__(
+        self,
+        location: discovery.Location,
+        *,
+        actor: str | None = None,
+        read_only: bool = False,
+        environ: Mapping[str, str] | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> None:
+        self.location = location
+        self.beads_dir = location.beads_dir
+        self.read_only = read_only
+        self.environ = os.environ if environ is None else environ
+        self.surroundings = surroundings or Surroundings()
+        self.config = Config(self.beads_dir, self.environ)
+        self.identity = Identity(actor, location.start, self.config, self.environ)
+        self.listeners: list[Callable[[dict[str, list[Event]]], None]] = []
+        """Each is called with a write's events, by stream, once they are durable."""
+        self._stores: list[Store[Any]] = []
+
+    @classmethod
+    def open(
+        cls,
+        path: str | os.PathLike[str] = ".",
+        *,
+        actor: str | None = None,
+        read_only: bool = False,
+        database: str | None = None,
+        environ: Mapping[str, str] | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> Self:
+        """Open the workspace that `bd` would use if it were started in `path`."""
+        environ = os.environ if environ is None else environ
+        warn = (surroundings or Surroundings()).warn
+        location = discovery.find_location(os.fspath(path), environ, database, warn)
+        return cls(
+            location, actor=actor, read_only=read_only, environ=environ, surroundings=surroundings
+        )
+
+    @classmethod
+    def init(
+        cls,
+        path: str | os.PathLike[str] = ".",
+        *,
+        prefix: str | None = None,
+        actor: str | None = None,
+        database: str | None = None,
+        environ: Mapping[str, str] | None = None,
+        surroundings: Surroundings | None = None,
+    ) -> Self:
+        """Create a workspace in `path`, and open it. Nothing is committed to git."""
+        from beadlog.projections.tracker.ids import clean_prefix
+        from beadlog.projections.tracker.rules.settings import change_setting
+
+        environ = os.environ if environ is None else environ
+        start = os.path.realpath(path)
+        checkout = discovery.find_checkout(start)
+        beads_dir = discovery.named_beads_dir(start, environ, database) or (
+            checkout.shared_beads_dir
+            if checkout and checkout.is_linked
+            else os.path.join(start, discovery.FOLDER)
+        )
+        location = discovery.Location(beads_dir, start)
+        workspace = cls(location, actor=actor, environ=environ, surroundings=surroundings)
+        if workspace.tracker_store.streams["tracker"].acknowledged() is not None:
+            raise AlreadyInitialized(beads_dir)
+        chosen = clean_prefix(prefix) if prefix else workspace.default_prefix
+        try:
+            layout.write_tracked_files(beads_dir, chosen)
+        except OSError as error:
+            raise StorageFailure("create the workspace", error) from None
+        workspace.tracker.write(
+            lambda session: session.emit(
+                change_setting(session.board, "issue_prefix", chosen, is_default=not prefix)
+            )
+        )
+        return workspace
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        from beadlog.projections.tracker.service import Tracker
+
+        return Tracker(LiveAccess(self.tracker_store, self.identity), self.locality)
+
+    @cached_property
+    def tracker_store(self) -> Store[TrackerState]:
+        from beadlog.projections.tracker.state import TrackerState
+        from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
+
+        # The synced stream commits first, so a crash in a promotion leaves two copies, not none.
+        return self.open_store([TRACKER, LOCAL], TrackerState)
+
+    @cached_property
+    def bookbag(self) -> Bookbag:
+        from beadlog.projections.bookbag.service import Bookbag
+
+        return Bookbag(LiveAccess(self.bookbag_store, self.identity))
+
+    @cached_property
+    def bookbag_store(self) -> Store[BookbagState]:
+        from beadlog.projections.bookbag.state import BookbagState
+
+        return self.open_store(["bookbag"], BookbagState)
+
+    def store_of(self, stream: str) -> Store[Any]:
+        return self.bookbag_store if stream == "bookbag" else self.tracker_store
+
+    def at(self, point: datetime | str) -> Past:
+        """The tracker and the bookbag as of a time, or as the writer of an event knew them."""
+        from beadlog.projections.history import Past
+
+        return Past(self, point)
+
+    @cached_property
+    def locality(self) -> Locality:
+        from beadlog.projections.tracker.board import Locality
+
+        return Locality(lambda: self.default_prefix, self.config.get)
+
+    @cached_property
+    def default_prefix(self) -> str:
+        """The prefix of new ids until the log has one, as in a clone that has not synced yet."""
+        from beadlog.projections.tracker.ids import clean_prefix
+
+        recorded = self.config.get("issue-prefix") or layout.read_metadata(self.beads_dir).get(
+            "issue_prefix"
+        )
+        return clean_prefix(str(recorded or os.path.basename(os.path.dirname(self.beads_dir))))
+
+    @cached_property
+    def checkout(self) -> discovery.Checkout | None:
+        """The git repository that holds the workspace, or else the one it was found from."""
+        home = discovery.find_checkout(os.path.dirname(self.beads_dir))
+        return home or discovery.find_checkout(self.location.start)
+
+    def open_store(
+        self, streams: Sequence[str], make_projection: Callable[[Tables], P]
+    ) -> Store[P]:
+        store = Store(
+            os.path.join(self.beads_dir, layout.LOG),
+            streams,
+            make_projection,
+            checkpoint_path=os.path.join(self.beads_dir, layout.CACHE, f"{streams[0]}.checkpoint"),
+            surroundings=self.surroundings,
+        )
+        store.before_write, store.after_write = self._before_write, self._after_write
+        self._stores.append(store)
+        return store
+
+    def close(self) -> None:
+        for store in self._stores:
+            store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _before_write(self) -> None:
+        if self.read_only:
+            raise Refusal("a write is not allowed in read-only mode", hint="leave out --readonly")
+        log = os.path.join(self.beads_dir, layout.LOG)
+        try:
+            if not os.path.isdir(os.path.join(log, ".git", "refs")):
+                self._hide_from_git()
+                self.surroundings.disk.make_folder(log)
+                layout.shield(log)
+        except OSError as error:
+            raise StorageFailure("create the log", error) from None
+        with suppress(OSError):
+            layout.shield(os.path.join(self.beads_dir, layout.CACHE))
+
+    def _hide_from_git(self) -> None:
+        # bd's own .gitignore, or none after a clean, would let `git add -A` reach the log.
+        if checkout := self.checkout:
+            name = os.path.basename(self.beads_dir)
+            with suppress(OSError):
+                patterns = [f"**/{name}{entry}" for entry in layout.UNTRACKED]
+                layout.exclude_from_git(checkout.common_dir, patterns)
+
+    def _after_write(self, events: dict[str, list[Event]]) -> None:
+        layout.signal_change(self.beads_dir, next(iter(events.values()))[-1].hash)
+        for listener in self.listeners:
+            listener(events)
