@@ -1,0 +1,1 @@
+"""The `bd` command: parses, calls one operation, prints. It holds no rule."""

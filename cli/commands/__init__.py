@@ -1,0 +1,1 @@
+"""One module a command, named for it, with its click command as `command`."""

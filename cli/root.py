@@ -1,0 +1,48 @@
+"""The top-level command, which imports only the subcommand that is asked for."""
+
+import os
+from importlib import import_module
+
+import click
+
+from beadlog.cli import commands
+from beadlog.cli.parsing import Group
+
+ALIASES = {
+    "new": "create",
+    "view": "show",
+    "done": "close",
+    "stats": "status",
+    "hb": "heartbeat",
+    "find-dups": "find-duplicates",
+}
+
+
+class Root(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(os.path.dirname(commands.__file__))
+        stems = (name[:-3] for name in files if name.endswith(".py") and name[0] != "_")
+        return sorted(stem.rstrip("_").replace("_", "-") for stem in stems)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        name = ALIASES.get(cmd_name, cmd_name)
+        stem = name.replace("-", "_") + "_" * (name == "import")
+        path = os.path.join(os.path.dirname(commands.__file__), stem + ".py")
+        if "_" in name or not stem.isidentifier() or stem[0] == "_" or not os.path.exists(path):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{stem}").command
+        return command
+
+
+@click.group(
+    cls=Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.option("-V", "--version", is_flag=True, help="Print the version.")
+@click.pass_context
+def root(context: click.Context, version: bool) -> None:
+    """A dependency-aware issue tracker that never loses a write."""
+    if version:
+        context.invoke(import_module(f"{commands.__name__}.version").command)
+        context.exit()
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())

@@ -1,0 +1,43 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.harness import Team
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+GIT_CONFIG = "[user]\nname = alice\nemail = alice@example.com\n[init]\ndefaultBranch = main\n"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Keeps the user's own config, identity and workspace out of every test."""
+    folder = tmp_path_factory.mktemp("home")
+    (folder / ".gitconfig").write_text(GIT_CONFIG)
+    for name in list(os.environ):
+        if name.startswith(("BD_", "BEADS_", "GIT_", "CLAUDE", "BOOKBAG_", "XDG_", "PG", "GT_")):
+            monkeypatch.delenv(name)
+    for name in ("CI", "NO_COLOR", "CLICOLOR"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in {"HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "BD_DEBUG": "1"}.items():
+        monkeypatch.setenv(name, value)
+    return folder
+
+
+@pytest.fixture
+def team(tmp_path):
+    return Team(tmp_path)
+
+
+@pytest.fixture
+def bd(team):
+    """One initialised project with the prefix `t` and no remote."""
+    return team.project()
