@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCE := eventstore projections sync cli
+# Without bytecode, every `bd` that a test starts would compile itself again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup test lint format demo bench clean
 
@@ -33,6 +35,10 @@ format: setup
 
 demo: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh docs/demo.sh
+
+bench: setup
+	$(BIN)/pip install --quiet matplotlib
+	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:
 	rm -rf .venv build dist
