@@ -4,23 +4,19 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cached_property
 from typing import Any, TextIO
 
 import click
 from msgspec import json
 
+from beadlog.cli import terminal
+from beadlog.cli.terminal import Style, visible
 from beadlog.eventstore.errors import Failure, Refusal
 
 SCHEMA_VERSION = 1
 
-# Users' text must not steer a terminal: controls are shown as their pictures or as escapes.
-_VISIBLE = {code: chr(0x2400 + code) for code in range(0x20) if code not in (0x09, 0x0A)}
-_VISIBLE |= {code: f"\\x{code:02x}" for code in range(0x7F, 0xA0)}
-_VISIBLE |= {code: f"\\u{code:04x}" for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
-
-
-def visible(text: str) -> str:
-    return text.replace("\r\n", "\n").translate(_VISIBLE)
+__all__ = ["SCHEMA_VERSION", "Output", "one_line", "visible"]
 
 
 def one_line(text: str) -> str:
@@ -40,7 +36,15 @@ class Output:
 
     @property
     def is_terminal(self) -> bool:
-        return sys.stdout is not None and sys.stdout.isatty()
+        return terminal.is_terminal(sys.stdout)
+
+    @cached_property
+    def is_coloured(self) -> bool:
+        return terminal.takes_colour(sys.stdout) and not self._flags.get("no-color")
+
+    def paint(self, text: str, *styles: Style) -> str:
+        """Text in colour for `text`, `result` or `note`; unchanged unless a terminal takes it."""
+        return terminal.marked(text, styles) if self.is_coloured else text
 
     def result(self, value: Any, *lines: str) -> None:
         """The outcome of a command: `value` under --json, else the lines, unless --quiet."""
@@ -49,29 +53,46 @@ class Output:
         elif not self._flags.get("quiet"):
             self.text(*lines)
 
+    def answer(self, value: Any, *lines: str) -> None:
+        """As `result`, for what was asked for, which --quiet does not hide."""
+        if self.is_json:
+            self.json(value)
+        else:
+            self.text(*lines)
+
     def json(self, value: Any, **beside: Any) -> None:
         """`beside` goes next to the data in the envelope, if there is one."""
         if os.environ.get("BD_JSON_ENVELOPE") == "1":
             value = {"data": value, **beside}
         if isinstance(value, dict):
             value = dict(sorted({**value, "schema_version": SCHEMA_VERSION}.items()))
-        self.raw(json.format(_encode(value), indent=2).decode() + "\n")
+        self._json_text(json.format(_encode(value), indent=2))
+
+    def json_line(self, value: Any) -> None:
+        """One compact line, which is never put in an envelope."""
+        self._json_text(_encode(value))
 
     def text(self, *lines: str) -> None:
-        _write(sys.stdout, "".join(visible(line) + "\n" for line in lines))
+        self._lines(sys.stdout, lines)
 
     def raw(self, text: str) -> None:
-        """Text for a program, which is not made safe for a terminal."""
-        _write(sys.stdout, text)
+        """Text for a program: exact in a pipe or a file, and defused only on a terminal."""
+        _write(sys.stdout, visible(text) if self.is_terminal else text)
 
     def note(self, *lines: str) -> None:
-        _write(sys.stderr, "".join(visible(line) + "\n" for line in lines))
+        self._lines(sys.stderr, lines)
 
     def warn(self, message: str) -> None:
-        self.note(f"Warning: {message}")
+        self.note(f"{self.paint('Warning:', 'yellow')} {message}")
 
     def progress(self, name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
-        return nullcontext(lambda done: None)
+        """Shows a bar on a terminal while long work runs; the function takes the steps done."""
+        is_watched = terminal.is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb"
+        if self._flags.get("quiet") or not is_watched:
+            return nullcontext(lambda done: None)
+        from beadlog.cli.progress import progress_bar
+
+        return progress_bar(name, total, is_coloured=self.is_coloured)
 
     def failure(self, failure: Failure) -> None:
         if self.is_json:
@@ -109,7 +130,7 @@ class Output:
             summary = {"error": error, "failed": failed, "schema_version": SCHEMA_VERSION}
             if len(refused) == total:
                 self.json(summary | {"error": refused[0][1].message if total == 1 else error})
-            self.note(_encode(summary).decode())
+            self.note(terminal.visible_json(_encode(summary).decode()))
         raise click.exceptions.Exit(min(refusal.exit_code for _, refusal in refused))
 
     def flush(self) -> None:
@@ -117,9 +138,18 @@ class Output:
             if stream is not None:
                 stream.flush()
 
+    def _json_text(self, encoded: bytes) -> None:
+        text = encoded.decode() + "\n"
+        _write(sys.stdout, terminal.visible_json(text) if self.is_terminal else text)
+
+    def _lines(self, stream: TextIO | None, lines: Sequence[str]) -> None:
+        is_coloured = self.is_coloured and terminal.is_terminal(stream)
+        rendered = (terminal.render(line, is_coloured=is_coloured) + "\n" for line in lines)
+        _write(stream, "".join(rendered))
+
     def _complain(self, message: str, hint: str) -> None:
-        self.note(f"Error: {message}", *([f"Hint: {hint}"] if hint else []))
         with suppress(OSError):
+            self.note(f"{self.paint('Error:', 'red')} {message}", *[f"Hint: {hint}"] * bool(hint))
             self.flush()
 
 

@@ -18,14 +18,20 @@ TRUE_WORDS = ("1", "t", "true", "yes", "on")
 _MAX_KEYS = 10_000
 
 
+def variable_of(key: str) -> str:
+    return "BD_" + key.upper().replace(".", "_").replace("-", "_")
+
+
 class Config:
-    def __init__(self, beads_dir: str | None, environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, beads_dir: str | None, environ: Mapping[str, str], files_dir: str | None = None
+    ) -> None:
         self._beads_dir = beads_dir
+        self._files_dir = files_dir or beads_dir
         self._environ = environ
 
     def get(self, key: str) -> str | None:
-        variable = key.upper().replace(".", "_").replace("-", "_")
-        if value := self._environ.get("BD_" + variable):
+        if value := self._environ.get(variable_of(key)):
             return value
         if key == "node_id" and (value := self._environ.get("BEADS_NODE_ID")):
             return value
@@ -46,18 +52,26 @@ class Config:
         if home:
             shared = self._environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")
             paths += [os.path.join(p, "config.yaml") for p in (f"{home}/.beads", f"{shared}/bd")]
-        if self._beads_dir:
-            paths += [
-                os.path.join(self._beads_dir, n) for n in ("config.yaml", "config.local.yaml")
-            ]
+        if self._beads_dir and self._files_dir:
+            paths.append(os.path.join(self._files_dir, "config.yaml"))
+            paths.append(os.path.join(self._beads_dir, "config.local.yaml"))
         return paths
+
+    def by_file(self) -> list[tuple[str, list[tuple[str, str]]]]:
+        """Each file that sets anything, with its keys and values, the weakest first."""
+        return [(path, list(parse(path, data).items())) for path, data in self._contents().items()]
+
+    def reload(self) -> None:
+        self.__dict__.pop("values", None)
+
+    def _contents(self) -> dict[str, bytes]:
+        contents = {path: data for path in self.files() if (data := read_file(path))}
+        return {path: data for path, data in contents.items() if _has_settings(data)}
 
     @cached_property
     def values(self) -> dict[str, str]:
         """All the files' keys, spelt flat. Lists are JSON arrays."""
-        contents = {path: data for path in self.files() if (data := read_file(path))}
-        contents = {path: data for path, data in contents.items() if _has_settings(data)}
-        if not contents:
+        if not (contents := self._contents()):
             return {}
         # The YAML parser takes longer to import than a command takes to run, so its answer is kept.
         stamp = digest(msgpack.encode(list(contents.values())))

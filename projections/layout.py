@@ -7,9 +7,15 @@ from typing import Any
 from msgspec import json
 
 from beadlog.eventstore.disk import read_file
+from beadlog.projections.checkouts import find_checkout
+from beadlog.projections.textfiles import encoding_of
 
 LOG, CACHE = "log", "cache"
 CHANGE_SIGNAL, LAST_TOUCHED = "last-change", "last-touched"
+EXPORT = "issues.jsonl"
+MOVED_OVER = "beadlog.json"
+"""Stands in for metadata.json where that is the original bd's, which is left intact."""
+DOLT_FOLDERS = ("dolt", "embeddeddolt")
 BACKEND = "beadlog"
 UNTRACKED = (
     f"/{LOG}/",
@@ -29,33 +35,42 @@ _CONFIG_TEMPLATE = """\
 
 
 def read_metadata(beads_dir: str) -> dict[str, Any]:
+    for name in (MOVED_OVER, "metadata.json"):
+        if data := read_file(os.path.join(beads_dir, name)):
+            with suppress(ValueError, RecursionError):
+                return json.decode(data.decode(encoding_of(data)), type=dict[str, Any])
+    return {}
+
+
+def bd_databases(beads_dir: str) -> list[str]:
+    """The names of the original bd's Dolt and SQLite stores in a folder."""
     try:
-        data = (read_file(os.path.join(beads_dir, "metadata.json")) or b"{}").lstrip(
-            b"\xef\xbb\xbf"
-        )
-        return json.decode(data, type=dict[str, Any])
-    except (ValueError, RecursionError):
-        return {}
+        names = os.listdir(beads_dir)
+    except OSError:
+        return []
+    return sorted(name for name in names if name in DOLT_FOLDERS or name.endswith(".db"))
 
 
 def write_tracked_files(beads_dir: str, prefix: str) -> None:
     """Write what is missing of the few files that git should track. bd's own are left intact."""
     os.makedirs(beads_dir, exist_ok=True)
     metadata = {"database": LOG, "backend": BACKEND, "issue_prefix": prefix}
-    contents = {
-        "metadata.json": json.format(json.encode(metadata)).decode() + "\n",
-        "config.yaml": _CONFIG_TEMPLATE,
-        ".gitignore": "\n".join(UNTRACKED) + "\n",
-    }
-    for name, content in contents.items():
-        with suppress(FileExistsError), open(os.path.join(beads_dir, name), "xb") as file:
-            file.write(content.encode())
+    described = json.format(json.encode(metadata)).decode() + "\n"
+    _create(beads_dir, "metadata.json", described)
+    if read_metadata(beads_dir).get("backend") != BACKEND:
+        _create(beads_dir, MOVED_OVER, described)
+    _create(beads_dir, "config.yaml", _CONFIG_TEMPLATE)
+    _create(beads_dir, ".gitignore", "\n".join((*UNTRACKED, "/redirect")) + "\n")
+
+
+def is_shielded(folder: str) -> bool:
+    return all(os.path.exists(f"{folder}/.git/{name}") for name in ("refs", "objects", "HEAD"))
 
 
 def shield(folder: str) -> None:
     """Make a folder look like a nested repository, which `git clean -fdx` and `git stash` spare."""
     marker = os.path.join(folder, ".git")
-    if not os.path.isdir(os.path.join(marker, "refs")):
+    if not is_shielded(folder):
         os.makedirs(os.path.join(marker, "objects"), exist_ok=True)
         with open(os.path.join(marker, "HEAD"), "wb") as file:
             file.write(b"ref: refs/heads/unused\n")
@@ -66,7 +81,8 @@ def exclude_from_git(common_dir: str, patterns: list[str]) -> None:
     """Add to the repository's private ignore list, which no clean, stash or checkout touches."""
     path = os.path.join(common_dir, "info", "exclude")
     present = read_file(path) or b""
-    missing = [line for line in map(os.fsencode, patterns) if line not in present.splitlines()]
+    lines = present.splitlines()
+    missing = [line for line in map(os.fsencode, patterns) if line not in lines]
     if missing:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "ab") as file:
@@ -75,19 +91,45 @@ def exclude_from_git(common_dir: str, patterns: list[str]) -> None:
 
 def signal_change(beads_dir: str, newest_hash: bytes) -> None:
     """Viewers watch the folder itself, not the logs below it."""
-    with suppress(OSError), open(os.path.join(beads_dir, CHANGE_SIGNAL), "wb") as file:
-        file.write(newest_hash.hex().encode() + b"\n")
+    path = os.path.join(beads_dir, CHANGE_SIGNAL)
+    with suppress(OSError):
+        is_passing = _may_be_stashed(path)
+        with open(path, "wb") as file:
+            file.write(newest_hash.hex().encode() + b"\n")
+        if is_passing:
+            os.remove(path)
 
 
 def last_touched(beads_dir: str) -> str:
-    return (
-        (read_file(os.path.join(beads_dir, LAST_TOUCHED)) or b"").decode(errors="replace").strip()
-    )
+    usual, aside = _last_touched_paths(beads_dir)
+    return (read_file(aside) or read_file(usual) or b"").decode(errors="replace").strip()
 
 
 def touch(beads_dir: str, issue_id: str) -> None:
     # Rewriting the same id would wake a viewer, whose refresh would write it again.
-    if last_touched(beads_dir) != issue_id:
-        path = os.path.join(beads_dir, LAST_TOUCHED)
-        with suppress(OSError), open(path, "wb", opener=lambda p, f: os.open(p, f, 0o600)) as file:
+    if last_touched(beads_dir) == issue_id:
+        return
+    usual, aside = _last_touched_paths(beads_dir)
+    path = aside if _may_be_stashed(usual) else usual
+    with suppress(OSError):
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(issue_id.encode() + b"\n")
+        if path == usual:
+            os.remove(aside)
+
+
+def _last_touched_paths(beads_dir: str) -> tuple[str, str]:
+    return os.path.join(beads_dir, LAST_TOUCHED), os.path.join(beads_dir, CACHE, LAST_TOUCHED)
+
+
+def _may_be_stashed(path: str) -> bool:
+    """`git stash pop` fails if a file that `git stash --all` took away has been made again."""
+    if os.path.exists(path):
+        return False
+    checkout = find_checkout(os.path.dirname(path))
+    return checkout is not None and checkout.has_stash
+
+
+def _create(folder: str, name: str, content: str) -> None:
+    with suppress(FileExistsError), open(os.path.join(folder, name), "xb") as file:
+        file.write(content.encode())

@@ -1,8 +1,10 @@
 """Reads text files as people really have them: with a BOM, in UTF-16, with CRLF, or gzipped."""
 
 import codecs
+import os
 
-from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.disk import Disk, read_file
+from beadlog.eventstore.errors import Refusal, StorageFailure
 
 MAX_TEXT_FILE_BYTES = 64 * 1024 * 1024
 _MARKS = (
@@ -46,6 +48,36 @@ def read_text(path: str) -> str:
     except OSError as error:
         raise Refusal(f"cannot read {path}: {error.strerror}", hint="check the path") from None
     return decode_text(within_limit(data, path), path)
+
+
+def read_if_present(path: str) -> str:
+    return read_text(path) if os.path.exists(path) else ""
+
+
+def rewrite_text(path: str, text: str) -> None:
+    """Replace a user's file whole, keeping its encoding, line ends, mode and any link to it."""
+    path, disk = os.path.realpath(path), Disk()
+    try:
+        old = read_file(path) or b""
+        encoding = encoding_of(old)
+        if "\r\n" in old.decode(encoding, "replace"):
+            text = text.replace("\n", "\r\n")
+        data = text.encode(encoding)
+        disk.make_folder(os.path.dirname(path))
+        draft = f"{path}.{os.getpid()}.new"
+        try:
+            disk.write(draft, 0, data)
+            disk.sync(draft)
+            if os.path.exists(path):
+                os.chmod(draft, os.stat(path).st_mode)
+            disk.rename(draft, path)
+        finally:
+            if os.path.exists(draft):
+                disk.remove(draft)
+    except UnicodeEncodeError:
+        raise Refusal(f"the text for {path} is not valid UTF-8", hint="check the locale") from None
+    except OSError as error:
+        raise StorageFailure(f"write {path}", error) from None
 
 
 def within_limit(data: bytes, name: str) -> bytes:
