@@ -1,0 +1,134 @@
+"""Which requests are allowed, and the events that they ask for."""
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import Change
+from beadlog.projections.bookbag import events, values
+from beadlog.projections.bookbag.events import BOOKBAG, FAIL, JUDGES, PASS
+from beadlog.projections.bookbag.model import PASS_MARK, Bag, Round
+from beadlog.projections.bookbag.names import Key
+from beadlog.projections.bookbag.records import Record
+
+_SHORTEST_HASH = 6
+
+
+class NotSupported(Refusal):
+    def __init__(self, key: Key, missing: list[str]) -> None:
+        super().__init__(
+            f"cannot accept {key}: {'; '.join(missing)}",
+            hint="wait for the judges, reject it, or have a person use --override --reason TEXT",
+            code="not_supported",
+        )
+        self.missing = missing
+
+
+def shortfalls(round: Round) -> list[str]:
+    """Why the verdicts do not support an acceptance. Empty if they do."""
+    missing = []
+    for judge in JUDGES:
+        if not (word := round.word(judge)):
+            missing.append(f"{judge} has not judged")
+        elif word == FAIL:
+            missing.append(f"{judge} says FAIL")
+        verdicts = round.verdicts_of(judge)
+        if low := [v.score for v in verdicts if v.verdict and v.is_low and v.score is not None]:
+            missing.append(f"{judge}'s score of {min(low):g} is under {PASS_MARK}")
+        if any(verdict.has_critical for verdict in verdicts):
+            missing.append(f"{judge} has a CRITICAL finding")
+    return missing + [f"{name} has a CRITICAL finding" for name in round.vetoes]
+
+
+def change(body: events.Entry, text: dict[str, str] | None = None) -> Change:
+    return Change(BOOKBAG, Key(body.namespace, body.bead).subject, body, text)
+
+
+def submit(key: Key, student: str, fields: Record) -> list[Change]:
+    return [change(events.Submitted(*key, student=student), values.stored(fields))]
+
+
+def annotate(key: Key, submission: bytes, fields: Record, fingerprint: bytes = b"") -> list[Change]:
+    lists = [name for name in fields if name == "findings" or name.endswith("_findings")]
+    critical = tuple(name for name in lists if values.has_critical(fields, name))
+    harmless = tuple(name for name in lists if name not in critical)
+    body = events.Annotated(
+        *key, fingerprint, submission=submission, critical=critical, harmless=harmless
+    )
+    return [change(body, values.stored(fields))] if fields else []
+
+
+def judge(
+    bag: Bag,
+    actor: str,
+    submission: bytes,
+    name: events.Judge,
+    verdict: str,
+    score: float | None,
+    fields: Record,
+) -> list[Change]:
+    """`fields` are the judge's own keys. Saying the same again adds nothing."""
+    if verdict not in (PASS, FAIL):
+        raise Refusal(f"invalid verdict {verdict!r}", hint="use PASS or FAIL, in capitals")
+    text = values.stored(fields)
+    if bag.current and bag.is_current(submission):
+        standing = [(v.actor, v.verdict, v.score, v.fields) for v in bag.current.verdicts_of(name)]
+        if standing == [(actor, verdict, score, text.get("fields", ""))]:
+            return []
+    body = events.Judged(
+        *bag.key,
+        submission=submission,
+        judge=name,
+        verdict="PASS" if verdict == PASS else "FAIL",
+        score=score,
+        has_critical=values.has_critical(fields, f"{name}_findings"),
+    )
+    return [change(body, text)]
+
+
+def decide(
+    bag: Bag, round: Round, *, is_accepted: bool, reason: str = "", override: bool = False
+) -> list[Change]:
+    if override and not reason.strip():
+        raise Refusal("an override needs a reason", hint="say why with --reason TEXT")
+    missing = shortfalls(round) if is_accepted else []
+    if missing and not override:
+        raise NotSupported(bag.key, missing)
+    if len(round.decisions) == 1 and (standing := round.decision) is not None:
+        is_same = standing.is_accepted == is_accepted and reason in ("", standing.reason)
+        if is_same and all(dispute.kind == "verdict" for dispute in bag.disputes):
+            return []
+    body = events.Decided(
+        *bag.key,
+        submission=round.submission.event,
+        verdicts=tuple(verdict.event for verdict in round.verdicts),
+        is_accepted=is_accepted,
+        is_override=bool(missing),
+    )
+    return [change(body, {"reason": reason} if reason else None)]
+
+
+def settle(bag: Bag) -> list[Change]:
+    return [change(events.Settled(*bag.key))] if bag.disputes else []
+
+
+def named_submission(bag: Bag, spelling: str | None) -> bytes:
+    """The submission that a hash or its start names; without one, the current."""
+    if spelling is None:
+        return bag.submissions[-1]
+    known = {event: event for event in bag.submissions}
+    known |= {copy: same[0] for same in bag.copies.values() if same[0] in known for copy in same}
+    matches = {first for copy, first in known.items() if copy.hex().startswith(spelling.lower())}
+    if len(spelling) < _SHORTEST_HASH or len(matches) != 1:
+        raise Refusal(
+            f"{spelling[:64]!r} is not the hash of a submission of {bag.key}",
+            hint=f"give at least {_SHORTEST_HASH} characters of one from `bd bookbag history`",
+        )
+    return matches.pop()
+
+
+def require_current(bag: Bag, spelling: str | None) -> None:
+    if not bag.is_current(named_submission(bag, spelling)):
+        raise Refusal(
+            f"submission {spelling} of {bag.key} was superseded by "
+            f"{bag.submissions[-1].hex()[:12]}",
+            hint="look at the new one with `bd bookbag show`",
+            code="superseded",
+        )

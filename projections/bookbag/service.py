@@ -1,0 +1,277 @@
+"""The bookbag's operations: `workspace.bookbag`. Each call that writes is one transaction."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+
+from beadlog.eventstore.errors import Failure, Refusal
+from beadlog.projections.bookbag import queries, records, rules, values
+from beadlog.projections.bookbag.events import BOOKBAG, JUDGES
+from beadlog.projections.bookbag.model import PENDING
+from beadlog.projections.bookbag.names import Key, checked_key, key_of
+
+if TYPE_CHECKING:
+    import builtins
+
+    from beadlog.eventstore.folding import View
+    from beadlog.eventstore.transaction import Transaction
+    from beadlog.projections.access import Access
+    from beadlog.projections.bookbag.model import Bag, Round
+    from beadlog.projections.bookbag.records import Record
+    from beadlog.projections.bookbag.state import BookbagState
+
+T = TypeVar("T")
+
+
+class StudentFields(TypedDict, total=False):
+    student: str | None
+    """The student's name or role; the actor, if it is not given."""
+    task: str | None
+    domain: str | None
+    difficulty: str | None
+    summary: str | None
+    verification: str | None
+    lens: str | None
+    ac_met: Sequence[str]
+    files_changed: Sequence[str]
+    blockers: Sequence[str]
+
+
+class Bookbag:
+    """A record is a dict as `<bead>.json` has it, with `submission` and `outcome` beside.
+
+    `repo` is the namespace, the global one by default. The id need not be in the tracker.
+    """
+
+    def __init__(self, access: Access[BookbagState]) -> None:
+        self.access = access
+
+    def submit(
+        self,
+        id: str,
+        output: str,
+        *,
+        repo: str | None = None,
+        extra: Mapping[str, Any] | None = None,
+        **fields: Unpack[StudentFields],
+    ) -> Record:
+        """Start a new round, which nobody has judged."""
+        key, notes = checked_key(key_of(id, repo)), values.checked_extra(extra)
+        given = values.checked_student_fields({**fields, "output": output})
+        student = given.pop("student", "")
+
+        def decide(transaction: Transaction[BookbagState]) -> tuple[Record, bytes]:
+            view = transaction.view
+            transaction.emit(rules.submit(key, student or transaction.actor, given))
+            staged = queries.find(view.projection, key)[1].submission.event
+            transaction.emit(rules.annotate(key, staged, notes))
+            return _described(view, key), _text_digest(view, staged)
+
+        def committed_hash(view: View[BookbagState]) -> str:
+            # The commit changes the hash, and another submission may have followed by now.
+            newest_first = reversed(queries.find(view.projection, key)[0].submissions)
+            return next(each for each in newest_first if _text_digest(view, each) == salted).hex()
+
+        record, salted = self.access.transact(decide)
+        return record | {"submission": self.access.read(committed_hash)}
+
+    def verdict(
+        self,
+        id: str,
+        judge: str,
+        verdict: str,
+        *,
+        repo: str | None = None,
+        submission: str | None = None,
+        score: float | None = None,
+        confidence: float | None = None,
+        findings: Iterable[Mapping[str, Any] | str] = (),
+        lens: str | None = None,
+        extra: Mapping[str, Any] | None = None,
+    ) -> Record:
+        """Judge the current submission, or the one named; `is_current` says whether it counts.
+
+        The result holds this judge's verdict only, so that it gives the other's away to nobody.
+        """
+        key, name = key_of(id, repo), values.checked_judge(judge)
+        score = values.checked_number("score", score, 100)
+        parts = {
+            "findings": values.checked_findings(findings) or None,
+            "confidence": values.checked_number("confidence", confidence, 1),
+            "lens": lens,
+        }
+        own: Record = {f"{name}_{part}": v for part, v in parts.items() if v is not None}
+        notes = values.checked_extra(extra, name)
+        own |= {each: notes.pop(each) for each in [*notes] if each.startswith(f"{name}_")}
+
+        def decide(transaction: Transaction[BookbagState]) -> Record:
+            bag, _ = queries.find(transaction.view.projection, key)
+            judged = rules.named_submission(bag, submission)
+            said = rules.judge(bag, transaction.actor, judged, name, verdict, score, own)
+            transaction.emit([*said, *rules.annotate(bag.key, judged, notes)])
+            return {
+                "bead": bag.bead,
+                "repo": bag.namespace,
+                "submission": judged.hex(),
+                "is_current": bag.is_current(judged),
+                "judge": name,
+                "verdict": verdict,
+                "score": score,
+                "findings": parts["findings"] or [],
+            }
+
+        return self.access.transact(decide)
+
+    def accept(
+        self,
+        id: str,
+        *,
+        repo: str | None = None,
+        submission: str | None = None,
+        reason: str = "",
+        override: bool = False,
+        extra: Mapping[str, Any] | None = None,
+    ) -> Record:
+        """Accept if the verdicts support it, or else raise `NotSupported` with what is missing."""
+        key = key_of(id, repo)
+        return self._decide(key, submission, extra, reason, is_accepted=True, override=override)
+
+    def reject(
+        self,
+        id: str,
+        *,
+        repo: str | None = None,
+        submission: str | None = None,
+        reason: str = "",
+        extra: Mapping[str, Any] | None = None,
+    ) -> Record:
+        """Reject, whatever the judges have said so far."""
+        return self._decide(key_of(id, repo), submission, extra, reason, is_accepted=False)
+
+    def show(self, id: str, *, repo: str | None = None, judge: str | None = None) -> Record:
+        """For a `judge`, the record leaves out what the others have said."""
+        judges = JUDGES if judge is None else (values.checked_judge(judge),)
+        return self._about(id, repo, lambda bag, round: queries.described(bag.key, round, judges))
+
+    def shortfalls(self, id: str, *, repo: str | None = None) -> builtins.list[str]:
+        """What `accept` would find missing."""
+        return self._about(id, repo, lambda bag, round: rules.shortfalls(round))
+
+    def list(
+        self,
+        *,
+        repo: str | None = None,
+        needs: str | None = None,
+        outcome: str | None = None,
+        limit: int | None = None,
+    ) -> builtins.list[Record]:
+        """The records of one namespace or of all, the oldest submission first."""
+
+        def query(view: View[BookbagState]) -> builtins.list[Record]:
+            found = islice(queries.listed(view.projection, repo, needs, outcome), limit or None)
+            return [
+                queries.described(bag.key, round) | {"bead": bag.bead, "repo": bag.namespace}
+                for bag, round in found
+            ]
+
+        return self.access.read(query)
+
+    def history(self, id: str, *, repo: str | None = None) -> builtins.list[Record]:
+        """Each round's record with its `events`, the earliest first."""
+        from beadlog.projections.bookbag.rounds import history
+
+        key = key_of(id, repo)
+        return self.access.read(lambda view: history(view, queries.find(view.projection, key)[0]))
+
+    def validate(self, id: str, *, repo: str | None = None) -> builtins.list[str]:
+        """The problems that a reader of the record's file would report."""
+        try:
+            return self._about(id, repo, lambda b, r: records.problems(records.record(b.key, r)))
+        except queries.NoRecord:
+            return [records.NOT_FOUND]
+
+    def wait(
+        self,
+        id: str,
+        *,
+        repo: str | None = None,
+        for_decision: bool = False,
+        timeout_s: float = 120,
+        interval_s: float = 0.2,
+    ) -> Record:
+        """The record, once both judges have spoken or it is decided. A missing one is awaited."""
+
+        def look(bag: Bag, round: Round) -> Record | str:
+            if round.outcome != PENDING or (not for_decision and all(map(round.word, JUDGES))):
+                return queries.described(bag.key, round)
+            words = (f"{judge}_verdict is {round.word(judge) or 'missing'}" for judge in JUDGES)
+            return ", ".join(words) + ", and it is not decided"
+
+        deadline = time.monotonic() + timeout_s
+        while True:
+            try:
+                found = self._about(id, repo, look)
+            except queries.NoRecord:
+                found = "nothing was submitted, so cto_verdict and coo_verdict are missing"
+            if not isinstance(found, str):
+                return found
+            if (left := deadline - time.monotonic()) <= 0:
+                raise Failure(
+                    f"timed out after {timeout_s:g}s waiting for {key_of(id, repo)}: {found}",
+                    hint="allow more with --timeout; other clones' verdicts come with `bd sync`",
+                    code="timeout",
+                )
+            time.sleep(min(interval_s, left))
+
+    def conflicts(self) -> builtins.list[dict[str, Any]]:
+        """What merges decided about judgments, as `bd conflicts` lists it."""
+        return self.access.read(lambda view: queries.list_conflicts(view.projection))
+
+    def settle(self, id: str, *, repo: str | None = None) -> None:
+        """Take a record's conflicts off the list. Their outcome stays: a FAIL is still a FAIL."""
+        key = key_of(id, repo)
+        self.access.transact(
+            lambda tx: tx.emit(rules.settle(queries.find(tx.view.projection, key)[0]))
+        )
+
+    def _about(self, id: str, repo: str | None, query: Callable[[Bag, Round], T]) -> T:
+        key = key_of(id, repo)
+        return self.access.read(lambda view: query(*queries.find(view.projection, key)))
+
+    def _decide(
+        self,
+        key: Key,
+        submission: str | None,
+        extra: Mapping[str, Any] | None,
+        reason: str,
+        *,
+        is_accepted: bool,
+        override: bool = False,
+    ) -> Record:
+        notes = values.checked_extra(extra)
+
+        def decide(transaction: Transaction[BookbagState]) -> Record:
+            state = transaction.view.projection
+            bag, round = queries.find(state, key)
+            rules.require_current(bag, submission)
+            transaction.emit(rules.annotate(bag.key, round.submission.event, notes))
+            bag, round = queries.find(state, key)
+            transaction.emit(
+                rules.decide(bag, round, is_accepted=is_accepted, reason=reason, override=override)
+            )
+            return _described(transaction.view, key)
+
+        return self.access.transact(decide)
+
+
+def _described(view: View[BookbagState], key: Key) -> Record:
+    bag, round = queries.find(view.projection, key)
+    return queries.described(bag.key, round)
+
+
+def _text_digest(view: View[BookbagState], event_hash: bytes) -> bytes:
+    event = view.event(BOOKBAG, event_hash)
+    return event.header.text_digest if event else b""

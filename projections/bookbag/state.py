@@ -1,0 +1,69 @@
+"""The bookbag as a projection: one row a record, with the queues kept in step."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from beadlog.eventstore.projection import Fact, Saw
+from beadlog.eventstore.tables import Tables
+from beadlog.projections.bookbag.events import VOCABULARY
+from beadlog.projections.bookbag.fold import fold
+from beadlog.projections.bookbag.model import Bag
+
+FOLD_VERSION = 1
+EVERY_RECORD, DISPUTED = "*", "disputed"
+_ORDER_BYTES = 8
+
+
+class BookbagState:
+    version = FOLD_VERSION
+    vocabulary = VOCABULARY
+
+    def __init__(self, tables: Tables) -> None:
+        self.bags = tables.table("bags", Bag)
+        self._queues = tables.table("queues", str)
+        """Keyed by queue, NUL, the submission's order, subject. The value is the folder."""
+
+    def load(self, stream: str, subject: bytes) -> Bag | None:
+        return self.bags.get(subject)
+
+    def extend(self, stream: str, subject: bytes, state: Any, facts: Sequence[Fact]) -> Bag:
+        return fold(state, facts)
+
+    def merge(self, stream: str, subject: bytes, facts: Sequence[Fact], saw: Saw) -> Bag:
+        return fold(None, facts, saw)
+
+    def save(self, stream: str, subject: bytes, state: Any) -> None:
+        before, after = _rows(subject, self.bags.get(subject)), _rows(subject, state)
+        for key in before.keys() - after.keys():
+            self._queues.delete(key)
+        for key, folder in after.items():
+            if before.get(key) != folder:
+                self._queues.put(key, folder)
+        if state is None:
+            self.bags.delete(subject)
+        else:
+            self.bags.put(subject, state)
+
+    def settle(self) -> None:
+        """Nothing is derived from more than one record."""
+
+    def queue(self, name: str, folder: str | None = None) -> Iterator[Bag]:
+        """The records that have an outcome, need a role, or are `by_id`; the oldest first."""
+        prefix = name.encode(errors="replace") + b"\0"
+        for key, home in self._queues.scan(prefix):
+            if folder in (None, home) and (bag := self.bags.get(key[len(prefix) + _ORDER_BYTES :])):
+                yield bag
+
+
+def by_id(bead: str) -> str:
+    return f"id:{bead}"
+
+
+def _rows(subject: bytes, bag: Bag | None) -> dict[bytes, str]:
+    if bag is None or (round := bag.current) is None:
+        return {}
+    place = b"\0" + (round.submission.order + (1 << 63)).to_bytes(_ORDER_BYTES) + subject
+    queues = [EVERY_RECORD, by_id(bag.bead), round.outcome, *round.needs]
+    if bag.disputes:
+        queues.append(DISPUTED)
+    return {queue.encode() + place: bag.key.folder for queue in queues}
