@@ -11,6 +11,7 @@ from typing import Any
 
 # Only opening and closing connections ever wait, for the moment it takes to tidy the WAL.
 _OPEN_TIMEOUT_S = 10.0
+_PAGE_CACHE_KB = 128 * 1024  # A limit that only a rebuild reaches.
 _CORRUPT = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
@@ -33,7 +34,8 @@ class Checkpoint:
         self.rows_read = 0
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
-        self._tables: set[str] = set()
+        self.tables: set[str] = set()
+        """The names of the tables that have ever had a row. Changed in place."""
 
     def begin(self) -> bytes | None:
         """Start reading one consistent version of the file, and give its stamp."""
@@ -46,7 +48,8 @@ class Checkpoint:
         except sqlite3.Error as error:
             raise _fault(error) from None
         self._run("BEGIN")
-        self._tables = {name for (name,) in self._run("SELECT name FROM sqlite_master")}
+        self.tables.clear()
+        self.tables.update(name for (name,) in self._run("SELECT name FROM sqlite_master"))
         return self.get("stamp", b"")
 
     def end(self) -> None:
@@ -54,11 +57,8 @@ class Checkpoint:
             with suppress(sqlite3.Error):
                 self._connection.rollback()
 
-    def has(self, table: str) -> bool:
-        return table in self._tables
-
     def get(self, table: str, key: bytes) -> bytes | None:
-        if table not in self._tables:
+        if table not in self.tables:
             return None
         rows = self._run(f'SELECT value FROM "{table}" WHERE key = ?', key)
         return rows[0][0] if rows else None
@@ -76,14 +76,22 @@ class Checkpoint:
         return True
 
     def write(
-        self, table: str, rows: Iterable[tuple[bytes, bytes]], deleted: Iterable[bytes]
+        self,
+        table: str,
+        rows: Iterable[tuple[bytes, bytes]],
+        deleted: Iterable[bytes],
+        *,
+        is_wide: bool = False,
     ) -> None:
         assert self._connection is not None
-        if table not in self._tables:
-            self._run(f'CREATE TABLE "{table}" (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID')
-            self._tables.add(table)
+        if table not in self.tables:
+            # Wide rows inside the key tree would make it deep, so they get a heap of their own.
+            layout = "" if is_wide else "WITHOUT ROWID"
+            self._run(f'CREATE TABLE "{table}" (key BLOB PRIMARY KEY, value BLOB) {layout}')
+            self.tables.add(table)
         try:
-            self._connection.executemany(f'REPLACE INTO "{table}" VALUES (?, ?)', rows)
+            upsert = "VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+            self._connection.executemany(f'INSERT INTO "{table}" {upsert}', rows)
             self._connection.executemany(f'DELETE FROM "{table}" WHERE key = ?', zip(deleted))
         except sqlite3.Error as error:
             raise _fault(error) from None
@@ -97,6 +105,7 @@ class Checkpoint:
             with suppress(sqlite3.Error):
                 self._connection.close()
             self._connection = None
+        self.tables.clear()
 
     def discard(self) -> bool:
         """Remove the file; False if that is not possible."""
@@ -126,6 +135,7 @@ class Checkpoint:
                 connection.execute("PRAGMA journal_mode = WAL")
             # A power cut may lose the newest version, but cannot mix two.
             connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KB}")
         except sqlite3.Error:
             connection.close()
             raise

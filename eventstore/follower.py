@@ -21,6 +21,8 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 # Every command folds the tail again, so it is kept about as cheap as writing a checkpoint.
 TAIL_ROWS = 96
 CHUNK_EVENTS = 50_000
+# Index rows are written far faster at once and in order, so a rebuild holds this many back.
+ROWS_IN_MEMORY = 3_000_000
 
 
 def no_progress(name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
@@ -110,14 +112,14 @@ class Follower(Generic[P]):
                 self.events_folded += len(chunk)
                 step(len(chunk))
                 if may_save and len(chunk) == CHUNK_EVENTS:
-                    self._spill()
+                    self._spill(only_wide=self.view.tables.changed_rows() < ROWS_IN_MEMORY)
 
-    def _spill(self) -> bool:
+    def _spill(self, *, only_wide: bool = False) -> bool:
         base = self.view.tables.base
         if base is None or not (self._is_writing or base.start_writing()):
             return False
         self._is_writing = True
-        self.view.tables.spill()
+        self.view.tables.spill(only_wide=only_wide)
         return True
 
     def _unstamp(self, stamp: bytes | None) -> Heads:

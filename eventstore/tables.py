@@ -1,14 +1,18 @@
 """Ordered tables: rows in memory, over an optional checkpoint."""
 
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any, Generic, TypeVar, cast
+from __future__ import annotations
 
-from msgspec import msgpack
-from sortedcontainers import SortedList
+from collections.abc import Container, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from msgspec import Struct, msgpack
 
 from beadlog.eventstore.checkpoint import Checkpoint, CheckpointBroken
 from beadlog.eventstore.event import encode
+
+if TYPE_CHECKING:
+    from sortedcontainers import SortedList
 
 V = TypeVar("V")
 
@@ -20,42 +24,44 @@ _AFTER_EVERY_KEY = b"\xff" * 64
 class Table(Generic[V]):
     """Maps byte keys to values, in key order. A value that was put or got must not be changed."""
 
-    def __init__(self, name: str, value_type: type[V], tables: "Tables") -> None:
+    def __init__(self, name: str, value_type: type[V], base: Checkpoint | None) -> None:
         self.name = name
         self.changed: dict[bytes, V | None] = {}
         """Rows that differ from the checkpoint; None marks a deletion."""
-        self._tables = tables
+        self.is_wide = issubclass(value_type, Struct)
+        self._base = base
+        self._stored_tables: Container[str] = base.tables if base else ()
         self._value_type = value_type
         self._decoder: msgpack.Decoder[V] | None = None
         self._fetched: dict[bytes, V | None] = {}
         # Sorting waits for the first scan, since most tables are only ever read by key.
         self._sorted_keys: SortedList[bytes] | None = None
+        self._unsorted_keys: list[bytes] = []
 
     def get(self, key: bytes) -> V | None:
         if key in self.changed:
             return self.changed[key]
-        base = self._tables.base
-        if base is None or not base.has(self.name):
+        if self.name not in self._stored_tables:
             return None
         if key not in self._fetched:
-            stored = base.get(self.name, key)
+            assert self._base is not None
+            stored = self._base.get(self.name, key)
             self._fetched[key] = None if stored is None else self._decode(stored)
         return self._fetched[key]
 
     def put(self, key: bytes, value: V | None) -> None:
         """Set a row, or delete it with None."""
         if self._sorted_keys is not None and key not in self.changed:
-            self._sorted_keys.add(key)
+            self._unsorted_keys.append(key)
         self.changed[key] = value
 
     def delete(self, key: bytes) -> None:
-        base = self._tables.base
-        if base is not None and base.has(self.name):
+        if self.name in self._stored_tables:
             self.put(key, None)
         elif key in self.changed:
-            del self.changed[key]
             if self._sorted_keys is not None:
-                self._sorted_keys.remove(key)
+                self._in_order().remove(key)
+            del self.changed[key]
 
     def scan(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, V]]:
         """The rows whose keys begin with `prefix`, from `prefix + start` on, read as needed."""
@@ -70,32 +76,45 @@ class Table(Generic[V]):
         return (key for key, _ in self.scan(prefix))
 
     def write_to(self, checkpoint: Checkpoint) -> None:
+        """Move the changed rows into the checkpoint's open write."""
         if self.changed:
             changed, is_raw = self.changed, self._value_type is bytes
-            keys = sorted(changed)
+            # Wide rows land in the order of their making, which keeps neighbours on one page.
+            keys = list(changed) if self.is_wide else sorted(changed)
             rows = (
                 (key, cast(bytes, value) if is_raw else encode(value))
                 for key in keys
                 if (value := changed[key]) is not None
             )
-            checkpoint.write(self.name, rows, (key for key in keys if changed[key] is None))
+            deleted = [key for key, value in changed.items() if value is None]
+            checkpoint.write(self.name, rows, deleted, is_wide=self.is_wide)
+        self.forget()
 
     def forget(self) -> None:
         self.changed.clear()
         self._fetched.clear()
         self._sorted_keys = None
+        self._unsorted_keys.clear()
+
+    def _in_order(self) -> SortedList[bytes]:
+        if self._sorted_keys is None:
+            from sortedcontainers import SortedList
+
+            self._sorted_keys = SortedList(self.changed)
+        elif self._unsorted_keys:
+            self._sorted_keys.update(self._unsorted_keys)
+            self._unsorted_keys.clear()
+        return self._sorted_keys
 
     def _page(self, low: bytes, stop: bytes, size: int) -> tuple[list[tuple[bytes, V]], bytes]:
         """The next rows from both layers, and the key to go on from."""
-        base = self._tables.base
-        stored = base.page(self.name, low, stop, size) if base and base.has(self.name) else []
+        is_stored = self.name in self._stored_tables
+        stored = self._base.page(self.name, low, stop, size) if self._base and is_stored else []
         if len(stored) == size:
             stop = stored[-1][0] + b"\0"
         newer: list[bytes] = []
         if self.changed:
-            if self._sorted_keys is None:
-                self._sorted_keys = SortedList(self.changed)
-            newer = list(islice(self._sorted_keys.irange(low, stop, (True, False)), size))
+            newer = list(islice(self._in_order().irange(low, stop, (True, False)), size))
             if len(newer) == size:
                 stop = newer[-1] + b"\0"
         if newer:
@@ -127,18 +146,18 @@ class Tables:
         self.by_name: dict[str, Table[Any]] = {}
 
     def table(self, name: str, value_type: type[V]) -> Table[V]:
-        table = self.by_name[name] = Table(name, value_type, self)
+        table = self.by_name[name] = Table(name, value_type, self.base)
         return table
 
     def changed_rows(self) -> int:
         return sum(len(table.changed) for table in self.by_name.values())
 
-    def spill(self) -> None:
-        """Move the rows in memory into the checkpoint's open write."""
+    def spill(self, *, only_wide: bool = False) -> None:
+        """Move rows from memory into the checkpoint's open write."""
         assert self.base is not None
         for table in self.by_name.values():
-            table.write_to(self.base)
-        self.forget()
+            if table.is_wide or not only_wide:
+                table.write_to(self.base)
 
     def forget(self) -> None:
         for table in self.by_name.values():

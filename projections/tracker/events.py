@@ -35,7 +35,7 @@ def absent_uid(issue_id: str) -> bytes:
     return digest(b"absent\0" + issue_id.encode(errors="replace"))[:UID_BYTES]
 
 
-class Fields(Struct, kw_only=True, omit_defaults=True, gc=False):
+class Fields(Struct, omit_defaults=True, gc=False):
     """The fields of a bead that are not free text. Times are microseconds since 1970."""
 
     status: str = "open"

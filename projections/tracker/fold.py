@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import astuple, replace
 
 from beadlog.eventstore.event import digest
 from beadlog.eventstore.projection import Fact, Saw
@@ -37,14 +37,11 @@ def is_snapshot(fact: Fact) -> bool:
 
 def born(uid: bytes, fact: Fact, *, is_local: bool) -> Bead:
     body: events.Created = fact.body
-    values = asdict(body.fields)
-    if fact.text is None:
-        values["title"] = REDACTED
-    elif fact.text.keys() <= TEXTS:
-        values.update(fact.text)
-    else:
-        values.update(item for item in fact.text.items() if item[0] in TEXTS)
-    bead = Bead(uid=uid, id=body.id, is_local=is_local, home=fact.header.writer, **values)
+    bead = Bead(*astuple(body.fields), uid=uid)
+    bead.id, bead.is_local, bead.home = body.id, is_local, fact.header.writer
+    for name, text in ({"title": REDACTED} if fact.text is None else fact.text).items():
+        if name in TEXTS:
+            setattr(bead, name, text)
     if body.labels:
         bead.labels = tuple(sorted(set(body.labels)))
     if body.edges:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from beadlog.eventstore.tables import Tables
 from beadlog.projections import jsontext
 from beadlog.projections.tracker.events import Edge
-from beadlog.projections.tracker.indexes import Indexes, add_to_count, time_key
+from beadlog.projections.tracker.indexes import WAITS_FOR_COUNT, Indexes, time_key
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.vocabulary import (
     BLOCKING_TYPES,
@@ -45,32 +45,31 @@ class Frontier:
         self._bead = bead
         self._stale: set[bytes] = set()
         self._changed_targets: set[bytes] = set()
-        self._changed_parents: set[bytes] = set()
+        self._changed_families: set[bytes] = set()
 
     def touch(self, uid: bytes, before: Bead | None, after: Bead | None) -> None:
         """Note what a bead's change may have made stale."""
         old, new = _influence(before), _influence(after)
         if old[0] or new[0]:
             self._stale.add(uid)
-        was_here, is_here = (
-            bool(before and not before.is_deleted),
-            bool(after and not after.is_deleted),
-        )
-        if old[0] != new[0] or old[2] != new[2] or was_here != is_here:
+        if old[0] != new[0] or old[2] != new[2]:
             self._changed_targets.add(uid)
-        old_parents = before.parent_uids if before and before.edges else []
-        new_parents = after.parent_uids if after and after.edges else []
-        if old[:2] != new[:2] or old_parents != new_parents:
-            self._changed_parents.update(old_parents, new_parents)
+        if old[:2] != new[:2] or (before and after and before.edges != after.edges):
+            self._changed_families.add(uid)
+            for bead in (before, after):
+                if bead and bead.edges:
+                    self._changed_families.update(bead.parent_uids)
 
     def settle(self) -> None:
         stale, indexes = self._stale, self._indexes
+        indexes.settle()
         for uid in self._changed_targets:
             stale.update(key[-len(uid) :] for key, _ in indexes.incoming.scan(uid))
-        for uid in self._changed_parents:
-            stale.update(indexes.dependents(uid, WAITS_FOR))
+        if self._changed_families and indexes.counts.get(WAITS_FOR_COUNT):
+            for uid in self._changed_families:
+                stale.update(indexes.dependents(uid, WAITS_FOR))
         self._changed_targets.clear()
-        self._changed_parents.clear()
+        self._changed_families.clear()
         known: dict[bytes, bool] = {}
         while stale:
             uid = stale.pop()
@@ -86,6 +85,7 @@ class Frontier:
                 self.awaiting_external.put(uid, b"")
             elif self.awaiting_external.get(uid) is not None:
                 self.awaiting_external.delete(uid)
+        indexes.settle()
 
     def holds_back(self, edge: Edge) -> bool:
         """Whether this edge by itself blocks the live bead that has it."""
@@ -141,7 +141,7 @@ class Frontier:
         return key
 
     def _set_blocked(self, uid: bytes, is_blocked: bool) -> None:
-        add_to_count(self._indexes.counts, BLOCKED_COUNT, 1 if is_blocked else -1)
+        self._indexes.count_steps[BLOCKED_COUNT] += 1 if is_blocked else -1
         if is_blocked:
             self.blocked.put(uid, b"")
         else:
@@ -154,20 +154,20 @@ class Frontier:
         if old is not None:
             self.rows.delete(old)
             self._places.delete(uid)
-            add_to_count(self._indexes.counts, LANE_COUNT + old[:1], -1)
+            self._indexes.count_steps[LANE_COUNT + old[:1]] -= 1
         if key is not None:
             self.rows.put(key, b"")
             self._places.put(uid, key)
-            add_to_count(self._indexes.counts, LANE_COUNT + key[:1], +1)
+            self._indexes.count_steps[LANE_COUNT + key[:1]] += 1
 
 
 def is_external_blocker(edge: Edge) -> bool:
     return edge.type in HARD_BLOCKERS and edge.target_id.startswith(EXTERNAL)
 
 
-def _influence(bead: Bead | None) -> tuple[bool, bool, int | None]:
+def _influence(bead: Bead | None) -> tuple[bool, bool | None, int | None]:
     """What neighbours care about: is it live, is it closed, and until when do its children wait?"""
     if bead is None or bead.is_deleted:
-        return False, False, None
+        return False, None, None
     is_undated = bead.status == DEFERRED and bead.defer_until is None
     return bead.is_live, bead.status == CLOSED, _NEVER if is_undated else bead.defer_until

@@ -1,25 +1,37 @@
 """Tables that follow from each bead alone: who has an id, who depends on whom, and listings."""
 
+from __future__ import annotations
+
+from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 
 from beadlog.eventstore.tables import Table, Tables
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.vocabulary import UNLISTED_TYPES
+from beadlog.projections.tracker.vocabulary import UNLISTED_TYPES, WAITS_FOR
 
 EVERY_BEAD, BY_LABEL, BY_ASSIGNEE, BY_TYPE = b"*", b"l", b"a", b"t"
 LISTED, UNLISTED = b"v", b"h"
 STATUS_COUNT, PREFIX_COUNT, LABEL_COUNT = b"status\0", b"prefix\0", b"label\0"
-PINNED_COUNT = b"pinned"
+PINNED_COUNT, WAITS_FOR_COUNT = b"pinned", b"waits-for"
 
 _TIME_BYTES = 8
 _CLAIM_BYTES = 1 + _TIME_BYTES + UID_BYTES
 _HALF = 1 << 63
+_indexed = attrgetter(
+    *("status", "assignee", "priority", "labels", "edges", "title", "id", "issue_type"),
+    *("external_ref", "created_at", "pinned", "ephemeral", "is_template", "is_local"),
+    *("is_deleted", "former_ids"),
+)
+"""Every field that an index is made from."""
 
 
 def time_key(time_us: int) -> bytes:
     """Bytes that sort as the times do."""
-    return min(max(time_us + _HALF, 0), 2 * _HALF - 1).to_bytes(_TIME_BYTES)
+    if not -_HALF <= time_us < _HALF:
+        time_us = -_HALF if time_us < 0 else _HALF - 1
+    return (time_us + _HALF).to_bytes(_TIME_BYTES)
 
 
 def prefix_of(issue_id: str) -> str:
@@ -37,13 +49,6 @@ def shelf(bead: Bead) -> bytes:
     return UNLISTED if is_unlisted else LISTED
 
 
-def add_to_count(counts: Table[int], key: bytes, step: int) -> None:
-    if total := (counts.get(key) or 0) + step:
-        counts.put(key, total)
-    else:
-        counts.delete(key)
-
-
 class Indexes:
     def __init__(self, tables: Tables) -> None:
         self.ids = tables.table("ids", bytes)
@@ -56,6 +61,8 @@ class Indexes:
         self.listing = tables.table("listing", bytes)
         """Keyed by facet, NUL, shelf, status, NUL, then the order of `list`. Ends in the uid."""
         self.counts = tables.table("counts", int)
+        self.count_steps: defaultdict[bytes, int] = defaultdict(int)
+        """What `settle` will add to the counts."""
 
     def holders(self, issue_id: str) -> list[bytes]:
         wants = self.ids.get(issue_id.encode(errors="replace")) or b""
@@ -66,21 +73,41 @@ class Indexes:
         return (key[-UID_BYTES:] for key, _ in self.incoming.scan(prefix))
 
     def update(self, before: Bead | None, after: Bead | None) -> None:
+        if before and after and _indexed(before) == _indexed(after):
+            return
         _swap(self.former_ids, _former_rows(before), _former_rows(after))
         old = None if before is None or before.is_deleted else before
         new = None if after is None or after.is_deleted else after
         if old is None or new is None or _want(old) != _want(new) or old.id != new.id:
             self._change_wants(old, -1)
             self._change_wants(new, +1)
-        if old is None or new is None or old.edges != new.edges:
+        if (old.edges if old else ()) != (new.edges if new else ()):
             _swap(self.incoming, _incoming_rows(old), _incoming_rows(new))
-        _swap(self.listing, _listing_rows(old), _listing_rows(new))
-        was_counted, is_counted = _counted(old), _counted(new)
-        if was_counted != is_counted:
-            for key in was_counted:
-                add_to_count(self.counts, key, -1)
-            for key in is_counted:
-                add_to_count(self.counts, key, +1)
+        _swap(self.listing, _listing_rows(old) if old else {}, _listing_rows(new) if new else {})
+        if old:
+            self._count(old, -1)
+        if new:
+            self._count(new, +1)
+
+    def settle(self) -> None:
+        for key, step in self.count_steps.items():
+            if step and (total := (self.counts.get(key) or 0) + step):
+                self.counts.put(key, total)
+            elif step:
+                self.counts.delete(key)
+        self.count_steps.clear()
+
+    def _count(self, bead: Bead, step: int) -> None:
+        steps = self.count_steps
+        steps[STATUS_COUNT + shelf(bead) + bead.status.encode()] += step
+        steps[PREFIX_COUNT + prefix_of(bead.id).encode()] += step
+        for label in bead.labels:
+            steps[LABEL_COUNT + label.encode()] += step
+        for edge in bead.edges:
+            if edge.type == WAITS_FOR:
+                steps[WAITS_FOR_COUNT] += step
+        if bead.pinned:
+            steps[PINNED_COUNT] += step
 
     def _change_wants(self, bead: Bead | None, step: int) -> None:
         if bead is None:
@@ -133,9 +160,7 @@ def _incoming_rows(bead: Bead | None) -> dict[bytes, bytes]:
     return {edge.target + edge.type.encode() + b"\0" + bead.uid: b"" for edge in bead.edges}
 
 
-def _listing_rows(bead: Bead | None) -> dict[bytes, bytes]:
-    if bead is None:
-        return {}
+def _listing_rows(bead: Bead) -> dict[bytes, bytes]:
     place = b"\0%b%b\0%c%b%b\0%b" % (
         shelf(bead),
         bead.status.encode(),
@@ -154,17 +179,3 @@ def _listing_rows(bead: Bead | None) -> dict[bytes, bytes]:
     for label in bead.labels:
         rows[BY_LABEL + label.encode() + place] = b""
     return rows
-
-
-def _counted(bead: Bead | None) -> list[bytes]:
-    if bead is None:
-        return []
-    keys = [
-        STATUS_COUNT + shelf(bead) + bead.status.encode(),
-        PREFIX_COUNT + prefix_of(bead.id).encode(),
-    ]
-    if bead.labels:
-        keys += (LABEL_COUNT + label.encode() for label in bead.labels)
-    if bead.pinned:
-        keys.append(PINNED_COUNT)
-    return keys
