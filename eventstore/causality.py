@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from beadlog.eventstore.errors import BadEvents
-from beadlog.eventstore.event import Event
+from beadlog.eventstore.event import Event, Lost, declared_lost
 from beadlog.eventstore.projection import Saw
 
 
@@ -67,6 +67,15 @@ def causes_first(events: Iterable[Event]) -> list[Event]:
 
     transactions = _transactions({event.hash: event for event in events})
     home = {event.hash: index for index, each in enumerate(transactions) for event in each}
+    total = len(home)
+    # The record of a loss stands in for the lost event, so it goes ahead of what rests on that.
+    for record_hash, lost in sorted(
+        (each[0].hash, lost)
+        for each in transactions
+        if each[0].header.type == Lost.TYPE
+        for lost in declared_lost(each[0])
+    ):
+        home.setdefault(lost, home[record_hash])
     waits = [0] * len(transactions)
     followers: dict[int, list[int]] = {}
     for index, transaction in enumerate(transactions):
@@ -89,7 +98,7 @@ def causes_first(events: Iterable[Event]) -> list[Event]:
             waits[follower] -= 1
             if not waits[follower]:
                 heappush(free, entry(follower))
-    if len(ordered) != len(home):
+    if len(ordered) != total:
         raise BadEvents("two transactions each rest on a part of the other")
     return ordered
 

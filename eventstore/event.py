@@ -25,6 +25,8 @@ class Header(Struct, array_like=True, frozen=True, gc=False):
     ends_transaction: bool
     body_digest: bytes
     text_digest: bytes
+    continues_transaction: bool = False
+    """Tells a salvage where a transaction starts, when the event before is unreadable."""
 
 
 class Parts(Struct, array_like=True, frozen=True, gc=False, forbid_unknown_fields=True):
@@ -71,6 +73,21 @@ class Redacted(Body, frozen=True):
     event: bytes
 
 
+class Lost(Body, frozen=True):
+    """A repair's record of what damage destroyed. It lets the events that rest on those sync.
+
+    It has a writer of its own and no causes, so it can be delivered before anything else.
+    """
+
+    TYPE = "lost"
+    SUBJECT: ClassVar[bytes] = b"lost"
+
+    events: tuple[bytes, ...] = ()
+    """Those that surviving events name, and those whose text is gone without a redaction."""
+    count: int = 0
+    """How many acknowledged events were not recovered, named or not."""
+
+
 class Change(NamedTuple):
     """An event that a rule asks for, before it has a place in a chain."""
 
@@ -110,6 +127,17 @@ def redaction_target(event: Event) -> bytes | None:
         return msgpack.decode(event.parts.body, type=Redacted).event
     except (ValueError, RecursionError):
         return None
+
+
+def declared_lost(event: Event) -> tuple[bytes, ...]:
+    """The hashes that an event gives up on, if it is a well-formed `Lost`."""
+    header = event.header
+    if header.type != Lost.TYPE or event.causes or header.basis or not header.ends_transaction:
+        return ()
+    try:
+        return msgpack.decode(event.parts.body, type=Lost).events
+    except (ValueError, RecursionError):
+        return ()
 
 
 def content_fault(event: Event) -> str | None:

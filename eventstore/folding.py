@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from beadlog.eventstore.causality import ancestry, fold_order, past
 from beadlog.eventstore.checkpoint import CheckpointBroken
-from beadlog.eventstore.event import Event, Redacted, redaction_target
+from beadlog.eventstore.event import Event, Lost, Redacted, declared_lost, redaction_target
 from beadlog.eventstore.projection import Fact, Projection, Subject
 from beadlog.eventstore.segments import OWN, place_of
 from beadlog.eventstore.tables import Tables
@@ -32,6 +32,8 @@ class View(Generic[P]):
         """The events that no other names as a cause."""
         self.redactions = {name: tables.table(f"{name} redactions", bytes) for name in streams}
         """Keyed by each redacted event's hash, then the subject of its redaction."""
+        self.lost = {name: tables.table(f"{name} lost", bytes) for name in streams}
+        """Events that a repair gave up on. One that turns up later has successors, so is no tip."""
         self.in_memory: dict[bytes, Event] = {}
         """Events to find without a log: those of a replay, or of a transaction under way."""
         self.passed_over: Counter[str] = Counter()
@@ -108,8 +110,13 @@ class View(Generic[P]):
                 fresh.add(event.hash)
             if event.header.type == Redacted.TYPE and (target := redaction_target(event)):
                 self.redactions[stream].put(target + event.header.subject, b"")
+            elif event.header.type == Lost.TYPE:
+                for lost in declared_lost(event):
+                    self.lost[stream].put(lost, b"")
+                    tips.delete(lost)
         for event_hash in fresh:
-            tips.put(event_hash, b"")
+            if self.lost[stream].get(event_hash) is None:
+                tips.put(event_hash, b"")
 
     def _extend(
         self, stream: str, subject: bytes, state: Subject | None, arrived: list[Event]

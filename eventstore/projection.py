@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct, msgpack
 
-from beadlog.eventstore.event import SALT_BYTES, Body, Event, Header, Redacted
+from beadlog.eventstore.event import SALT_BYTES, Body, Event, Header, Lost, Redacted
 
 _decode_text = msgpack.Decoder(dict[str, str]).decode
 
@@ -45,7 +45,7 @@ class Vocabulary:
     """The event types that a projection understands."""
 
     def __init__(self, bodies: Iterable[type[Body]]) -> None:
-        self._bodies = {body.TYPE: body for body in bodies} | {Redacted.TYPE: Redacted}
+        self._bodies = {body.TYPE: body for body in [Redacted, Lost, *bodies]}
         self._decoders: dict[str, Callable[[bytes], Body]] = {}
 
     def read(self, event: Event, *, is_redacted: bool = False) -> Fact | None:

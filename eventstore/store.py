@@ -235,7 +235,8 @@ class Store(Generic[P]):
     def _visible_head(self, stream: Stream) -> tuple[Head, bool]:
         """How far a reader may go, and whether all of that is known to be fsynced."""
         head = stream.acknowledged()
-        if stream.has_overhang(head) and not is_held(self._lock_path):
+        # With its head file gone, a log is not empty just because a writer is at work.
+        if stream.has_overhang(head) and (head is None or not is_held(self._lock_path)):
             whole = stream.whole_transactions(head)
             return whole, whole == head
         return head or EMPTY_HEAD, True

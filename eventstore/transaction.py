@@ -118,6 +118,7 @@ class Transaction(Generic[P]):
                     False,
                     digest(body),
                     digest(text) if text else b"",
+                    bool(staged or events),
                 )
                 event = newest[change.subject] = seal(header, body, text)
             except UnicodeEncodeError as error:
