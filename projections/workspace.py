@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from beadlog.eventstore.errors import Refusal, StorageFailure
 from beadlog.eventstore.store import Store, Surroundings
-from beadlog.projections import discovery, layout
+from beadlog.projections import discovery, layout, storekeeping
 from beadlog.projections.access import LiveAccess
 from beadlog.projections.config import Config
 from beadlog.projections.identity import Identity
@@ -31,14 +29,6 @@ if TYPE_CHECKING:
 SYNCED_STREAMS = ("tracker", "bookbag")
 
 
-class AlreadyInitialized(Refusal):
-    def __init__(self, beads_dir: str) -> None:
-        super().__init__(
-            f"this workspace is already initialized: {beads_dir}",
-            hint="just use it; `bd sync` fetches other clones' work",
-        )
-
-
 class Workspace:
     def __init__(
         self,
@@ -54,7 +44,7 @@ class Workspace:
         self.read_only = read_only
         self.environ = os.environ if environ is None else environ
         self.surroundings = surroundings or Surroundings()
-        self.config = Config(self.beads_dir, self.environ)
+        self.config = Config(self.beads_dir, self.environ, location.files_dir)
         self.identity = Identity(actor, location.start, self.config, self.environ)
         self.listeners: list[Callable[[dict[str, list[Event]]], None]] = []
         """Each is called with a write's events, by stream, once they are durable."""
@@ -91,31 +81,15 @@ class Workspace:
         surroundings: Surroundings | None = None,
     ) -> Self:
         """Create a workspace in `path`, and open it. Nothing is committed to git."""
-        from beadlog.projections.tracker.ids import clean_prefix
-        from beadlog.projections.tracker.rules.settings import change_setting
+        from beadlog.projections.initializing import initialize
 
         environ = os.environ if environ is None else environ
-        start = os.path.realpath(path)
-        checkout = discovery.find_checkout(start)
-        beads_dir = discovery.named_beads_dir(start, environ, database) or (
-            checkout.shared_beads_dir
-            if checkout and checkout.is_linked
-            else os.path.join(start, discovery.FOLDER)
-        )
-        location = discovery.Location(beads_dir, start)
+        warn = (surroundings or Surroundings()).warn
+        location = discovery.plan_location(os.fspath(path), environ, database, warn)
+        if location.awaits_moving_over:
+            raise discovery.NotMovedOver(location.files_dir)
         workspace = cls(location, actor=actor, environ=environ, surroundings=surroundings)
-        if workspace.tracker_store.streams["tracker"].acknowledged() is not None:
-            raise AlreadyInitialized(beads_dir)
-        chosen = clean_prefix(prefix) if prefix else workspace.default_prefix
-        try:
-            layout.write_tracked_files(beads_dir, chosen)
-        except OSError as error:
-            raise StorageFailure("create the workspace", error) from None
-        workspace.tracker.write(
-            lambda session: session.emit(
-                change_setting(session.board, "issue_prefix", chosen, is_default=not prefix)
-            )
-        )
+        initialize(workspace, prefix)
         return workspace
 
     @cached_property
@@ -164,15 +138,16 @@ class Workspace:
         """The prefix of new ids until the log has one, as in a clone that has not synced yet."""
         from beadlog.projections.tracker.ids import clean_prefix
 
-        recorded = self.config.get("issue-prefix") or layout.read_metadata(self.beads_dir).get(
+        folder = self.location.files_dir
+        recorded = self.config.get("issue-prefix") or layout.read_metadata(folder).get(
             "issue_prefix"
         )
-        return clean_prefix(str(recorded or os.path.basename(os.path.dirname(self.beads_dir))))
+        return clean_prefix(str(recorded or os.path.basename(os.path.dirname(folder))))
 
     @cached_property
     def checkout(self) -> discovery.Checkout | None:
         """The git repository that holds the workspace, or else the one it was found from."""
-        home = discovery.find_checkout(os.path.dirname(self.beads_dir))
+        home = discovery.find_checkout(os.path.dirname(self.location.files_dir))
         return home or discovery.find_checkout(self.location.start)
 
     def open_store(
@@ -200,28 +175,11 @@ class Workspace:
         self.close()
 
     def _before_write(self) -> None:
-        if self.read_only:
-            raise Refusal("a write is not allowed in read-only mode", hint="leave out --readonly")
-        log = os.path.join(self.beads_dir, layout.LOG)
-        try:
-            if not os.path.isdir(os.path.join(log, ".git", "refs")):
-                self._hide_from_git()
-                self.surroundings.disk.make_folder(log)
-                layout.shield(log)
-        except OSError as error:
-            raise StorageFailure("create the log", error) from None
-        with suppress(OSError):
-            layout.shield(os.path.join(self.beads_dir, layout.CACHE))
-
-    def _hide_from_git(self) -> None:
-        # bd's own .gitignore, or none after a clean, would let `git add -A` reach the log.
-        if checkout := self.checkout:
-            name = os.path.basename(self.beads_dir)
-            with suppress(OSError):
-                patterns = [f"**/{name}{entry}" for entry in layout.UNTRACKED]
-                layout.exclude_from_git(checkout.common_dir, patterns)
+        storekeeping.refuse_unless_writable(self.location, read_only=self.read_only)
+        storekeeping.prepare_store(self.location, self.surroundings.disk)
 
     def _after_write(self, events: dict[str, list[Event]]) -> None:
-        layout.signal_change(self.beads_dir, next(iter(events.values()))[-1].hash)
+        for folder in {self.beads_dir, self.location.files_dir}:
+            layout.signal_change(folder, next(iter(events.values()))[-1].hash)
         for listener in self.listeners:
             listener(events)
