@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Locality
     from beadlog.projections.tracker.service import Tracker
     from beadlog.projections.tracker.state import TrackerState
+    from beadlog.projections.workflows.service import Workflows
 
 SYNCED_STREAMS = ("tracker", "bookbag")
 
@@ -117,6 +118,12 @@ class Workspace:
         from beadlog.projections.bookbag.state import BookbagState
 
         return self.open_store(["bookbag"], BookbagState)
+
+    @cached_property
+    def workflows(self) -> Workflows:
+        from beadlog.projections.workflows.service import Workflows
+
+        return Workflows(self)
 
     def store_of(self, stream: str) -> Store[Any]:
         return self.bookbag_store if stream == "bookbag" else self.tracker_store
