@@ -1,0 +1,49 @@
+"""`bd kv`."""
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.lookups import show_value
+from beadlog.projections.tracker import memories
+
+
+@click.group("kv", cls=parsing.Group)
+def command() -> None:
+    """Keep key-value pairs that sync with the issues."""
+
+
+@command.command("set")
+@click.argument("key")
+@click.argument("value")
+@click.pass_obj
+def set_(app: App, key: str, value: str) -> None:
+    """Give a key a value."""
+    memories.set_value(app.tracker, key, value)
+    app.output.result({"key": key, "value": value}, f"Set {key} = {value}")
+
+
+@command.command()
+@click.argument("key")
+@click.pass_obj
+def get(app: App, key: str) -> None:
+    """Print a key's value; exit 1 if it has none."""
+    show_value(app, key, memories.get_value(app.tracker, key), f"{key} (not set)")
+
+
+@command.command()
+@click.argument("key")
+@click.pass_obj
+def clear(app: App, key: str) -> None:
+    """Remove a key."""
+    memories.set_value(app.tracker, key, None)
+    app.output.result({"key": key, "deleted": "true"}, f"Cleared {key}")
+
+
+@command.command("list")
+@click.pass_obj
+def list_(app: App) -> None:
+    """List every pair."""
+    pairs = memories.pairs(app.tracker)
+    heading = "Key-Value Store:" if pairs else "No key-value pairs set"
+    app.output.result(pairs, heading, *(f"  {key} = {value}" for key, value in pairs.items()))

@@ -1,0 +1,18 @@
+"""`bd remember`."""
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.excerpts import shortened
+from beadlog.projections.tracker.memories import remember
+
+
+@parsing.command("remember")
+@click.argument("text")
+@click.option("--key", help="Its name; the first words of the text unless given.")
+def command(app: App, text: str, key: str | None) -> None:
+    """Store a memory, which `bd prime` shows to every later session."""
+    memory = remember(app.tracker, text, key)
+    line = f"{memory['action'].capitalize()} [{memory['key']}]: {shortened(memory['value'])}"
+    app.output.result(memory, memory["value"] if memory["action"] == "recalled" else line)

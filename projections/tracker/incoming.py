@@ -1,0 +1,94 @@
+"""Records from another store, as an import takes them, and what it says about them."""
+
+from collections import Counter
+
+from msgspec import Struct, field
+
+from beadlog.projections.tracker.events import Fields
+
+
+class IncomingEdge(Struct, gc=False):
+    depends_on_id: str = ""
+    type: str = "blocks"
+    issue_id: str = ""
+    created_at: int | None = None
+    created_by: str = ""
+    metadata: str = ""
+    thread_id: str = ""
+    extra: str = ""
+
+
+class IncomingComment(Struct, gc=False):
+    id: str = ""
+    author: str = ""
+    text: str = ""
+    created_at: int | None = None
+    extra: str = ""
+
+
+class IncomingLease(Struct, gc=False):
+    heartbeat_at: int
+    expires_at: int
+    node: str
+
+
+class Incoming(Struct, gc=False):
+    """One issue. Its times are whole seconds, counted in microseconds."""
+
+    id: str
+    fields: Fields
+    texts: dict[str, str]
+    created_at: int | None = None
+    updated_at: int | None = None
+    """None if the record has none, which `fields` cannot say."""
+    uid: bytes = b""
+    labels: tuple[str, ...] = ()
+    edges: tuple[IncomingEdge, ...] = ()
+    comments: tuple[IncomingComment, ...] = ()
+    lease: IncomingLease | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.fields.ephemeral or self.fields.no_history
+
+
+class Contents(Struct):
+    """All that a file holds."""
+
+    issues: list[Incoming] = []
+    memories: dict[str, str] = {}
+    tombstones: int = 0
+    other_records: Counter[str] = field(default_factory=Counter)
+    unknown_keys: Counter[str] = field(default_factory=Counter)
+
+
+class ImportReport(Struct, omit_defaults=True, kw_only=True):
+    """What an import did. Its fields are the keys of `bd import --json`."""
+
+    source: str
+    created: int
+    skipped: int
+    """Tombstones, repeats, other kinds of record, and stale, deleted and duplicate issues."""
+    updated: int = 0
+    unchanged: int = 0
+    dedup_skipped: int = 0
+    memories: int = 0
+    tombstones_skipped: int = 0
+    repeats_skipped: int = 0
+    ids: list[str] = []
+    """Of the issues that were created or updated."""
+    updated_issues: list[dict[str, str]] = []
+    tie_kept_local_ids: list[str] = []
+    stale_skipped_ids: list[str] = []
+    deleted_skipped_ids: list[str] = []
+    shared_ids: list[str] = []
+    """Ids that a different issue has here too. The later of the two gets a suffix."""
+    skipped_dependencies: list[str] = []
+    dangling_dependencies: list[str] = []
+    rebound_dependencies: int = 0
+    other_records_skipped: dict[str, int] = {}
+    unknown_keys: dict[str, int] = {}
+    unknown_statuses: dict[str, int] = {}
+    unknown_types: dict[str, int] = {}
+    unknown_dependency_types: dict[str, int] = {}
+    dry_run: bool = False

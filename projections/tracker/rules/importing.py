@@ -1,0 +1,264 @@
+"""What a file of records adds to the tracker. An import never deletes, and never revives."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from beadlog.eventstore.event import Body, Change
+from beadlog.projections.times import whole_seconds
+from beadlog.projections.tracker import events, listing
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.events import LOCAL_EDGES, UID_BYTES, Edge, Fields, absent_uid
+from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.tracker.fold import edge_slot, label_slot
+from beadlog.projections.tracker.incoming import Contents, ImportReport
+from beadlog.projections.tracker.memories import MEMORY_STEM
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules import differences, links
+from beadlog.projections.tracker.rules.editing import change
+from beadlog.projections.tracker.rules.matching import Match, match_all
+from beadlog.projections.tracker.rules.settings import change_setting
+from beadlog.projections.tracker.rules.values import split
+from beadlog.projections.tracker.vocabulary import EDGE_TYPES, EXTERNAL, LOCAL, OPEN, TRACKER
+
+OLDER, SAME, NEWER = -1, 0, 1
+
+
+class ImportPlan:
+    """Each of `steps` may be emitted before the next is made. Then `report` is complete."""
+
+    def __init__(
+        self, board: Board, contents: Contents, *, allow_stale: bool = False, dedup: bool = False
+    ) -> None:
+        self._board, self._contents, self._allow_stale = board, contents, allow_stale
+        self._matches = match_all(board, contents.issues)
+        self.report = ImportReport(source="", created=0, skipped=0)
+        self.report.repeats_skipped = len(contents.issues) - len(self._matches)
+        self._targets = {match.id: match for match in self._matches}
+        if dedup:
+            self._drop_known_titles()
+        self._is_first = not board.size()
+
+    def __len__(self) -> int:
+        return len(self._matches)
+
+    def steps(self) -> Iterator[list[Change]]:
+        """The changes for each issue in turn, and last those that concern no single record."""
+        rebinding = [] if self._is_first else self._rebind()
+        for match in self._matches:
+            if match.bead is None:
+                yield self._create(match)
+            elif match.bead.is_deleted:
+                self.report.deleted_skipped_ids.append(match.id)
+                yield []
+            else:
+                yield self._update(match, match.bead)
+        for key, value in self._contents.memories.items():
+            rebinding += change_setting(self._board, MEMORY_STEM + key, value)
+        self._complete_report()
+        yield rebinding
+
+    def _create(self, match: Match) -> list[Change]:
+        record, uid, board = match.record, match.uid, self._board
+        if not self._is_first and board.by_id(match.id):
+            self.report.shared_ids.append(match.id)
+        self.report.created += 1
+        self.report.ids.append(match.id)
+        fields = differences.completed(record, None, board.now)
+        stream = LOCAL if record.is_local else TRACKER
+        own, local = [], []
+        for edge, is_to_wisp in self._edges(match, fields) if record.edges else ():
+            if is_to_wisp and stream != LOCAL:
+                local.append(Change(LOCAL, LOCAL_EDGES + uid, events.Linked(edge)))
+            else:
+                own.append(edge)
+        labels = tuple(sorted(set(record.labels))) if record.labels else ()
+        body = events.Created(match.id, fields, labels, tuple(own), is_imported=True)
+        changes = [Change(stream, uid, body, record.texts, max(fields.updated_at, 0)), *local]
+        if record.comments:
+            changes += differences.new_comments(stream, uid, record, fields.created_at, ())
+        return changes + differences.newer_lease(board, uid, record, None)
+
+    def _update(self, match: Match, bead: Bead) -> list[Change]:
+        record, board, report = match.record, self._board, self.report
+        age = NEWER if self._allow_stale else _age(record.updated_at, bead)
+        if age == OLDER:
+            report.stale_skipped_ids.append(match.id)
+            return []
+        fields = differences.completed(record, bead, board.now)
+        shown = board[bead.uid]
+        changed = differences.changed_values(
+            shown if fields.status == OPEN else bead, fields, record.texts
+        )
+        changes = []
+        if age == NEWER:
+            changes = self._overwrite(match, bead, fields, changed)
+        elif changed:
+            report.tie_kept_local_ids.append(match.id)
+        changes += self._additions(match, bead, fields, age)
+        if age == NEWER or not changed:
+            changes += differences.newer_lease(board, bead.uid, record, bead)
+        if changes:
+            report.updated += 1
+            report.ids.append(match.id)
+            report.updated_issues.append({"id": match.id, "changes": _summary(changes)})
+        else:
+            report.unchanged += 1
+        return changes
+
+    def _overwrite(
+        self, match: Match, bead: Bead, fields: Fields, changed: dict[str, object]
+    ) -> list[Change]:
+        record, time = match.record, fields.updated_at
+        bodies: list[tuple[Body, dict[str, str] | None]] = []
+        if match.id not in (bead.id, self._board[bead.uid].id, *bead.former_ids):
+            bodies.append((events.Renamed(match.id), None))
+        if bodies or changed or record.updated_at not in (None, whole_seconds(bead.updated_at)):
+            values, texts = split(changed | {"updated_at": time})
+            bodies.append((events.Updated(tuple(changed), values, is_imported=True), texts))
+        return [Change(bead.stream, bead.uid, body, text, max(time, 0)) for body, text in bodies]
+
+    def _additions(self, match: Match, bead: Bead, fields: Fields, age: int) -> list[Change]:
+        """Labels, edges and comments, but for those removed here since the record was written."""
+        record, time = match.record, max(fields.updated_at, 0)
+        local = self._board.state.local_edges.get(bead.uid)
+        removed = (
+            {} if self._allow_stale else dict((*bead.removed, *(local.removed if local else ())))
+        )
+        written_at = record.updated_at if age == NEWER and record.updated_at else 0
+
+        def is_wanted(slot: str, added_at: int = 0) -> bool:
+            since = max(written_at, added_at if added_at <= self._board.now else 0)
+            return slot not in removed or removed[slot] < since
+
+        changes = []
+        labels = sorted(set(record.labels).difference(bead.labels))
+        if added := tuple(label for label in labels if is_wanted(label_slot(label))):
+            changes.append(Change(bead.stream, bead.uid, events.Labelled(added), None, time))
+        present = {(edge.target, edge.type) for edge in bead.edges}
+        for edge, is_to_wisp in self._edges(match, fields):
+            names = [(uid, edge.type) for uid in (edge.target, absent_uid(edge.target_id))]
+            if present.isdisjoint(names) and all(
+                is_wanted(edge_slot(*name), edge.created_at) for name in names
+            ):
+                changes.append(_link(bead, edge, is_to_wisp)._replace(happened_at=time))
+        return changes + differences.new_comments(
+            bead.stream, bead.uid, record, bead.created_at, bead.comments
+        )
+
+    def _edges(self, match: Match, fields: Fields) -> Iterator[tuple[Edge, bool]]:
+        """A record's edges, each once, and whether each points at a wisp."""
+        seen = set()
+        for given in match.record.edges:
+            target_id = given.depends_on_id
+            uid, is_wisp = self._target(target_id)
+            if not target_id or uid == match.uid or given.issue_id not in ("", match.id):
+                problem = "not this issue's edge" if target_id else "no target"
+                self.report.skipped_dependencies.append(
+                    f"{given.issue_id or match.id} -> {target_id}: "
+                    + ("depends on itself" if uid == match.uid else f"{problem} ({match.id})")
+                )
+            elif (key := (uid or absent_uid(target_id), given.type)) not in seen:
+                seen.add(key)
+                if not uid and not target_id.startswith(EXTERNAL):
+                    self.report.dangling_dependencies.append(f"{match.id} -> {target_id}")
+                time = fields.created_at if given.created_at is None else given.created_at
+                rest = (given.created_by, given.metadata, given.thread_id, given.extra)
+                yield Edge(*key, target_id, time, *rest), is_wisp
+
+    def _target(self, issue_id: str) -> tuple[bytes, bool]:
+        if match := self._targets.get(issue_id):
+            return match.uid, (match.bead or match.record).is_local
+        bead = self._board.by_id(issue_id) or max(
+            self._board.formerly(issue_id), key=lambda each: each.created_at, default=None
+        )
+        return (bead.uid, bead.is_local) if bead else (b"", False)
+
+    def _rebind(self) -> list[Change]:
+        """Point the edges that knew only an id at the bead that now has it."""
+        board, changes = self._board, []
+        for issue_id, match in self._targets.items():
+            absent = absent_uid(issue_id)
+            waiting = {key[-UID_BYTES:] for key in board.state.indexes.incoming.keys(absent)}
+            if match.bead and match.bead.is_deleted:
+                continue
+            for bead in (board[uid] for uid in sorted(waiting - {match.uid})):
+                loose = [edge for edge in bead.edges if edge.target == absent]
+                changes += links.remove_edges(board, bead, loose)
+                is_wisp = (match.bead or match.record).is_local
+                changes += (_link(bead, replace(e, target=match.uid), is_wisp) for e in loose)
+                self.report.rebound_dependencies += len(loose)
+        return changes
+
+    def _drop_known_titles(self) -> None:
+        """Leave out new records whose title an open issue has. Their edges go to that issue."""
+        titles = {b.title.strip().casefold(): b for b in listing.listed(self._board, Filter())}
+        kept = []
+        for match in self._matches:
+            if not match.bead and (
+                twin := titles.get(match.record.texts["title"].strip().casefold())
+            ):
+                self._targets[match.id] = Match(match.record, twin.uid, twin.id, twin)
+                self.report.dedup_skipped += 1
+            else:
+                kept.append(match)
+        self._matches = kept
+
+    def _complete_report(self) -> None:
+        report, contents, board = self.report, self._contents, self._board
+        report.memories, report.tombstones_skipped = len(contents.memories), contents.tombstones
+        report.other_records_skipped = dict(contents.other_records)
+        report.unknown_keys = dict(sorted(contents.unknown_keys.items()))
+        report.skipped = (
+            (report.tombstones_skipped + report.repeats_skipped + report.dedup_skipped)
+            + (len(report.stale_skipped_ids) + len(report.deleted_skipped_ids))
+            + contents.other_records.total()
+        )
+        records = [match.record for match in self._matches]
+        types = {*board.issue_types(), *board.infra_types()}
+        report.unknown_statuses = _unknown((r.fields.status for r in records), {*board.statuses()})
+        report.unknown_types = _unknown((r.fields.issue_type for r in records), types)
+        edge_types = (edge.type for record in records for edge in record.edges)
+        report.unknown_dependency_types = _unknown(edge_types, set(EDGE_TYPES))
+
+
+def _age(updated_at: int | None, bead: Bead) -> int:
+    """Whether a record is older than the bead, as old, or newer."""
+    is_edited = bead.imported_at is not None and bead.updated_at != bead.imported_at
+    if updated_at is None:
+        return OLDER if is_edited else NEWER
+    stored = whole_seconds(bead.updated_at)
+    # A date in the future stays newer than every edit, but is applied only once.
+    if updated_at > stored and bead.imported_at is not None and updated_at <= bead.imported_at:
+        return OLDER
+    return (updated_at > stored) - (updated_at < stored)
+
+
+def _link(bead: Bead, edge: Edge, is_to_wisp: bool) -> Change:
+    if is_to_wisp and not bead.is_local:
+        return Change(LOCAL, LOCAL_EDGES + bead.uid, events.Linked(edge))
+    return change(bead, events.Linked(edge))
+
+
+def _unknown(values: Iterator[str], known: set[str]) -> dict[str, int]:
+    return {value: n for value, n in sorted(Counter(values).items()) if value not in known}
+
+
+def _summary(changes: list[Change]) -> str:
+    words: list[str] = []
+    for each in changes:
+        if type(each.body) is events.Updated:
+            words += each.body.names or ["updated_at"]
+        else:
+            words.append(_PARTS[type(each.body)])
+    return ", ".join(dict.fromkeys(words))
+
+
+_PARTS: dict[type, str] = {
+    events.Renamed: "id",
+    events.Labelled: "labels",
+    events.Linked: "dependencies",
+    events.Commented: "comments",
+    events.LeaseRenewed: "lease",
+}
