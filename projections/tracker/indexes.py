@@ -9,12 +9,12 @@ from operator import attrgetter
 from beadlog.eventstore.tables import Table, Tables
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.vocabulary import UNLISTED_TYPES, WAITS_FOR
+from beadlog.projections.tracker.vocabulary import DEFERRED, PINNED, UNLISTED_TYPES, WAITS_FOR
 
 EVERY_BEAD, BY_LABEL, BY_ASSIGNEE, BY_TYPE = b"*", b"l", b"a", b"t"
 LISTED, UNLISTED = b"v", b"h"
 STATUS_COUNT, PREFIX_COUNT, LABEL_COUNT = b"status\0", b"prefix\0", b"label\0"
-PINNED_COUNT, WAITS_FOR_COUNT = b"pinned", b"waits-for"
+PINNED_COUNT, EPHEMERAL_COUNT, WAITS_FOR_COUNT = b"pinned", b"ephemeral\0", b"waits-for"
 
 _TIME_BYTES = 8
 _CLAIM_BYTES = 1 + _TIME_BYTES + UID_BYTES
@@ -22,7 +22,7 @@ _HALF = 1 << 63
 _indexed = attrgetter(
     *("status", "assignee", "priority", "labels", "edges", "title", "id", "issue_type"),
     *("external_ref", "created_at", "pinned", "ephemeral", "is_template", "is_local"),
-    *("is_deleted", "former_ids"),
+    *("is_deleted", "former_ids", "defer_until"),
 )
 """Every field that an index is made from."""
 
@@ -60,6 +60,8 @@ class Indexes:
         """Keyed by target, type, NUL, dependent."""
         self.listing = tables.table("listing", bytes)
         """Keyed by facet, NUL, shelf, status, NUL, then the order of `list`. Ends in the uid."""
+        self.wakes = tables.table("wakes", bytes)
+        """Keyed by time, uid: the lasting beads that are deferred until then, blocked or not."""
         self.counts = tables.table("counts", int)
         self.count_steps: defaultdict[bytes, int] = defaultdict(int)
         """What `settle` will add to the counts."""
@@ -84,6 +86,8 @@ class Indexes:
         if (old.edges if old else ()) != (new.edges if new else ()):
             _swap(self.incoming, _incoming_rows(old), _incoming_rows(new))
         _swap(self.listing, _listing_rows(old) if old else {}, _listing_rows(new) if new else {})
+        if (old and old.status == DEFERRED) or (new and new.status == DEFERRED):
+            _swap(self.wakes, _wake_rows(old), _wake_rows(new))
         if old:
             self._count(old, -1)
         if new:
@@ -106,8 +110,10 @@ class Indexes:
         for edge in bead.edges:
             if edge.type == WAITS_FOR:
                 steps[WAITS_FOR_COUNT] += step
-        if bead.pinned:
+        if bead.pinned and bead.status != PINNED:
             steps[PINNED_COUNT] += step
+        if bead.ephemeral:
+            steps[EPHEMERAL_COUNT + bead.status.encode()] += step
 
     def _change_wants(self, bead: Bead | None, step: int) -> None:
         if bead is None:
@@ -158,6 +164,12 @@ def _incoming_rows(bead: Bead | None) -> dict[bytes, bytes]:
     if bead is None or not bead.edges:
         return {}
     return {edge.target + edge.type.encode() + b"\0" + bead.uid: b"" for edge in bead.edges}
+
+
+def _wake_rows(bead: Bead | None) -> dict[bytes, bytes]:
+    if bead is None or bead.status != DEFERRED or bead.defer_until is None or bead.ephemeral:
+        return {}
+    return {time_key(bead.defer_until) + bead.uid: b""}
 
 
 def _listing_rows(bead: Bead) -> dict[bytes, bytes]:
