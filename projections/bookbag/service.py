@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
-from beadlog.eventstore.errors import Failure, Refusal
+from beadlog.eventstore.errors import Failure
 from beadlog.projections.bookbag import queries, records, rules, values
 from beadlog.projections.bookbag.events import BOOKBAG, JUDGES
 from beadlog.projections.bookbag.model import PENDING
