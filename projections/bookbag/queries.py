@@ -1,7 +1,6 @@
 """Finds records, and describes them and their conflicts."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
@@ -32,8 +31,12 @@ class NoRecord(Refusal):
 def find(state: BookbagState, key: Key) -> tuple[Bag, Round]:
     bag = state.bags.get(key.subject)
     if bag is None or bag.current is None:
-        raise NoRecord(key, [other.namespace for other in islice(state.queue(by_id(key.bead)), 5)])
+        raise NoRecord(key, namespaces(state, key.bead)[:5])
     return bag, bag.current
+
+
+def namespaces(state: BookbagState, bead: str) -> list[str]:
+    return [bag.namespace for bag in state.queue(by_id(bead))] if bead.isprintable() else []
 
 
 def described(key: Key, round: Round, judges: tuple[str, ...] = JUDGES) -> Record:

@@ -156,6 +156,10 @@ class Bookbag:
         judges = JUDGES if judge is None else (values.checked_judge(judge),)
         return self._about(id, repo, lambda bag, round: queries.described(bag.key, round, judges))
 
+    def namespaces(self, id: str) -> builtins.list[str]:
+        """Those in which this id has a record."""
+        return self.access.read(lambda view: queries.namespaces(view.projection, id))
+
     def shortfalls(self, id: str, *, repo: str | None = None) -> builtins.list[str]:
         """What `accept` would find missing."""
         return self._about(id, repo, lambda bag, round: rules.shortfalls(round))
