@@ -1,21 +1,32 @@
 """Checks every byte of a store, and its checkpoint against a fresh replay."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import zip_longest
-from typing import Generic
+from operator import eq
+from typing import Any, Generic
 
 from blake3 import blake3
 from msgspec import Struct
 
 from beadlog.eventstore.admission import link_fault
 from beadlog.eventstore.errors import Damage
-from beadlog.eventstore.event import Event, content_fault, encode, redaction_target
+from beadlog.eventstore.event import (
+    Event,
+    Lost,
+    Redacted,
+    content_fault,
+    declared_lost,
+    encode,
+    redaction_target,
+)
 from beadlog.eventstore.folding import P, View, replay
 from beadlog.eventstore.store import Store
-from beadlog.eventstore.stream import Head, Stream
-from beadlog.eventstore.tables import Table
+from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream
+from beadlog.eventstore.tables import Table, Tables
+
+Where = Callable[[Event], tuple[str, int | None]]
+_DIGESTED_ROWS = 4096
 
 
 class Problem(Struct, omit_defaults=True):
@@ -33,61 +44,74 @@ class Verification(Struct, Generic[P]):
     notes: list[str]
     """Harmless things that an auditor may want to know."""
     view: View[P]
-    """A replay of the synced streams alone."""
+    """A replay of the events."""
     state_digest: str
+    """Of the replay before any unsynced stream was added to it."""
 
 
-def verify(store: Store[P], unsynced: Iterable[str] = ()) -> Verification[P]:
+def verify(store: Store[P], unsynced: Collection[str] = ()) -> Verification[P]:
     """Streams named in `unsynced` may have gaps from compaction, and are not in the digest."""
-    local = set(unsynced)
-    problems: list[Problem] = []
-    notes: list[str] = []
 
-    def check(view: View[P] | None) -> Verification[P]:
-        problems.clear()
-        notes.clear()
+    def check(cached: View[P] | None) -> Verification[P]:
+        problems: list[Problem] = []
+        notes: list[str] = []
         events = {}
         for name, files in store.streams.items():
-            head = store.follower.heads[name] if view else None
-            events[name] = _read_stream(name, files, head, problems, notes)
-            is_whole = name not in local and not any(p.stream == name for p in problems)
-            problems.extend(check_events(name, events[name], files.where, is_whole=is_whole))
-            notes.extend(forks(name, events[name]) if name not in local else ())
-        shared = {name: [] if name in local else each for name, each in events.items()}
-        synced = replay(store.make_projection, shared)
-        digest = state_digest(synced)
-        if view and not problems:
-            whole = synced if shared == events else replay(store.make_projection, events)
-            if table := first_difference(view, whole):
-                message = f"the cache differs from a replay of the log, in its table {table!r}"
-                problems.append(Problem(next(iter(events)), message))
-        return Verification(events, problems, notes, synced, digest)
+            head = store.follower.heads[name] if cached else None
+            events[name], damage = _read_stream(name, files, head)
+            is_whole = name not in unsynced and not damage
+            problems += damage + check_events(name, events[name], files.where, is_whole=is_whole)
+            notes += _leftovers(name, files)
+        result = _replayed(store.make_projection, events, unsynced, problems, notes)
+        if cached and not problems and (table := first_difference(cached, result.view)):
+            message = f"the cache differs from a replay of the log, in its table {table!r}"
+            problems.append(Problem(next(iter(events)), message, path))
+        return result
 
+    checkpoint = store.follower.checkpoint
+    if checkpoint is None or not os.path.exists(path := checkpoint.path):
+        return check(None)
     try:
         return store.read(check)
     except Damage:
         return check(None)
 
 
+def verify_events(
+    make_projection: Callable[[Tables], P], events: Mapping[str, Iterable[Event]], source: str
+) -> Verification[P]:
+    """The same checks on whole histories that are in no store, such as a bundle's."""
+    distinct = {name: list({e.hash: e for e in given}.values()) for name, given in events.items()}
+    problems = [
+        problem
+        for name, given in distinct.items()
+        for problem in check_events(name, given, lambda event: (source, None))
+    ]
+    return _replayed(make_projection, distinct, (), problems, [])
+
+
 def check_events(
-    stream: str,
-    events: list[Event],
-    where: Callable[[Event], tuple[str, int]],
-    *,
-    is_whole: bool = True,
+    stream: str, events: list[Event], where: Where, *, is_whole: bool = True
 ) -> list[Problem]:
     """Faults of content, and, in what should be a whole history, of the chain."""
-    headers = {event.hash: event.header for event in events}
-    redacted = {(redaction_target(event), event.header.subject) for event in events}
+    find = {event.hash: event.header for event in events}.get
+    continued = {event.header.previous for event in events}
+    redacted = _redacted(events)
+    repairs = (event for event in events if event.header.type == Lost.TYPE)
+    lost = {each: repair.header.actor for repair in repairs for each in declared_lost(repair)}
     problems = []
     for event in events:
-        fault = content_fault(event)
+        fault, header = content_fault(event), event.header
         if not fault and is_whole:
             try:
-                fault = link_fault(event, headers.get)
+                fault = link_fault(event, find)
             except KeyError as missing:
                 fault = f"it rests on event {missing.args[0].hex()}, which is missing"
-            if event.is_erased and (event.hash, event.header.subject) not in redacted:
+                if actor := lost.get(missing.args[0]):
+                    fault += f" (recorded as lost by {actor})"
+            if not header.ends_transaction and event.hash not in continued:
+                fault = "the rest of its transaction is missing"
+            elif event.is_erased and (event.hash, header.subject) not in redacted:
                 fault = "its text is gone, and no redaction allows that"
         if fault:
             name = event.hash.hex()
@@ -95,56 +119,108 @@ def check_events(
     return problems
 
 
-def forks(stream: str, events: list[Event]) -> list[str]:
-    links = Counter((event.header.writer, event.header.previous) for event in events)
-    writers = sorted({writer for (writer, _), count in links.items() if count > 1})
-    return [
-        f"{stream}: the chain of writer {writer.hex()[:8]} forks, as when a clone is copied or "
-        "restored; both branches count"
-        for writer in writers
-    ]
-
-
 def state_digest(view: View[P]) -> str:
-    """Equal wherever the same events were folded by the same version."""
+    """Of a replay. Equal wherever the same events were folded by the same version."""
     hasher = blake3(encode(view.projection.version))
-    for name, table in sorted(_state_tables(view).items()):
-        rows = table.changed
-        hasher.update(encode((name, sorted(row for row in rows.items() if row[1] is not None))))
+    places = {table.name for table in view.locations.values()}
+    for name, table in sorted(view.tables.by_name.items()):
+        keys = [] if name in places else _sorted_keys(table)
+        for start in range(0, len(keys), _DIGESTED_ROWS):
+            some = keys[start : start + _DIGESTED_ROWS]
+            hasher.update(encode((name, some, [*map(table.changed.get, some)])))
     return hasher.hexdigest()
 
 
-def first_difference(view: View[P], other: View[P]) -> str | None:
-    """The name of a table in which two views differ."""
-    for name, table in view.tables.by_name.items():
-        pairs = zip_longest(table.scan(), other.tables.by_name[name].scan())
-        if any(ours != theirs for ours, theirs in pairs):
+def first_difference(view: View[P], replayed: View[P]) -> str | None:
+    """The name of a table in which a view differs from a replay."""
+    for name, table in replayed.tables.by_name.items():
+        keys = _sorted_keys(table)
+        rows = zip(keys, map(table.changed.get, keys), strict=True)
+        if not all(eq(*pair) for pair in zip_longest(view.tables.by_name[name].scan(), rows)):
             return name
     return None
 
 
-def _state_tables(view: View[P]) -> Mapping[str, Table[object]]:
-    places = {table.name for table in view.locations.values()}
-    return {name: table for name, table in view.tables.by_name.items() if name not in places}
+def advance(view: View[P], stream: str, events: list[Event]) -> None:
+    """Add events to a replay."""
+    view.in_memory.update((event.hash, event) for event in events)
+    view.register(stream, events, set())
+    view.fold(stream, events)
+    view.projection.settle()
 
 
-def _read_stream(
-    name: str, files: Stream, head: Head | None, problems: list[Problem], notes: list[str]
-) -> list[Event]:
+def _sorted_keys(table: Table[Any]) -> list[bytes]:
+    return sorted([key for key, value in table.changed.items() if value is not None])
+
+
+def _redacted(events: list[Event]) -> set[tuple[bytes | None, bytes]]:
+    redactions = (event for event in events if event.header.type == Redacted.TYPE)
+    return {(redaction_target(event), event.header.subject) for event in redactions}
+
+
+def _replayed(
+    make_projection: Callable[[Tables], P],
+    events: dict[str, list[Event]],
+    unsynced: Collection[str],
+    problems: list[Problem],
+    notes: list[str],
+) -> Verification[P]:
+    view = replay(make_projection, {n: () if n in unsynced else e for n, e in events.items()})
+    digest = state_digest(view)
+    for name, given in events.items():
+        if name in unsynced:
+            advance(view, name, given)
+        else:
+            notes += _forks(name, given)
+        notes += (
+            f"{name}: event {target.hex()[:12]} is redacted, but its text is still stored; "
+            f"`bd redact {target.hex()[:12]}` erases it"
+            for target, _ in sorted(_redacted(given), key=repr)
+            if target and (event := view.in_memory.get(target)) and any(event.parts.text)
+        )
+    if unknown := view.passed_over:
+        notes.append(
+            f"{unknown.total()} event(s) are of a kind that this version cannot apply "
+            f"({', '.join(sorted(unknown)[:5])}); their bytes and links were checked"
+        )
+    return Verification(events, problems, notes, view, digest)
+
+
+def _forks(stream: str, events: list[Event]) -> list[str]:
+    followed: set[bytes] = set()
+    writers = set()
+    for event in events:
+        link = event.header.previous or event.header.writer
+        if link in followed:
+            writers.add(event.header.writer)
+        followed.add(link)
+    return [
+        f"{stream}: the chain of writer {writer.hex()[:8]} forks, as when a clone is copied or "
+        "restored; both branches count"
+        for writer in sorted(writers)
+    ]
+
+
+def _leftovers(name: str, files: Stream) -> list[str]:
+    if os.path.isdir(files.torn_folder) and os.listdir(files.torn_folder):
+        return [f"{name}: writes that were never acknowledged are in {files.torn_folder}"]
+    return []
+
+
+def _read_stream(name: str, files: Stream, head: Head | None) -> tuple[list[Event], list[Problem]]:
+    """Each log is read as far as it is sound, whatever the state of the other."""
     acknowledged = files.acknowledged()
+    events: list[Event] = []
+    problems: list[Problem] = []
     if acknowledged is None and any(log.segments() for log in files.logs):
         message = "the head file is missing or unreadable, so a cut at the end would go unseen"
         problems.append(Problem(name, message, files.head_path, 0))
-    if os.path.isdir(files.torn_folder) and os.listdir(files.torn_folder):
-        notes.append(f"{name}: writes that were never acknowledged are in {files.torn_folder}")
-    events: list[Event] = []
     for log in files.logs:
         try:
-            ends = head or acknowledged or files.whole_transactions(None)
-            end = ends[log.index]
+            end = (head or acknowledged or EMPTY_HEAD)[log.index]
+            if head is None:
+                end = log.last_whole_transaction(end, is_acknowledged=acknowledged is None)
             events.extend(log.read(end.rewound(), end))
         except Damage as damage:
-            problem = Problem(name, damage.problem, damage.path, damage.offset)
-            if problem not in problems:
-                problems.append(problem)
-    return events
+            problems.append(Problem(name, damage.problem, damage.path, damage.offset))
+    return events, problems

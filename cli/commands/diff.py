@@ -1,0 +1,45 @@
+"""`bd diff`."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.history_lines import brief
+from beadlog.cli.timespec import parse_point
+from beadlog.projections.audit.diff import diff
+from beadlog.projections.history import is_counted_back
+
+_MARKS = {"added": "+", "modified": "~", "removed": "-"}
+
+
+@parsing.command("diff", context_settings={"ignore_unknown_options": True})
+@click.argument("start", metavar="FROM")
+@click.argument("end", metavar="TO", required=False)
+def command(app: App, start: str, end: str | None) -> None:
+    """Show the issues that differ between two points in history.
+
+    A point is a time (2026-03-01, -2d), an event's hash, or HEAD~N for N commands ago.
+    TO is HEAD, the present, unless it is given.
+    """
+    end = end or app.flags.get("at") or "HEAD"
+    entries = diff(app.workspace, _point(start), _point(end))
+    lines = [line for entry in entries for line in _lines(entry)]
+    heading = f"Changes from {start} to {end} ({len(entries)} issues affected)"
+    app.output.result(
+        entries, *([heading, "", *lines] if entries else [f"No changes between {start} and {end}"])
+    )
+
+
+def _point(text: str) -> datetime | str:
+    return text if is_counted_back(text) else parse_point(text)
+
+
+def _lines(entry: dict[str, Any]) -> Iterator[str]:
+    issue = entry["NewValue"] or entry["OldValue"]
+    yield f"{_MARKS[entry['DiffType']]} {entry['IssueID']}: {brief(issue['title'])}"
+    for change in entry.get("Changes", ()):
+        yield f"    {brief(change['field'])}: {brief(change['old'])} → {brief(change['new'])}"

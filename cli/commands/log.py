@@ -1,0 +1,52 @@
+"""`bd log`."""
+
+from typing import Any
+
+import click
+from msgspec import json
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.auditing import source_of, waiting_tail
+from beadlog.cli.history_lines import brief, local_time
+from beadlog.cli.timespec import parse_time
+from beadlog.projections.audit.entries import Entry
+from beadlog.projections.audit.log import LogFilter, follow_log, read_log, streams_of
+
+_LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
+
+
+@parsing.command("log")
+@click.argument("issue_id", required=False)
+@click.option("--actor", "--by", "actors", multiple=True, help="Only events by this actor.")
+@click.option("-t", "--type", "types", **_LIST, help="Only this type: bead.closed, or closed.")
+@click.option("--stream", "streams", **_LIST, help="tracker, bookbag or local (wisps and leases).")
+@click.option("--writer", "writers", **_LIST, help="Only events written on this clone.")
+@click.option("--since", help="Only events at or after this time.")
+@click.option("--until", help="Only events at or before this time.")
+@click.option("-n", "--limit", type=int, default=0, help="Only the newest N; 0 for all.")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing new events (JSON: one a line).")
+def command(app: App, issue_id: str | None, limit: int, follow: bool, **parts: Any) -> None:
+    """Show the events of the tracker and the bookbag, or of one issue, causes first."""
+    for name in ("since", "until"):
+        parts[name] = None if parts[name] is None else parse_time(parts[name], f"--{name}")
+    wanted = LogFilter(id=issue_id or "", **parts)
+    if follow:
+        tail = waiting_tail(app, streams_of(app.workspace, wanted))
+        for entry in follow_log(app.workspace, tail, wanted, limit=limit):
+            if app.output.is_json:
+                app.output.raw(json.encode(entry).decode() + "\n")
+            else:
+                app.output.text(_line(entry))
+        return
+    entries = read_log(source_of(app), wanted, limit=limit)
+    if app.output.is_json:
+        app.output.json(entries)
+    else:
+        app.output.text(*map(_line, entries) if entries else ["No events found."])
+
+
+def _line(entry: Entry) -> str:
+    who = f"{brief(entry['actor'], 40)}@{entry['writer'][:8]}"
+    what = brief(" ".join(filter(None, (entry["id"], entry["summary"]))), 240)
+    return f"{entry['hash'][:12]} {local_time(entry['time'])} {who} {entry['stream']} {what}"

@@ -1,0 +1,57 @@
+"""Watches logs for new events. It takes no lock and writes nothing."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from beadlog.eventstore.errors import Damage
+from beadlog.eventstore.event import Event
+from beadlog.eventstore.segments import OWN
+from beadlog.eventstore.stream import EMPTY_HEAD, rewound
+from beadlog.projections.history import without_redacted_text
+from beadlog.projections.tracker.vocabulary import LOCAL
+from beadlog.projections.workspace import Workspace
+
+POLL_S = 0.1
+
+
+class Tail:
+    """Iterating gives all that is there, by stream, and then each lot of news as it comes."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        streams: Sequence[str],
+        wait: Callable[[], None] = lambda: time.sleep(POLL_S),
+    ) -> None:
+        self._files = {name: workspace.store_of(name).streams[name] for name in streams}
+        self._heads = dict.fromkeys(streams, EMPTY_HEAD)
+        self._local: set[bytes] = set()
+        self._wait = wait
+
+    def __iter__(self) -> Iterator[dict[str, list[Event]]]:
+        yield self.poll()
+        while True:
+            self._wait()
+            if news := self.poll():
+                yield news
+
+    def poll(self) -> dict[str, list[Event]]:
+        return {name: events for name in self._files if (events := self._news(name))}
+
+    def _news(self, name: str) -> list[Event]:
+        files, start = self._files[name], self._heads[name]
+        end = files.acknowledged() or EMPTY_HEAD
+        if start == end:
+            return []
+        is_compacted = start[OWN].first_segment != end[OWN].first_segment
+        try:
+            events = list(files.read(rewound(end) if is_compacted else start, end))
+        except Damage:
+            if files.acknowledged() == end:
+                raise
+            return []  # A purge of wisps moved the files; the next poll starts from the new head.
+        self._heads[name] = end
+        if name == LOCAL:
+            events = [event for event in events if event.hash not in self._local]
+            self._local.update(event.hash for event in events)
+        return without_redacted_text(events)

@@ -1,0 +1,89 @@
+"""The bookbag's events as the auditor sees them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import merge
+
+from beadlog.eventstore.causality import ancestry
+from beadlog.eventstore.event import Event
+from beadlog.eventstore.folding import View
+from beadlog.eventstore.projection import Fact
+from beadlog.projections.audit import entries
+from beadlog.projections.audit.findings import Finding, finding
+from beadlog.projections.bookbag import events
+from beadlog.projections.bookbag.events import BOOKBAG, VOCABULARY
+from beadlog.projections.bookbag.fold import fold
+from beadlog.projections.bookbag.names import GLOBAL
+from beadlog.projections.bookbag.rules import shortfalls
+from beadlog.projections.bookbag.service import Bookbag
+from beadlog.projections.bookbag.state import BookbagState, by_id
+from beadlog.projections.tracker.rules.authors import is_same_actor
+
+
+def events_of_ids(bookbag: Bookbag, ids: Iterable[str]) -> list[Event]:
+    """Of the records with these bead ids, in every namespace."""
+
+    def query(view: View[BookbagState]) -> list[Event]:
+        subjects = {bag.key.subject for id in ids for bag in view.projection.queue(by_id(id))}
+        histories = (view.history(BOOKBAG, subject) for subject in sorted(subjects))
+        return list(merge(*histories, key=lambda event: event.header.time))
+
+    return bookbag.access.read(query)
+
+
+def bookbag_entry(view: View[BookbagState], event: Event) -> entries.Entry:
+    bag, fact = view.projection.bags.get(event.header.subject), VOCABULARY.read(event)
+    entry = entries.entry(BOOKBAG, bag.bead if bag else "", event, fact, _summary)
+    if bag and bag.bead and bag.namespace != GLOBAL:
+        entry["repo"] = bag.namespace
+        entry["summary"] += f" (in {bag.namespace})"
+    return entry
+
+
+def bookbag_findings(view: View[BookbagState], logged: list[Event]) -> Iterator[Finding]:
+    """`view` is a replay of `logged`, which is the whole bookbag stream."""
+    for subject in dict.fromkeys(event.header.subject for event in logged):
+        history = view.history(BOOKBAG, subject)
+        facts = view.facts(history)
+        for fact in facts:
+            for kind, what in _doubts(fact, facts, history):
+                what += " (as imported)" * bool(fact.body.fingerprint)
+                yield finding(kind, BOOKBAG, fact.body.bead, view.in_memory[fact.hash], what)
+
+
+def _doubts(fact: Fact, facts: Sequence[Fact], history: list[Event]) -> Iterator[tuple[str, str]]:
+    body = fact.body
+    if type(body) is events.Judged and not body.fingerprint:
+        work = next((each for each in facts if each.hash == body.submission), None)
+        if work and type(work.body) is events.Submitted:
+            # Whoever imports a record is not its student.
+            names = [work.body.student, *([] if work.body.fingerprint else [work.header.actor])]
+            if any(is_same_actor(fact.header.actor, name) for name in names):
+                yield "self_judged", f"judged their own submission, as {body.judge}"
+    elif type(body) is events.Decided and body.is_accepted:
+        saw = ancestry(history)
+        bag = fold(None, [f for f in facts if f is not fact and saw(fact.hash, f.hash)], saw)
+        missing = ["it is not the current submission"]
+        if bag.current and bag.is_current(body.submission):
+            missing = shortfalls(bag.current)
+        although = f" although {'; '.join(missing)}" if missing else ""
+        if body.is_override:
+            yield "override", f"accepted it by override{although}{entries.because(fact)}"
+        elif missing:
+            yield "unsupported_acceptance", f"accepted it{although}"
+
+
+def _summary(fact: Fact) -> str:
+    match body := fact.body:
+        case events.Submitted():
+            return f"submitted by {body.student or 'an unnamed student'}"
+        case events.Judged():
+            score = "" if body.score is None else f", score {body.score:g}"
+            critical = ", with a CRITICAL finding" * body.has_critical
+            verdict = body.verdict or "nothing"
+            return f"{body.judge} says {verdict} of {body.submission.hex()[:12]}{score}{critical}"
+        case events.Annotated():
+            return "annotated" + ", with a CRITICAL finding" * bool(body.critical)
+        case events.Decided():
+            outcome = "accepted" if body.is_accepted else "rejected"
+            return outcome + " by override" * body.is_override + entries.because(fact)
+    return "settled its conflicts"

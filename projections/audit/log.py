@@ -1,0 +1,145 @@
+"""The events of all streams as one list: causes first, and the same on every clone."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from heapq import merge
+
+from msgspec import Struct
+
+from beadlog.eventstore.causality import causes_first
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import Event
+from beadlog.projections.audit import entries, judgments
+from beadlog.projections.audit.entries import Entry
+from beadlog.projections.audit.following import Tail
+from beadlog.projections.audit.steps import checked_limit, find_if_any, present_id
+from beadlog.projections.history import BOOKBAG, STREAMS, Past, events_of, without_redacted_text
+from beadlog.projections.times import EARLIEST_US, from_datetime
+from beadlog.projections.tracker.board import Board, NotFound
+from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
+from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
+from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+
+Logged = tuple[str, Event]
+
+
+class LogFilter(Struct, frozen=True, kw_only=True):
+    """An event must match every part that is given, and one of the values of that part."""
+
+    id: str = ""
+    actors: Sequence[str] = ()
+    types: Sequence[str] = ()
+    """In full (`bead.closed`), or either half (`closed`, `comment`)."""
+    streams: Sequence[str] = ()
+    """By default those that sync, and the local one if `id` names a wisp."""
+    writers: Sequence[str] = ()
+    """The start of a clone's identity, in hex."""
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+def read_log(
+    source: Workspace | Past, wanted: LogFilter | None = None, *, limit: int | None = None
+) -> list[Entry]:
+    """Oldest first; with `limit`, only the newest so many. One issue's log reads no others'."""
+    wanted, kept = wanted or LogFilter(), checked_limit(limit)
+    if wanted.id:
+        by_stream = _events_of_issue(source, wanted)
+    else:
+        by_stream = {s: _in_order(s, events_of(source, s)) for s in streams_of(source, wanted)}
+    return _described(source, _matching(by_stream, wanted)[-kept if kept else 0 :])
+
+
+def follow_log(
+    workspace: Workspace, tail: Tail, wanted: LogFilter, *, limit: int | None = None
+) -> Iterator[Entry]:
+    """As `read_log`, and then each event as it is written or arrives, without end."""
+    kept = checked_limit(limit)
+    if wanted.id:
+        _events_of_issue(workspace, wanted)
+    for news in tail:
+        by_stream = {stream: _in_order(stream, events) for stream, events in news.items()}
+        if wanted.id:
+            own = {e.hash for each in _events_of_issue(workspace, wanted).values() for e in each}
+            by_stream = {s: [e for e in each if e.hash in own] for s, each in by_stream.items()}
+        yield from _described(workspace, _matching(by_stream, wanted)[-kept if kept else 0 :])
+        kept = None
+
+
+def streams_of(source: Workspace | Past, wanted: LogFilter) -> list[str]:
+    for stream in wanted.streams:
+        if stream not in STREAMS:
+            raise Refusal(f"no stream is called {stream!r}", hint=f"use {', '.join(STREAMS)}")
+    if wanted.streams:
+        return [stream for stream in STREAMS if stream in wanted.streams]
+    bead = source.tracker.read(lambda board: find_if_any(board, wanted.id)) if wanted.id else None
+    return list(STREAMS if bead and bead.is_local else SYNCED_STREAMS)
+
+
+def tracker_entry(board: Board, stream: str, event: Event) -> Entry:
+    subject, fact = event.header.subject, VOCABULARY.read(event)
+    is_of_a_bead = subject[:-UID_BYTES] in (b"", LOCAL_EDGES, LEASE)
+    id = present_id(board, subject[-UID_BYTES:]) if is_of_a_bead else ""
+    summarise = partial(entries.tracker_summary, id_of=partial(present_id, board))
+    return entries.entry(stream, id, event, fact, summarise)
+
+
+def _in_order(stream: str, events: list[Event]) -> list[Event]:
+    # The local stream is one log, in which a purge may have cut transactions apart.
+    return events if stream == LOCAL else causes_first(events)
+
+
+def _events_of_issue(source: Workspace | Past, wanted: LogFilter) -> dict[str, list[Event]]:
+    streams = streams_of(source, wanted)
+
+    def query(board: Board) -> tuple[list[str], dict[str, list[Event]]]:
+        if (bead := find_if_any(board, wanted.id)) is None:
+            return [], {}
+        history = board.view.history
+        local = [history(LOCAL, kind + bead.uid) for kind in (b"", LOCAL_EDGES, LEASE)]
+        return [present_id(board, bead.uid), *bead.former_ids], {
+            TRACKER: history(TRACKER, bead.uid),
+            LOCAL: list(merge(*local, key=lambda event: event.header.time)),
+        }
+
+    ids, found = source.tracker.read(query) if streams != [BOOKBAG] else ([], {})
+    if BOOKBAG in streams:
+        found[BOOKBAG] = judgments.events_of_ids(source.bookbag, ids or [wanted.id])
+    if not any(found.values()):
+        raise NotFound(wanted.id)
+    return {stream: without_redacted_text(found.get(stream, ())) for stream in streams}
+
+
+def _matching(by_stream: Mapping[str, Iterable[Event]], wanted: LogFilter) -> list[Logged]:
+    since = from_datetime(wanted.since) if wanted.since else EARLIEST_US << 4
+    until = from_datetime(wanted.until) if wanted.until else None
+    types, writers = set(wanted.types), tuple(writer.lower() for writer in wanted.writers)
+
+    def matches(event: Event) -> bool:
+        header = event.header
+        return (
+            since <= header.time
+            and (until is None or header.time <= until)
+            and (not types or not types.isdisjoint((header.type, *header.type.split("."))))
+            and (not writers or header.writer.hex().startswith(writers))
+            and (not wanted.actors or any(is_same_actor(a, header.actor) for a in wanted.actors))
+        )
+
+    runs = [[(stream, event) for event in events] for stream, events in by_stream.items()]
+    return [each for each in merge(*runs, key=lambda each: each[1].header.time) if matches(each[1])]
+
+
+def _described(source: Workspace | Past, logged: list[Logged]) -> list[Entry]:
+    tracked = [(stream, event) for stream, event in logged if stream != BOOKBAG]
+    judged = [event for stream, event in logged if stream == BOOKBAG]
+    found: list[Entry] = []
+    if tracked:
+        found += source.tracker.read(lambda board: [tracker_entry(board, *e) for e in tracked])
+    if judged:
+        found += source.bookbag.access.read(
+            lambda view: [judgments.bookbag_entry(view, e) for e in judged]
+        )
+    by_hash = {entry["hash"]: entry for entry in found}
+    return [by_hash[event.hash.hex()] for _, event in logged]

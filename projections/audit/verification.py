@@ -1,0 +1,93 @@
+"""`bd verify` for a workspace, or for events that are in none."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from blake3 import blake3
+from msgspec import Struct
+
+from beadlog.eventstore import verify as engine
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import Event
+from beadlog.eventstore.verify import Problem, Verification
+from beadlog.projections.audit.findings import Finding, tracker_findings
+from beadlog.projections.audit.judgments import bookbag_findings
+from beadlog.projections.bookbag.state import BookbagState
+from beadlog.projections.history import Past
+from beadlog.projections.tracker.state import TrackerState
+from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
+from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+
+Checks = dict[str, Verification[Any]]
+"""What the engine found in each synced stream, with its events and their replay."""
+
+
+class StreamSummary(Struct):
+    events: int
+    writers: int
+    state_digest: str
+
+
+class Audit(Struct):
+    ok: bool
+    """There is no damage. Findings and notes do not count against it."""
+    events: int
+    """Of the synced streams."""
+    state_digest: str
+    problems: list[Problem]
+    findings: list[Finding]
+    notes: list[str]
+    streams: dict[str, StreamSummary]
+
+
+def verify(source: Workspace | Past, streams: Sequence[str] = SYNCED_STREAMS) -> Audit:
+    """Check every byte, the chain and the cache, and list what an auditor would ask about."""
+    return audit_of(check_workspace(source, streams))
+
+
+def checked_streams(streams: Sequence[str]) -> list[str]:
+    for stream in streams:
+        if stream not in SYNCED_STREAMS:
+            raise Refusal(f"cannot verify the stream {stream!r}", hint="use tracker or bookbag")
+    return [stream for stream in SYNCED_STREAMS if stream in streams or not streams]
+
+
+def check_workspace(source: Workspace | Past, streams: Sequence[str] = SYNCED_STREAMS) -> Checks:
+    """The tracker's check includes this clone's wisps."""
+    chosen = checked_streams(streams)
+    if isinstance(source, Past):
+        return check_events({s: source.events(s) for s in chosen}, source.workspace.beads_dir)
+    return {stream: engine.verify(source.store_of(stream), [LOCAL]) for stream in chosen}
+
+
+def check_events(events: Mapping[str, Iterable[Event]], source: str) -> Checks:
+    """Check whole histories that came from `source`, such as a bundle or a remote."""
+    return {
+        stream: engine.verify_events(TrackerState, {TRACKER: given, LOCAL: ()}, source)
+        if stream == TRACKER
+        else engine.verify_events(BookbagState, {stream: given}, source)
+        for stream, given in events.items()
+    }
+
+
+def audit_of(checks: Checks) -> Audit:
+    findings: list[Finding] = []
+    streams = {}
+    for stream, check in checks.items():
+        events = check.events[stream]
+        writers = {event.header.writer for event in events}
+        streams[stream] = StreamSummary(len(events), len(writers), check.state_digest)
+        findings += (tracker_findings if stream == TRACKER else bookbag_findings)(
+            check.view, events
+        )
+    problems = [problem for check in checks.values() for problem in check.problems]
+    digests = "".join(f"{name} {each.state_digest}\n" for name, each in streams.items())
+    return Audit(
+        ok=not problems,
+        events=sum(each.events for each in streams.values()),
+        state_digest=blake3(digests.encode()).hexdigest(),
+        problems=problems,
+        findings=sorted(findings, key=lambda each: (each.time, each.event, each.kind)),
+        notes=[note for check in checks.values() for note in check.notes],
+        streams=streams,
+    )

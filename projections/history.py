@@ -1,0 +1,159 @@
+"""The workspace as it was: at a time, or as the writer of one event knew it."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from beadlog.eventstore.causality import causes_first, past
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import Event, erased, redaction_target
+from beadlog.eventstore.folding import replay
+from beadlog.projections.access import PastAccess
+from beadlog.projections.times import from_datetime
+from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from datetime import datetime
+
+    from beadlog.projections.bookbag.service import Bookbag
+    from beadlog.projections.tracker.service import Tracker
+    from beadlog.projections.workspace import Workspace
+
+BOOKBAG = "bookbag"
+STREAMS = (TRACKER, BOOKBAG, LOCAL)
+SHORT_HASH = 12
+_STEPS_BACK = re.compile(r"(?:HEAD|main)(?:~([0-9]{1,18})|([~^]*))")
+
+
+def is_counted_back(point: str) -> bool:
+    """Whether this is `HEAD` or `HEAD~N`, as bd's users write it."""
+    return _STEPS_BACK.fullmatch(point) is not None
+
+
+def checked_prefix(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{6,64}", text):
+        raise Refusal(
+            f"{text[:80]!r} is not an event's hash",
+            hint="give at least its first 6 digits, as `bd log` shows them",
+        )
+    return text.lower()
+
+
+def only_match(prefix: str, matches: list[tuple[str, Event]]) -> tuple[str, Event]:
+    """The one event, with its stream, among those whose hash starts with `prefix`."""
+    if not matches:
+        raise Refusal(
+            f"no event here has a hash that starts with {prefix}",
+            hint="`bd log` shows the hashes; `bd sync` fetches other clones' events",
+            code="not_found",
+        )
+    if len(matches) > 1:
+        raise Refusal(f"{len(matches)} events start with {prefix}", hint="give more of the hash")
+    return matches[0]
+
+
+def without_redacted_text(events: Iterable[Event]) -> list[Event]:
+    """A redaction reaches back over all of history, even before its bytes are overwritten."""
+    given = list(events)
+    gone = {(target, e.header.subject) for e in given if (target := redaction_target(e))}
+    return (
+        [erased(e) if (e.hash, e.header.subject) in gone else e for e in given] if gone else given
+    )
+
+
+class Past:
+    """Read-only, and folded from the logs alone, with no cache.
+
+    `point` is a datetime, the start of an event's hash, or `HEAD~N` for N tracker transactions
+    ago. With an event of one stream, the others are taken at that event's time.
+    """
+
+    def __init__(self, workspace: Workspace, point: datetime | str) -> None:
+        self.workspace = workspace
+        self._logged: dict[str, list[Event]] = {}
+        self._chosen: dict[str, list[Event]] = {}
+        self._writer: bytes | None = None
+        if not isinstance(point, str):
+            self.time = from_datetime(point)
+        elif steps := _STEPS_BACK.fullmatch(point):
+            self.time = self._count_back(int(steps[1]) if steps[1] else len(steps[2]))
+        else:
+            self.time = self._stop_at(checked_prefix(point))
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        from beadlog.projections.tracker.service import Tracker
+        from beadlog.projections.tracker.state import TrackerState
+
+        view = replay(TrackerState, {name: self.events(name) for name in (TRACKER, LOCAL)})
+        access = PastAccess(view, self.time, self.workspace.identity)
+        return Tracker(access, self.workspace.locality)
+
+    @cached_property
+    def bookbag(self) -> Bookbag:
+        from beadlog.projections.bookbag.service import Bookbag
+        from beadlog.projections.bookbag.state import BookbagState
+
+        view = replay(BookbagState, {BOOKBAG: self.events(BOOKBAG)})
+        return Bookbag(PastAccess(view, self.time, self.workspace.identity))
+
+    def events(self, stream: str) -> list[Event]:
+        """The events of one stream that had happened by then."""
+        if stream not in self._chosen:
+            stamped = [event for event in self._log(stream) if event.header.time <= self.time]
+            if stream != LOCAL:
+                self._chosen[stream] = self._with_causes(stream, stamped)
+            else:
+                # Another clone's writer never saw our wisps.
+                self._chosen[stream] = [
+                    event for event in stamped if self._writer in (None, event.header.writer)
+                ]
+        return self._chosen[stream]
+
+    def _log(self, stream: str) -> list[Event]:
+        if stream not in self._logged:
+            logged = self.workspace.store_of(stream).events(stream)
+            self._logged[stream] = without_redacted_text(logged)
+        return self._logged[stream]
+
+    def _with_causes(self, stream: str, events: list[Event]) -> list[Event]:
+        logged = self._log(stream)
+        if len(events) == len(logged):
+            return logged
+        known = past((event.hash for event in events), {e.hash: e for e in logged}.get)
+        return [event for event in logged if event.hash in known]
+
+    def _stop_at(self, prefix: str) -> int:
+        matches = [(s, e) for s in STREAMS for e in self._log(s) if e.hash.hex().startswith(prefix)]
+        stream, event = only_match(prefix, matches)
+        if stream == LOCAL:
+            # A purge leaves gaps in this chain, but it is all in one log.
+            self._chosen[stream] = self._log(stream)[: self._log(stream).index(event) + 1]
+        else:
+            self._chosen[stream] = self._with_causes(stream, [event])
+        self._writer = event.header.writer
+        return event.header.time
+
+    def _count_back(self, steps: int) -> int:
+        if not steps:
+            self._chosen = {stream: self._log(stream) for stream in STREAMS}
+            return self.workspace.surroundings.clock()
+        ordered = causes_first(self._log(TRACKER))
+        ends = [n for n, event in enumerate(ordered, 1) if event.header.ends_transaction]
+        if steps >= len(ends):
+            raise Refusal(
+                f"there is no HEAD~{steps}: the history has {len(ends)} transaction(s)",
+                hint="count back less far, or give a time or a hash from `bd log`",
+            )
+        self._chosen[TRACKER] = ordered[: ends[-1 - steps]]
+        return self._chosen[TRACKER][-1].header.time
+
+
+def events_of(source: Workspace | Past, stream: str) -> list[Event]:
+    """One stream's events, straight from its logs."""
+    if isinstance(source, Past):
+        return source.events(stream)
+    return without_redacted_text(source.store_of(stream).events(stream))
