@@ -8,42 +8,21 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from beadlog.cli.output import Output
-from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.eventstore.store import Surroundings
-from beadlog.projections import layout
+from beadlog.projections import discovery, layout, storekeeping
 from beadlog.projections.config import TRUE_WORDS, Config
 from beadlog.projections.workspace import Workspace
 
 if TYPE_CHECKING:
+    from beadlog.eventstore.event import Event
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.history import Past
     from beadlog.projections.tracker.service import Tracker
 
-GLOBAL_SWITCHES = {
-    "--json": "json",
-    "-q": "quiet",
-    "--quiet": "quiet",
-    "-v": "verbose",
-    "--verbose": "verbose",
-    "--readonly": "readonly",
-    "--sandbox": "sandbox",
-    "--no-color": "no-color",
-    # These steer bd's storage, and have nothing to do here.
-    **dict.fromkeys(
-        ("--ignore-schema-skew", "--global", "--allow-stale", "--no-daemon"), "ignored"
-    ),
-    **dict.fromkeys(("--no-auto-flush", "--no-auto-import"), "ignored"),
-}
-GLOBAL_VALUES = {
-    "--actor": "actor",
-    "--db": "db",
-    "-C": "directory",
-    "--directory": "directory",
-    "--format": "format",
-    "--at": "at",
-    "--database": "database",
-    "--dolt-auto-commit": "ignored",
-}
+# These bring in what happened elsewhere, which is no occasion for this clone's event hooks.
+_BULK_COMMANDS = ("import", "init", "bootstrap", "sync", "dolt", "bundle", "backup", "doctor")
+_LISTINGS = ("list", "ready", "blocked", "status", "stats", "search", "show")
 
 
 class App:
@@ -52,7 +31,9 @@ class App:
         """The global flags that were given; a switch that is off is empty."""
         self.output = Output(self.flags, self._is_json_configured)
         self.surroundings = Surroundings(warn=self.output.warn, progress=self.output.progress)
+        self.command_name = ""
         self._workspace: Workspace | None = None
+        self._has_written = False
 
     @property
     def directory(self) -> str:
@@ -61,17 +42,38 @@ class App:
             raise Refusal(f"cannot use -C {directory}: no such directory", hint="check the path")
         return directory
 
+    @cached_property
+    def location(self) -> discovery.Location:
+        """Where the workspace is, even if the original bd still holds its data."""
+        return discovery.locate(self.directory, os.environ, self.flags.get("db"), self.output.warn)
+
+    @property
+    def is_read_only(self) -> bool:
+        return bool(self.flags.get("readonly") or self.flags.get("at"))
+
     @property
     def workspace(self) -> Workspace:
-        if self._workspace is None:
-            self._workspace = Workspace.open(
-                self.directory,
-                actor=self.flags.get("actor"),
-                read_only=bool(self.flags.get("readonly") or self.flags.get("at")),
-                database=self.flags.get("db"),
-                surroundings=self.surroundings,
-            )
+        if self._workspace is not None:
+            return self._workspace
+        if self.location.awaits_moving_over and self.command_name != "bootstrap":
+            raise discovery.NotMovedOver(self.location.files_dir)
+        return self.open(self.location)
+
+    def open(self, location: discovery.Location) -> Workspace:
+        """Make this the command's workspace, whatever state it is in."""
+        self._workspace = Workspace(
+            location,
+            actor=self.flags.get("actor"),
+            read_only=self.is_read_only,
+            surroundings=self.surroundings,
+        )
+        self._workspace.listeners.append(self._after_write)
         return self._workspace
+
+    def refuse_if_read_only(self) -> None:
+        """For a command that changes files other than the log."""
+        if self.is_read_only:
+            raise storekeeping.ReadOnly
 
     @property
     def tracker(self) -> Tracker:
@@ -101,9 +103,38 @@ class App:
     def close(self) -> None:
         try:
             if self._workspace is not None:
-                self._workspace.close()
+                with self._workspace as workspace:
+                    self._finish(workspace)
         finally:
             self.output.flush()
+
+    def _finish(self, workspace: Workspace) -> None:
+        if self._has_written:
+            self._keep_export_fresh(workspace)
+        elif workspace.location.has_log:
+            storekeeping.shield_rebuilt_cache(workspace.location)
+        elif self.command_name in _LISTINGS and not (
+            self.flags.get("quiet") or self.output.is_json
+        ):
+            self.output.note("This clone has no issues yet; `bd sync` fetches the project's.")
+
+    def _keep_export_fresh(self, workspace: Workspace) -> None:
+        # The write is durable, so nothing here may make the command look as if it failed.
+        try:
+            if workspace.config.is_on("export.auto"):
+                from beadlog.sync.exporting import auto_export
+
+                auto_export(workspace)
+        except (Failure, OSError) as error:
+            self.output.warn(f"export.auto failed: {error}")
+
+    def _after_write(self, events: dict[str, list[Event]]) -> None:
+        self._has_written = True
+        has_hooks = os.path.isdir(os.path.join(self.workspace.location.files_dir, "hooks"))
+        if has_hooks and self.command_name.partition(" ")[0] not in _BULK_COMMANDS:
+            from beadlog.projections.event_hooks import run_event_hooks
+
+            run_event_hooks(self.workspace, events)
 
     @cached_property
     def _past(self) -> Past:
@@ -112,8 +143,16 @@ class App:
         return self.workspace.at(parse_point(self.flags["at"]))
 
     def _is_json_configured(self) -> bool:
-        config = self._workspace.config if self._workspace else Config(None, os.environ)
         try:
-            return config.is_on("json")
-        except Refusal:
+            return self._config.is_on("json")
+        except (Refusal, OSError):
             return False
+
+    @property
+    def _config(self) -> Config:
+        if self._workspace is not None:
+            return self._workspace.config
+        try:
+            return Config(self.location.beads_dir, os.environ, self.location.files_dir)
+        except Refusal:
+            return Config(None, os.environ)

@@ -1,9 +1,16 @@
 """The entry point, and the one place where an error becomes a message and an exit code."""
 
+from __future__ import annotations
+
 import gc
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from beadlog.cli.app import App
+    from beadlog.eventstore.errors import Failure
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141
@@ -15,6 +22,10 @@ def main() -> None:
     for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors=errors)
+    if instruction := os.environ.get("_BD_COMPLETE"):
+        from beadlog.cli.completing import complete
+
+        sys.exit(complete(instruction))
     os._exit(run(sys.argv[1:]))
 
 
@@ -33,7 +44,6 @@ def _run(arguments: list[str]) -> int:
 
     from beadlog.cli.app import App
     from beadlog.cli.root import root
-    from beadlog.eventstore.errors import Failure, StorageFailure
 
     app = App()
     try:
@@ -47,18 +57,30 @@ def _run(arguments: list[str]) -> int:
     except click.ClickException as error:
         app.output.usage_error(error)
         return 1
-    except Failure as failure:
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        failure = _explained(error, app)
         app.output.failure(failure)
         return failure.exit_code
-    except (BrokenPipeError, KeyboardInterrupt):
-        raise
-    except OSError as error:
-        app.output.failure(StorageFailure("go on", error))
-        return 1
-    except Exception as error:
-        if os.environ.get("BD_DEBUG"):
-            raise
-        hint = "this is a bug in beadlog; BD_DEBUG=1 shows where, and `bd verify` checks the store"
-        app.output.failure(Failure(f"unexpected {type(error).__name__}: {error}", hint=hint))
-        return 1
     return 0
+
+
+def _explained(error: Exception, app: App) -> Failure:
+    from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
+    from beadlog.projections.storekeeping import ReadOnly
+
+    if isinstance(error, ReadOnly):
+        if app.flags.get("at"):
+            return Refusal("the past cannot be changed", hint="leave out --at to write")
+        return ReadOnly(app.command_name)
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, OSError):
+        return StorageFailure("go on", error)
+    if isinstance(error, UnicodeEncodeError) and error.encoding == "utf-8":
+        return Refusal("an argument is not valid UTF-8", hint="check the terminal's encoding")
+    if os.environ.get("BD_DEBUG"):
+        raise error
+    hint = "this is a bug in beadlog; BD_DEBUG=1 shows where, and `bd verify` checks the store"
+    return Failure(f"unexpected {type(error).__name__}: {error}", hint=hint)

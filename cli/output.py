@@ -27,11 +27,12 @@ class Output:
     def __init__(self, flags: Mapping[str, str], is_json_configured: Callable[[], bool]) -> None:
         self._flags = flags
         self._is_json_configured = is_json_configured
+        self._has_answered = False
 
     @property
     def is_json(self) -> bool:
         if "json" in self._flags or "format" in self._flags:
-            return bool(self._flags.get("json")) or self._flags.get("format") == "json"
+            return bool(self._flags.get("json")) or self._flags.get("format", "").lower() == "json"
         return self._is_json_configured()
 
     @property
@@ -66,6 +67,7 @@ class Output:
             value = {"data": value, **beside}
         if isinstance(value, dict):
             value = dict(sorted({**value, "schema_version": SCHEMA_VERSION}.items()))
+        self._has_answered = True
         self._json_text(json.format(_encode(value), indent=2))
 
     def json_line(self, value: Any) -> None:
@@ -95,7 +97,8 @@ class Output:
         return progress_bar(name, total, is_coloured=self.is_coloured)
 
     def failure(self, failure: Failure) -> None:
-        if self.is_json:
+        # A second document after a result would make the whole of stdout unreadable as JSON.
+        if self.is_json and not self._has_answered:
             details = {"error": failure.message, "hint": failure.hint, "code": failure.code}
             with suppress(OSError):
                 self.json({key: value for key, value in details.items() if value})
@@ -105,7 +108,8 @@ class Output:
         context = getattr(error, "ctx", None)
         message = error.format_message()
         if isinstance(error, click.NoSuchOption):
-            message = f"unknown flag: {error.option_name}"
+            kind = "flag" if error.option_name.startswith("--") else "shorthand flag"
+            message = f"unknown {kind}: {error.option_name}"
             if error.possibilities:
                 message += f" (did you mean {' or '.join(sorted(error.possibilities))}?)"
         self._complain(message, f"see `{context.command_path if context else 'bd'} --help`")

@@ -5,15 +5,25 @@ from typing import Any
 
 import click
 
-from beadlog.cli.app import GLOBAL_SWITCHES, GLOBAL_VALUES, App
-
-_TRUE = ("1", "t", "T", "true", "TRUE", "True")
-_FALSE = ("0", "f", "F", "false", "FALSE", "False")
+from beadlog.cli.app import App
+from beadlog.cli.pflag import translate
 
 
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, _translate(self, ctx, args))
+        if app := ctx.find_object(App):
+            app.command_name = ctx.command_path.partition(" ")[2]
+        if ctx.resilient_parsing:
+            from beadlog.cli.completing import complete_ids
+
+            complete_ids(self)
+        return super().parse_args(ctx, translate(self, ctx, args))
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from beadlog.cli.helping import write_closing
+
+        super().format_epilog(ctx, formatter)
+        write_closing(ctx, formatter)
 
 
 class Group(click.Group):
@@ -37,13 +47,52 @@ class Group(click.Group):
         return super().get_command(ctx, self._aliases.get(cmd_name, cmd_name))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        args = _translate(self, ctx, args)
-        is_help = bool(args) and args[0] in ctx.help_option_names
-        if self._default and not is_help and not (args and self.get_command(ctx, args[0])):
+        args = translate(self, ctx, args)
+        if ctx.resilient_parsing or (args and args[0] in ctx.help_option_names):
+            return super().parse_args(ctx, args)
+        if self._default and not (args and self.get_command(ctx, args[0])):
             args = [self._default, *args]
         elif not args and not self.invoke_without_command:
             args = ["--help"]
+        elif args and args[0].startswith("-"):
+            args = self._command_first(ctx, args)
         return super().parse_args(ctx, args)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if not (ctx.resilient_parsing or name.startswith("-") or self.get_command(ctx, name)):
+            raise self.unknown(ctx, name)
+        return super().resolve_command(ctx, args)
+
+    def unknown(self, ctx: click.Context, name: str) -> Exception:
+        from beadlog.cli.helping import unknown_command
+
+        return unknown_command(ctx, name, [*self.list_commands(ctx), *self._aliases])
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from beadlog.cli.helping import write_closing
+
+        super().format_epilog(ctx, formatter)
+        write_closing(ctx, formatter)
+
+    def _command_first(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A subcommand's flags may stand before it, as in `bd -n 5 list`."""
+        if any(args[0].partition("=")[0] in option.opts for option in self.params):
+            return args
+        for index, word in enumerate(args):
+            if word == "--":
+                break
+            command = self.get_command(ctx, word)
+            if command and not _takes_value(command, args[index - 1]):
+                return [word, *args[:index], *args[index + 1 :]]
+        return args
+
+
+def _takes_value(command: click.Command, flag: str) -> bool:
+    options = (each for each in command.params if isinstance(each, click.Option))
+    return any(flag in option.opts and not option.is_flag for option in options)
 
 
 def command(name: str | None = None, **settings: Any) -> Callable[[Callable[..., None]], Command]:
@@ -54,53 +103,3 @@ def command(name: str | None = None, **settings: Any) -> Callable[[Callable[...,
 def comma_list(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
     """The callback of a repeatable flag whose values are also split at commas."""
     return [item.strip() for value in given for item in value.split(",") if item.strip()]
-
-
-def _translate(command: click.Command, context: click.Context, args: list[str]) -> list[str]:
-    """Take the global flags out, and spell the command's own as click expects."""
-    app = context.find_object(App) or App()
-    own = {
-        name: option
-        for option in command.params
-        if isinstance(option, click.Option)
-        for name in option.opts
-    }
-    kept: list[str] = []
-    rest = iter(args)
-    for word in rest:
-        if word == "--" or (isinstance(command, Group) and not word.startswith("-")):
-            return [*kept, word, *rest]
-        name, equals, value = word.partition("=")
-        if word[:1] == "-" and word[1:2] != "-" and len(name) > 2:
-            name, equals, value = word[:2], "", word[2:]
-            if name in own and own[name].is_flag:
-                kept.append(word)  # A cluster of short flags, which click reads as pflag does.
-                continue
-            equals = "=" if name in own or name in GLOBAL_VALUES else ""
-            name = name if equals else word
-        option = own.get(name)
-        if option.is_flag if option else name in GLOBAL_SWITCHES:
-            is_on = _boolean(name, value) if equals else True
-            if option is None:
-                app.flags[GLOBAL_SWITCHES[name]] = "true" if is_on else ""
-            elif is_on:
-                kept.append(name)
-            else:
-                kept = [each for each in kept if each not in option.opts]
-                kept += option.secondary_opts[:1]
-        elif option or name in GLOBAL_VALUES:
-            if (given := value if equals else next(rest, None)) is None:
-                raise click.UsageError(f"flag needs an argument: {name}", context)
-            if option is None:
-                app.flags[GLOBAL_VALUES[name]] = given
-            else:
-                kept += [f"{name}={given}"] if name.startswith("--") else [name, given]
-        else:
-            kept.append(word)
-    return kept
-
-
-def _boolean(name: str, value: str) -> bool:
-    if value not in _TRUE + _FALSE:
-        raise click.UsageError(f'invalid argument "{value}" for "{name}" flag: use true or false')
-    return value in _TRUE

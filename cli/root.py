@@ -16,6 +16,7 @@ ALIASES = {
     "hb": "heartbeat",
     "find-dups": "find-duplicates",
 }
+CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 class Root(Group):
@@ -33,10 +34,20 @@ class Root(Group):
         command: click.Command = import_module(f"{commands.__name__}.{stem}").command
         return command
 
+    def unknown(self, ctx: click.Context, name: str) -> Exception:
+        from beadlog.cli.helping import unknown_command
+        from beadlog.cli.not_offered import not_offered
 
-@click.group(
-    cls=Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
-)
+        known = [*self.list_commands(ctx), *ALIASES]
+        return not_offered(ALIASES.get(name, name)) or unknown_command(ctx, name, known)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from beadlog.cli.helping import write_commands
+
+        write_commands(self, ctx, formatter)
+
+
+@click.group(cls=Root, invoke_without_command=True, context_settings=CONTEXT_SETTINGS)
 @click.option("-V", "--version", is_flag=True, help="Print the version.")
 @click.pass_context
 def root(context: click.Context, version: bool) -> None:
@@ -45,4 +56,4 @@ def root(context: click.Context, version: bool) -> None:
         context.invoke(import_module(f"{commands.__name__}.version").command)
         context.exit()
     if context.invoked_subcommand is None:
-        click.echo(context.get_help())
+        context.obj.output.text(context.get_help())

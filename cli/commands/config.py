@@ -13,14 +13,7 @@ from beadlog.projections.config_keys import place_of
 
 @click.group("config", cls=parsing.Group)
 def command() -> None:
-    """Read and change settings.
-
-    \b
-    Examples:
-      bd config set status.custom "review:wip,shipped:done"
-      bd config set export.auto true
-      bd config show
-    """
+    """Read and change settings."""
 
 
 @command.command("set")

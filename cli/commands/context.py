@@ -1,0 +1,17 @@
+"""`bd context`."""
+
+from beadlog.cli import parsing, terminal
+from beadlog.cli.app import App
+from beadlog.cli.commands.version import BD_VERSION
+from beadlog.projections import describing
+
+
+@parsing.command("context")
+def command(app: App) -> None:
+    """Show the workspace, repository and backend, without opening the store."""
+    context = describing.context(app.workspace) | {"bd_version": BD_VERSION}
+    rows = [
+        (f"{name}:", str(value).lower() if isinstance(value, bool) else value)
+        for name, value in context.items()
+    ]
+    app.output.answer(context, *terminal.aligned(rows))

@@ -1,0 +1,129 @@
+"""Reads flags as Go's pflag does, takes the global ones out, and spells the rest for click."""
+
+from collections.abc import Iterator
+
+import click
+
+from beadlog.cli.app import App
+
+GLOBAL_SWITCHES = {
+    "--json": "json",
+    "-q": "quiet",
+    "--quiet": "quiet",
+    "-v": "verbose",
+    "--verbose": "verbose",
+    "--readonly": "readonly",
+    "--sandbox": "sandbox",
+    "--no-color": "no-color",
+    # These steer bd's storage, and have nothing to do here.
+    **dict.fromkeys(("--ignore-schema-skew", "--global", "--allow-stale"), "ignored"),
+    **dict.fromkeys(("--no-daemon", "--no-auto-flush", "--no-auto-import"), "ignored"),
+}
+GLOBAL_VALUES = {
+    "--actor": "actor",
+    "--db": "db",
+    "-C": "directory",
+    "--directory": "directory",
+    "--format": "format",
+    "--at": "at",
+    "--database": "database",
+    "--dolt-auto-commit": "ignored",
+}
+_CHOICES = {"--format": ("json", "text"), "--dolt-auto-commit": ("off", "on", "batch")}
+_TRUE = ("1", "t", "T", "true", "TRUE", "True")
+_FALSE = ("0", "f", "F", "false", "FALSE", "False")
+
+
+def translate(command: click.Command, context: click.Context, args: list[str]) -> list[str]:
+    """A group reads only as far as its subcommand, or a flag that must be the subcommand's."""
+    rest = iter(args)
+    reader, is_group = _Reader(command, context, rest), isinstance(command, click.Group)
+    for word in rest:
+        if word != "--" and reader.takes(word):
+            continue
+        reader.kept.append(word)
+        if word == "--" or is_group:
+            break
+    return [*reader.kept, *rest]
+
+
+class _Reader:
+    def __init__(self, command: click.Command, context: click.Context, rest: Iterator[str]) -> None:
+        self.kept: list[str] = []
+        self._context = context
+        self._rest = rest
+        self._globals = (context.find_object(App) or App()).flags
+        self._own = {
+            name: option
+            for option in command.params
+            if isinstance(option, click.Option)
+            for name in (*option.opts, *option.secondary_opts)
+        }
+
+    def takes(self, word: str) -> bool:
+        """Read a word if it is a known flag, or a cluster of short ones such as `-qp1`."""
+        if word.startswith("--"):
+            name, equals, value = word.partition("=")
+            return self._flag(name, value if equals else None)
+        if word[:1] != "-" or len(word) < 2:
+            return False
+        name, tail = word[:2], word[2:]
+        if tail[:1] == "=" or not self._is_switch(name):
+            return self._flag(name, tail.removeprefix("=") if tail else None)
+        self._flag(name, None)
+        if tail and not self.takes("-" + tail):
+            self.kept.append("-" + tail.lstrip("-"))
+        return True
+
+    def _is_switch(self, name: str) -> bool:
+        option = self._own.get(name)
+        return option.is_flag or option.count if option else name in GLOBAL_SWITCHES
+
+    def _flag(self, name: str, value: str | None) -> bool:
+        if self._is_switch(name):
+            self._switch(name, is_on=value is None or self._boolean(name, value))
+        elif name in self._own or name in GLOBAL_VALUES:
+            self._valued(name, next(self._rest, None) if value is None else value)
+        else:
+            return False
+        return True
+
+    def _switch(self, name: str, *, is_on: bool) -> None:
+        option = self._own.get(name)
+        if option is None:
+            self._globals[GLOBAL_SWITCHES[name]] = "true" if is_on else ""
+        elif is_on:
+            self.kept.append(name)
+        elif option.secondary_opts:
+            self.kept.append((option.secondary_opts if name in option.opts else option.opts)[0])
+        else:
+            self.kept[:] = [word for word in self.kept if word not in option.opts]
+            if option.is_bool_flag and option.flag_value is True and option.name:
+                self._context.default_map = {
+                    **(self._context.default_map or {}),
+                    option.name: False,
+                }
+
+    def _valued(self, name: str, value: str | None) -> None:
+        option = self._own.get(name)
+        if value is None and self._context.resilient_parsing:
+            self.kept.append(name)
+        elif value is None:
+            raise click.UsageError(f"flag needs an argument: {name}", self._context)
+        elif option is None:
+            if name in _CHOICES and value.lower() not in _CHOICES[name]:
+                raise self._invalid(name, value, " or ".join(_CHOICES[name]))
+            self._globals[GLOBAL_VALUES[name]] = value
+        elif long := next((each for each in option.opts if each.startswith("--")), None):
+            self.kept.append(f"{name if name.startswith('--') else long}={value}")
+        else:
+            self.kept += [name, value]
+
+    def _boolean(self, name: str, value: str) -> bool:
+        if value not in _TRUE + _FALSE:
+            raise self._invalid(name, value, "true or false")
+        return value in _TRUE
+
+    def _invalid(self, name: str, value: str, choices: str) -> click.UsageError:
+        message = f'invalid argument "{value}" for "{name}" flag: use {choices}'
+        return click.UsageError(message, self._context)
