@@ -1,0 +1,72 @@
+"""`bd backup`."""
+
+import click
+
+from beadlog.cli import parsing, syncing
+from beadlog.cli.app import App
+from beadlog.sync import backup
+from beadlog.sync.bundle import read_bundle
+
+
+@click.group("backup", cls=parsing.Group, aliases={"add": "init", "rm": "remove"})
+def command() -> None:
+    """Keep the whole history in a bundle in another folder."""
+
+
+@command.command()
+@click.argument("path")
+@click.pass_obj
+def init(app: App, path: str) -> None:
+    """Choose the folder that this clone backs up to."""
+    folder = backup.init_backup(app.workspace, path)
+    app.output.result({"path": folder}, f"✓ Backups go to {folder}; `bd backup sync` makes one")
+
+
+@command.command()
+@click.pass_obj
+def sync(app: App) -> None:
+    """Bring the backup up to date."""
+    saved = backup.sync_backup(app.workspace)
+    app.output.result(saved, f"✓ Backed up {syncing.counted(saved['events'])} to {saved['path']}")
+
+
+@command.command()
+@click.pass_obj
+def status(app: App) -> None:
+    """Check the backup, and say how far behind it is."""
+    state = backup.backup_status(app.workspace)
+    lines = ["No backup is configured; `bd backup init PATH` chooses a folder."]
+    if state["configured"]:
+        lines = [
+            f"Backup: {state['path']}",
+            f"  last sync {state['last_sync'] or 'never'}; {syncing.counted(state['events'])} "
+            f"saved, {state['behind']:,} not yet",
+        ]
+    app.output.result(state, *lines)
+
+
+@command.command()
+@click.argument("path", required=False)
+@click.option("--dry-run", is_flag=True, help="Only check the backup.")
+@click.option("--force", is_flag=True, expose_value=False, help="A restore overwrites nothing.")
+@click.pass_obj
+def restore(app: App, path: str | None, dry_run: bool) -> None:
+    """Merge a backup into this clone. Later work stays."""
+    with syncing.workspace_or_new(app) as workspace:
+        if dry_run:
+            file = backup.locate_backup(workspace, path)
+            total = sum(map(len, read_bundle(file).values()))
+            app.output.result(
+                {"path": file, "events": total, "dry_run": True},
+                f"Would merge {syncing.counted(total)} from {file}",
+            )
+        else:
+            syncing.run_and_report(app, workspace, lambda: backup.restore_backup(workspace, path))
+
+
+@command.command()
+@click.pass_obj
+def remove(app: App) -> None:
+    """Stop backing up. The backup itself is kept."""
+    path = backup.remove_backup(app.workspace)
+    app.output.result({"path": path, "removed": True}, f"✓ No longer backing up; {path} is kept")

@@ -1,0 +1,32 @@
+"""`bd bootstrap`."""
+
+import click
+
+from beadlog.cli import parsing, syncing
+from beadlog.cli.app import App
+from beadlog.sync.bootstrap import set_up
+
+
+@parsing.command("bootstrap")
+@click.option("--remote", help="A remote's name, or a git URL. The default is origin.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+@click.option(
+    "-y", "--yes", "--non-interactive", is_flag=True, expose_value=False, help="It never asks."
+)
+def command(app: App, remote: str | None, dry_run: bool) -> None:
+    """Set up this clone from the remote, a backup or the tracked export. Removes nothing."""
+    with syncing.workspace_or_new(app) as workspace, syncing.ending_git_on_signals():
+        done = set_up(workspace, remote, dry_run=dry_run)
+        plan = {
+            "action": done.action,
+            "reason": done.reason,
+            "source": done.source,
+            "beads_dir": workspace.beads_dir,
+            "dry_run": dry_run,
+        }
+        if done.report:
+            syncing.show_report(app, workspace, done.report, **plan)
+        else:
+            start = "Bootstrap would do" if dry_run else "✓ Bootstrap did"
+            action = "nothing" if done.action == "none" else done.action
+            app.output.result(plan, f"{start} {action}: {done.reason}")

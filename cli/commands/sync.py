@@ -1,0 +1,55 @@
+"""`bd sync`."""
+
+import click
+
+from beadlog.cli import parsing, syncing
+from beadlog.cli.app import App
+from beadlog.sync.exchange import ATTEMPTS
+
+
+@click.group("sync", cls=parsing.Group, invoke_without_command=True)
+@click.option("--remote", help="A remote's name, or a git URL. The default is origin.")
+@click.option(
+    "--attempts",
+    type=click.IntRange(1, 1000),
+    default=ATTEMPTS,
+    help="How often to race for the remote's main ref, before writing beside it.",
+)
+@click.option("--no-pull", is_flag=True, help="Only send.")
+@click.option("--no-push", is_flag=True, help="Only receive.")
+@click.option("--no-adopt", is_flag=True, help="Use one of git's remotes only if it is named.")
+@click.option(
+    "--strategy",
+    type=click.Choice(["ours", "theirs"]),
+    expose_value=False,
+    help="Has nothing to do: no merge ever stops.",
+)
+@click.option("-y", "--yes", is_flag=True, expose_value=False, help="sync never asks.")
+@click.pass_context
+def command(
+    context: click.Context,
+    remote: str | None,
+    attempts: int,
+    no_pull: bool,
+    no_push: bool,
+    no_adopt: bool,
+) -> None:
+    """Pull other clones' work from the git remote, then push this clone's."""
+    if context.invoked_subcommand is None:
+        syncing.run_sync(
+            context.obj,
+            remote,
+            attempts=attempts,
+            pull=not no_pull,
+            push=not no_push,
+            adopt_origin=not no_adopt,
+        )
+
+
+@command.command()
+@click.option("--remote", help="Only this remote.")
+@click.pass_obj
+def status(app: App, remote: str | None) -> None:
+    """Show what is still to be sent to each remote. Uses no network."""
+    parent = click.get_current_context().parent
+    syncing.show_status(app, remote or (parent.params["remote"] if parent else None))

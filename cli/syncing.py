@@ -1,0 +1,167 @@
+"""What the commands that carry events share: a workspace for a new clone, and the report."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from beadlog.cli.app import App
+from beadlog.eventstore.errors import Failure
+from beadlog.projections import discovery
+from beadlog.projections.workspace import Workspace
+from beadlog.sync.exchange import sync
+from beadlog.sync.report import Report, Unfinished
+
+_NEWS_SHOWN = 20
+
+
+def counted(number: int, noun: str = "event") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def workspace_or_new(app: App) -> Iterator[Workspace]:
+    """The workspace, or one at the top of the repository that its first write will create."""
+    try:
+        found = app.workspace
+    except discovery.NoWorkspace:
+        start = os.path.realpath(app.directory)
+        checkout = discovery.find_checkout(start)
+        beads_dir = discovery.named_beads_dir(start, os.environ, app.flags.get("db")) or (
+            checkout.shared_beads_dir if checkout else os.path.join(start, discovery.FOLDER)
+        )
+        found = Workspace(
+            discovery.Location(beads_dir, start),
+            actor=app.flags.get("actor"),
+            read_only=bool(app.flags.get("readonly") or app.flags.get("at")),
+            surroundings=app.surroundings,
+        )
+    with found:
+        yield found
+
+
+@contextmanager
+def ending_git_on_signals() -> Iterator[None]:
+    """Git runs in a session of its own, which a signal to ours would leave behind."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    caught = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in caught:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def run_sync(app: App, remote: str | None, **options: Any) -> None:
+    with workspace_or_new(app) as workspace, ending_git_on_signals():
+        if not discovery.is_workspace(workspace.beads_dir):
+            from beadlog.sync.bootstrap import find_data
+
+            if not (workspace.checkout and find_data(workspace, remote)):
+                raise discovery.NoWorkspace
+        run_and_report(app, workspace, lambda: sync(workspace, remote, **options))
+
+
+def run_and_report(app: App, workspace: Workspace, carry: Callable[[], Report]) -> None:
+    try:
+        report = carry()
+    except Unfinished as failure:
+        # What came in is here to stay, and the next sync would not mention it.
+        if failure.report.received:
+            app.output.note(f"Received {counted(failure.report.received)} before the failure.")
+        app.output.note(*_lines(_news(workspace, failure.report)))
+        _warn(app, failure.report)
+        raise
+    show_report(app, workspace, report)
+
+
+def show_report(app: App, workspace: Workspace, report: Report, **beside: Any) -> None:
+    """Exits 1 if a batch had to be set aside."""
+    news = _news(workspace, report)
+    summary = f"{counted(report.received)} in, {counted(report.sent)} out"
+    app.output.result(
+        _as_json(report, news) | beside,
+        f"✓ Synced with {', '.join(report.remotes)}: {summary}"
+        if report.remotes
+        else "No remote is configured, so there is nothing to sync with.",
+        *_lines(news),
+    )
+    _warn(app, report)
+    if report.set_aside:
+        count = len(report.set_aside)
+        app.output.note(
+            f"Error: {count} batch{'' if count == 1 else 'es'} not adopted; the rest merged",
+            "Hint: a clone that has those events sends sound copies at its next sync",
+        )
+        raise click.exceptions.Exit(Failure.exit_code)
+
+
+def _news(workspace: Workspace, report: Report) -> list[dict[str, str]]:
+    if not report.received:
+        return []
+    from beadlog.sync.news import news_of
+
+    return [item._asdict() for item in news_of(workspace, report)]
+
+
+def _lines(news: list[dict[str, str]]) -> list[str]:
+    ordered = sorted(news, key=lambda item: item["kind"] == "conflict")
+    lines = [f"  ! {item['message']}" for item in ordered[:_NEWS_SHOWN]]
+    rest = len(news) - len(lines)
+    return lines + [f"  and {rest:,} more; see `bd conflicts`"] * bool(rest)
+
+
+def _warn(app: App, report: Report) -> None:
+    for stream, traffic in report.streams.items():
+        if traffic.was_rewritten:
+            app.output.warn(
+                f"the remote's {stream} history was rewritten or lost, and was read anew"
+            )
+        if traffic.waiting and not traffic.set_aside:
+            app.output.warn(
+                f"the remote has {stream} events that cannot be adopted yet; see `bd sync status`"
+            )
+    for bad in report.set_aside[:_NEWS_SHOWN]:
+        app.output.warn(f"set aside {bad['stream']} batch {bad['batch'][:12]}: {bad['problem']}")
+
+
+def _as_json(report: Report, news: list[dict[str, str]]) -> dict[str, Any]:
+    return {
+        "status": "no-remote" if not report.remotes else "partial" if report.set_aside else "ok",
+        "attempts": report.attempts,
+        "pushed": bool(report.sent),
+        # For bd these three describe a merge that halted, or a repair after one.
+        "conflicts": [],
+        "conflicts_live": False,
+        "rows_corrected": 0,
+        "remotes": report.remotes,
+        "received": report.received,
+        "sent": report.sent,
+        "streams": {
+            stream: {"received": len(traffic.received), "sent": traffic.sent}
+            for stream, traffic in report.streams.items()
+        },
+        "news": news,
+        "set_aside": report.set_aside,
+    }
+
+
+def show_status(app: App, remote: str | None) -> None:
+    from beadlog.sync.remote_list import sync_status
+
+    remotes = sync_status(app.workspace, remote)
+    lines = [] if remotes else ["No remote is configured."]
+    for each in remotes:
+        when = f"last sync {each['last_sync']}" if each["last_sync"] else "no sync on record"
+        lines.append(f"{each['remote']}{' (default)' * each['default']}  {each['url']}")
+        lines.append(f"  {when}; {counted(each['unsent'])} to send")
+        for bad in each["set_aside"][:_NEWS_SHOWN]:
+            lines.append(f"  set aside {bad['stream']} batch {bad['batch'][:12]}: {bad['problem']}")
+    app.output.result({"remotes": remotes}, *lines)

@@ -1,0 +1,132 @@
+"""Runs git apart from the user's hooks and index, and never waits on it for ever."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from beadlog.eventstore.errors import Failure
+
+TIMEOUT_S = 30.0
+_TIME_TO_TYPE_S = 300.0
+_POLL_S = 0.2
+_MAX_OUTPUT_BYTES = 16 * 1024 * 1024
+_SIGKILL = 9
+
+# A hook that calls us has these set for its own repository and index.
+_INHERITED = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH"),
+        *("SHALLOW_FILE", "GRAFT_FILE", "FLUSH"),
+    )
+)
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.logAllRefUpdates=false",
+    "fetch.output=full",
+    "fetch.writeCommitGraph=false",
+    "push.negotiate=false",
+)
+
+
+class Answer(NamedTuple):
+    code: int | None
+    """None if git was ended because it went silent."""
+    out: str
+    err: str
+
+
+class Git:
+    def __init__(
+        self, folder: str, environ: Mapping[str, str], timeout_s: float = TIMEOUT_S
+    ) -> None:
+        self.folder = folder
+        self._may_prompt = _is_person_present(environ)
+        self.timeout_s = max(timeout_s, _TIME_TO_TYPE_S) if self._may_prompt else timeout_s
+        self._environ = {name: value for name, value in environ.items() if name not in _INHERITED}
+        self._environ |= {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1"}
+        if not self._may_prompt:
+            self._environ |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+
+    def start(
+        self, *arguments: str, stderr: int = subprocess.PIPE, **variables: str
+    ) -> subprocess.Popen[bytes]:
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        try:
+            return subprocess.Popen(
+                ["git", "-C", self.folder, *settings, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                env=self._environ | variables,
+                # With no terminal of its own, ssh cannot ask either, and we can end all of it.
+                start_new_session=not self._may_prompt,
+            )
+        except OSError as error:
+            hint = "install git, or carry the events in a file with `bd bundle`"
+            raise Failure(f"cannot run git: {error.strerror}", hint=hint) from None
+
+    def local(self, *arguments: str, feed: bytes = b"", check: bool = True) -> str:
+        """The output of a command that needs no network."""
+        with self.start(*arguments) as process:
+            out, err = process.communicate(feed)
+        if check and process.returncode:
+            reason = os.fsdecode(err).strip().partition("\n")[0]
+            raise Failure(
+                f"git {arguments[0]} failed in {self.folder}: {reason}",
+                hint="nothing was lost; check the repository and the free space, then try again",
+            )
+        return os.fsdecode(out)
+
+    def remote(self, *arguments: str) -> Answer:
+        """Run a command that talks to a remote, for as long as it shows progress."""
+        # The trace tells a helper that waits for a password from a server that hangs.
+        with self.start(*arguments, GIT_TRACE="2") as process:
+            try:
+                return self._watch(process)
+            finally:
+                if process.poll() is None:
+                    self.end(process)
+
+    def end(self, process: subprocess.Popen[bytes]) -> None:
+        """End git, and the transports and helpers that it started."""
+        if sys.platform == "win32":
+            command = ["taskkill", "/F", "/T", "/PID", str(process.pid)]
+            subprocess.run(command, capture_output=True, check=False)
+        elif not self._may_prompt:
+            with suppress(OSError):
+                os.killpg(process.pid, _SIGKILL)
+        process.kill()
+
+    def _watch(self, process: subprocess.Popen[bytes]) -> Answer:
+        heard, deadline = 0, time.monotonic() + self.timeout_s
+        while True:
+            code = process.poll()
+            try:
+                out, err = process.communicate(timeout=_POLL_S)
+                return _answer(process.returncode, out, err)
+            except subprocess.TimeoutExpired as pause:
+                out, err = pause.stdout or b"", pause.stderr or b""
+            if heard < len(out) + len(err) <= _MAX_OUTPUT_BYTES:
+                heard, deadline = len(out) + len(err), time.monotonic() + self.timeout_s
+            # A shared ssh connection outlives git and keeps its pipes open.
+            is_over = code is not None or len(out) + len(err) > _MAX_OUTPUT_BYTES
+            if is_over or time.monotonic() > deadline:
+                return _answer(code, out, err)
+
+
+def _answer(code: int | None, out: bytes, err: bytes) -> Answer:
+    return Answer(code, out.decode(errors="replace"), err.decode(errors="replace"))
+
+
+def _is_person_present(environ: Mapping[str, str]) -> bool:
+    if environ.get("CI") or environ.get("BD_NON_INTERACTIVE"):
+        return False
+    is_allowed = environ.get("GIT_TERMINAL_PROMPT") != "0"
+    return is_allowed and all(s is not None and s.isatty() for s in (sys.stdin, sys.stderr))

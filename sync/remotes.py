@@ -1,0 +1,203 @@
+"""Which remotes a workspace has, and the mailboxes behind each."""
+
+import os
+import re
+from typing import NamedTuple
+
+from beadlog.eventstore.disk import read_file
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.workspace import Workspace
+from beadlog.sync.git_failures import without_credentials
+from beadlog.sync.git_mailbox import BRANCH_PREFIX, REF_PREFIX, GitMailbox, key_for
+from beadlog.sync.git_process import TIMEOUT_S, Git
+from beadlog.sync.git_remote import HERE, GitRemote
+from beadlog.sync.mailbox import Mailbox
+from beadlog.sync.neighbour import neighbour_at
+
+ORIGIN = "origin"
+SECTION = "sync.remotes"
+_DOLT_SCHEMES = ("dolthub://", "aws://", "gs://", "s3://", "oci://", "az://")
+
+
+class Remote(NamedTuple):
+    name: str
+    target: str
+    """What git is given: a git remote's name, or a URL."""
+
+    @property
+    def label(self) -> str:
+        return "this repository" if self.target == HERE else without_credentials(self.name)
+
+
+class Route(NamedTuple):
+    mailbox: Mailbox
+    may_push: bool
+
+
+def routes(
+    workspace: Workspace, wanted: str | None = None, *, adopt_origin: bool = True
+) -> list[Route]:
+    """The mailboxes that a sync with one remote visits, in order. Usually there is one."""
+    found = []
+    remote = find_remote(workspace, wanted, adopt_origin=adopt_origin)
+    if not (remote and remote.target == HERE) and is_pushed_into(workspace):
+        found.append(Route(mailbox_of(workspace, Remote(HERE, HERE)), may_push=wanted is None))
+    if remote is not None:
+        if neighbour := neighbour_of(workspace, remote):
+            found.append(Route(neighbour, may_push=False))
+        places = places_of(workspace, remote)
+        for place in places:
+            found.append(Route(mailbox_of(workspace, place), len(places) == 1 or place != remote))
+    return found
+
+
+def places_of(workspace: Workspace, remote: Remote) -> list[Remote]:
+    """The remote, followed by the other URLs that git would push to for it, if there are any."""
+    # Each is a mailbox of its own, since what is pushed to one need not appear in another.
+    text = _git_config(workspace)
+    section = _section(text, remote.target)
+    has_several = len(re.findall(r"(?im)^\s*url\s*=", section)) > 1
+    if not (section and (has_several or re.search(r"(?i)pushurl|pushinsteadof", text))):
+        return [remote]
+    git = git_of(workspace)
+    fetched = git.local("remote", "get-url", "--", remote.target).splitlines()
+    pushed = git.local("remote", "get-url", "--push", "--all", "--", remote.target).splitlines()
+    return [remote] if pushed == fetched else [remote, *(Remote(url, url) for url in pushed)]
+
+
+def neighbour_of(workspace: Workspace, remote: Remote) -> Mailbox | None:
+    """The logs of a remote that is another clone on this machine."""
+    url = re.search(
+        r"(?im)^\s*url\s*=\s*(.*?)\s*$", _section(_git_config(workspace), remote.target)
+    )
+    path = (url[1] if url else remote.target).removeprefix("file://")
+    root = workspace.checkout.root if workspace.checkout else workspace.location.start
+    return neighbour_at(workspace, root, os.path.join(root, path), remote.label)
+
+
+def find_remote(
+    workspace: Workspace, wanted: str | None = None, *, adopt_origin: bool = True
+) -> Remote | None:
+    """The remote that a name or URL means; with neither, the default one, if there is one."""
+    added = workspace.config.section(SECTION)
+    is_typed = bool(wanted)
+    if not (wanted := wanted or workspace.config.get("sync.remote")):
+        return _default_remote(workspace, added, adopt_origin=adopt_origin)
+    if wanted in added:
+        return Remote(wanted, checked_url(added[wanted]))
+    if wanted == HERE or _section(_git_config(workspace), wanted) or wanted in git_urls(workspace):
+        return Remote(wanted, checked_url(wanted))
+    start = workspace.location.start if is_typed else os.path.dirname(workspace.beads_dir)
+    if os.path.exists(path := os.path.normpath(os.path.join(start, wanted))):
+        return Remote(path, path)
+    if re.search(r"[:/\\]", wanted):
+        return Remote(wanted, checked_url(wanted))
+    raise Refusal(
+        f"there is no remote called {wanted!r}",
+        hint="`bd dolt remote list` shows the remotes; `bd dolt remote add NAME URL` adds one",
+    )
+
+
+def checked_url(url: str) -> str:
+    """The URL as git spells it. It may come from a tracked file, and so from anyone."""
+    shown = without_credentials(url)
+    if url.startswith(_DOLT_SCHEMES):
+        raise Refusal(
+            f"{shown} is a Dolt remote, and beadlog syncs through git",
+            hint="name a git remote or URL: `bd config set sync.remote origin`",
+        )
+    if not url or url.startswith(("-", "ext::", "fd::")) or not url.isprintable():
+        raise Refusal(f"{shown!r} is not a git URL", hint="give a URL, a path or a remote's name")
+    return re.sub(r"^git\+(?=(https?|ssh|file)://)", "", url)
+
+
+def git_urls(workspace: Workspace) -> dict[str, str]:
+    """The repository's own remotes, each with its first URL."""
+    if workspace.checkout is None:
+        return {}
+    query = ("config", "-z", "--get-regexp", r"^remote\..*\.url$")
+    entries = (e.partition("\n") for e in git_of(workspace).local(*query, check=False).split("\0"))
+    urls: dict[str, str] = {}
+    for key, _, url in entries:
+        if url:
+            urls.setdefault(key[len("remote.") : -len(".url")], url)
+    return urls
+
+
+def is_pushed_into(workspace: Workspace) -> bool:
+    """Whether another clone uses this repository as its remote."""
+    if (checkout := workspace.checkout) is None:
+        return False
+    # Branches are left out: the user may have checked ours out, just to look.
+    prefix = ref_prefix(workspace) or REF_PREFIX
+    if prefix.startswith("refs/heads/"):
+        return False
+    if os.path.isdir(os.path.join(checkout.common_dir, "reftable")):
+        return bool(git_of(workspace).local("for-each-ref", "--count=1", prefix))
+    packed = read_file(os.path.join(checkout.common_dir, "packed-refs")) or b""
+    is_loose = any(names for _, _, names in os.walk(os.path.join(checkout.common_dir, prefix)))
+    return is_loose or f" {prefix}/".encode() in packed
+
+
+def mailbox_of(workspace: Workspace, remote: Remote, key: str | None = None) -> GitMailbox:
+    prefix = ref_prefix(workspace)
+    key = key or key_for(remote.name, prefix)
+    if checkout := workspace.checkout:
+        link = GitRemote(git_of(workspace), checkout.common_dir, remote.target, remote.label)
+    else:
+        folder = os.path.join(workspace.beads_dir, "cache", "sync", f"{key}.git")
+        git = Git(folder, workspace.environ, _timeout_s(workspace))
+        link = GitRemote.in_new_repository(git, remote.target, remote.label)
+    return GitMailbox(link, key, prefix)
+
+
+def git_of(workspace: Workspace) -> Git:
+    folder = workspace.checkout.root if workspace.checkout else workspace.location.start
+    return Git(folder, workspace.environ, _timeout_s(workspace))
+
+
+def ref_prefix(workspace: Workspace) -> str | None:
+    if not (given := workspace.config.get("sync.ref-prefix")):
+        return None
+    prefix = given.rstrip("/")
+    prefix = BRANCH_PREFIX if prefix == "refs/heads" else prefix
+    if not re.fullmatch(r"refs(/[A-Za-z0-9_][A-Za-z0-9_-]*)+", prefix):
+        raise Refusal(
+            f"sync.ref-prefix is {given!r}, which is not a folder of git refs",
+            hint=f"use {REF_PREFIX}, or {BRANCH_PREFIX} for a host that takes only branches",
+        )
+    return prefix
+
+
+def _default_remote(
+    workspace: Workspace, added: dict[str, str], *, adopt_origin: bool
+) -> Remote | None:
+    if adopt_origin and ORIGIN not in added and _section(_git_config(workspace), ORIGIN):
+        return Remote(ORIGIN, ORIGIN)
+    known = added or {name: name for name in (git_urls(workspace) if adopt_origin else ())}
+    if ORIGIN not in known and len(known) > 1:
+        raise Refusal(
+            f"there are several remotes ({', '.join(sorted(known))}) and none is {ORIGIN}",
+            hint="choose with --remote NAME, or for good with `bd config set sync.remote NAME`",
+        )
+    name = ORIGIN if ORIGIN in known else next(iter(known), None)
+    return Remote(name, checked_url(known[name])) if name else None
+
+
+def _timeout_s(workspace: Workspace) -> float:
+    given = workspace.config.get("sync.timeout") or str(TIMEOUT_S)
+    number = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?)(s|m)?", given)
+    if not number or not float(number[1]):
+        raise Refusal(f"sync.timeout is {given!r}", hint="give the seconds, such as 120")
+    return float(number[1]) * (60 if number[2] == "m" else 1)
+
+
+def _git_config(workspace: Workspace) -> str:
+    """Only a shortcut that spares the usual sync a process: git has the last word on remotes."""
+    checkout = workspace.checkout
+    return os.fsdecode((checkout and read_file(os.path.join(checkout.common_dir, "config"))) or b"")
+
+
+def _section(config: str, name: str) -> str:
+    bodies = re.findall(rf'(?ms)^\[remote "{re.escape(name)}"\](.*?)(?=^\[|\Z)', config)
+    return body if re.search(r"(?im)^\s*url\s*=", body := "".join(bodies)) else ""
