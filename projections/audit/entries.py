@@ -30,7 +30,7 @@ def entry(
         "actor": header.actor,
         "time": format_precisely(header.time),
         "writer": header.writer.hex(),
-        "summary": _summary(fact, summarise),
+        "summary": summary_of(fact, summarise),
         "subject": header.subject.hex(),
         "previous": header.previous.hex(),
         "seen": [each.hex() for each in header.seen],
@@ -55,7 +55,7 @@ def because(fact: Fact) -> str:
     return f": {quoted(reason)}" if reason else ""
 
 
-def _summary(fact: Fact | None, summarise: Callable[[Fact], str]) -> str:
+def summary_of(fact: Fact | None, summarise: Callable[[Fact], str]) -> str:
     if fact is None:
         return "(this version cannot read it)"
     if type(fact.body) is Redacted:

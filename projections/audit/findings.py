@@ -27,7 +27,7 @@ from beadlog.projections.tracker.vocabulary import (
 
 _Links = list[tuple[bytes, str]]
 _STATUSES = {events.Claimed.TYPE: IN_PROGRESS, events.Closed.TYPE: CLOSED}
-_FORCED = {
+_FORCED: dict[type, str] = {
     events.Closed: "closed it with --force, past a guard",
     events.Released: "released another's claim with --force",
     events.Updated: "changed it with --force, past a guard",

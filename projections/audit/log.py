@@ -49,7 +49,7 @@ def read_log(
         by_stream = _events_of_issue(source, wanted)
     else:
         by_stream = {s: _in_order(s, events_of(source, s)) for s in streams_of(source, wanted)}
-    return _described(source, _matching(by_stream, wanted)[-kept if kept else 0 :])
+    return described(source, _matching(by_stream, wanted)[-kept if kept else 0 :])
 
 
 def follow_log(
@@ -64,7 +64,7 @@ def follow_log(
         if wanted.id:
             own = {e.hash for each in _events_of_issue(workspace, wanted).values() for e in each}
             by_stream = {s: [e for e in each if e.hash in own] for s, each in by_stream.items()}
-        yield from _described(workspace, _matching(by_stream, wanted)[-kept if kept else 0 :])
+        yield from described(workspace, _matching(by_stream, wanted)[-kept if kept else 0 :])
         kept = None
 
 
@@ -131,7 +131,7 @@ def _matching(by_stream: Mapping[str, Iterable[Event]], wanted: LogFilter) -> li
     return [each for each in merge(*runs, key=lambda each: each[1].header.time) if matches(each[1])]
 
 
-def _described(source: Workspace | Past, logged: list[Logged]) -> list[Entry]:
+def described(source: Workspace | Past, logged: list[Logged]) -> list[Entry]:
     tracked = [(stream, event) for stream, event in logged if stream != BOOKBAG]
     judged = [event for stream, event in logged if stream == BOOKBAG]
     found: list[Entry] = []

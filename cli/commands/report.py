@@ -1,0 +1,39 @@
+"""`bd report`."""
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.auditing import anchor_flags, kept_anchor, source_of, write_file
+from beadlog.projections.audit.report import render_report
+from beadlog.projections.audit.verification import audit_of, check_workspace
+
+
+@parsing.command("report")
+@click.option(
+    "-o", "--output", "path", metavar="FILE", required=True, help="The page; - for stdout."
+)
+@anchor_flags
+def command(app: App, path: str, anchor: str | None, signers: str | None) -> None:
+    """Write one HTML page with the verification, the timelines and every issue's history.
+
+    The page is written even if verification fails; the exit code is then 1.
+    """
+    kept, source = kept_anchor(anchor, signers), source_of(app)
+    checks = check_workspace(source)
+    if kept:
+        kept.check(checks)
+    audit = audit_of(checks)
+    page = render_report(source, checks, audit)
+    if path == "-":
+        app.output.raw(page)
+    else:
+        write_file(app, path, page)
+        findings = len(audit.findings)
+        app.output.result(
+            {"file": path, "ok": audit.ok, "events": audit.events, "findings": findings},
+            f"✓ Wrote {path}: {audit.events} events, {findings} finding(s)",
+        )
+    if not audit.ok:
+        app.output.note("Error: the history failed verification", "Hint: `bd verify` says where")
+        raise click.exceptions.Exit(1)
