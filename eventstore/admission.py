@@ -4,32 +4,46 @@ from collections.abc import Callable, Iterable
 
 from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.errors import BadEvents, MissingCauses
-from beadlog.eventstore.event import Event, Header, content_fault, erased, redaction_target
+from beadlog.eventstore.event import (
+    Event,
+    Header,
+    content_fault,
+    declared_lost,
+    erased,
+    redaction_target,
+)
 from beadlog.eventstore.folding import P, View
 
 # Far past any calendar date, yet leaving room in 64 bits for every later edit to follow.
 TIME_LIMIT_US = 1 << 61
 
 
-def link_fault(event: Event, find: Callable[[bytes], Header | None]) -> str | None:
+def link_fault(
+    event: Event,
+    find: Callable[[bytes], Header | None],
+    is_lost: Callable[[bytes], bool] = lambda event_hash: False,
+) -> str | None:
     """How an event contradicts the earlier ones it names. Raises `KeyError` if one is missing."""
 
-    def need(event_hash: bytes) -> Header:
-        if (found := find(event_hash)) is None:
+    def need(event_hash: bytes) -> Header | None:
+        if (found := find(event_hash)) is None and not is_lost(event_hash):
             raise KeyError(event_hash)
         return found
 
     header = event.header
-    if header.previous and need(header.previous).writer != header.writer:
+    previous = need(header.previous) if header.previous else None
+    if previous and previous.writer != header.writer:
         return "its previous event is another writer's"
     for seen in header.seen:
         need(seen)
     least = -TIME_LIMIT_US
-    for earlier in map(need, header.basis):
+    basis = [need(event_hash) for event_hash in header.basis]
+    for earlier in filter(None, basis):
         if earlier.subject != header.subject:
             return "its basis is of another subject"
         least = max(least, earlier.order + 1)
-    if not least <= header.order <= max(least, TIME_LIMIT_US):
+    most = max(least, TIME_LIMIT_US if all(basis) else 2 * TIME_LIMIT_US)
+    if not least <= header.order <= most:
         return "its order does not follow its basis"
     if abs(header.time) > TIME_LIMIT_US:
         return "its time is no time"
@@ -54,11 +68,16 @@ def admit(view: View[P], stream: str, offered: Iterable[Event]) -> list[Event]:
         for event in fresh.values()
         if (target := redaction_target(event))
     }
+    lost = {event_hash for event in fresh.values() for event_hash in declared_lost(event)}
+
+    def is_lost(event_hash: bytes) -> bool:
+        return event_hash in lost or view.lost[stream].get(event_hash) is not None
+
     admitted = []
     for event in causes_first(fresh.values()):
         name = f"event {event.hash.hex()[:12]}"
         try:
-            if fault := link_fault(event, find):
+            if fault := link_fault(event, find, is_lost) or _reopens(event, fresh, find):
                 raise BadEvents(f"{name} is malformed: {fault}")
         except KeyError as missing:
             cause = missing.args[0].hex()[:12]
@@ -66,7 +85,16 @@ def admit(view: View[P], stream: str, offered: Iterable[Event]) -> list[Event]:
         key = event.hash + event.header.subject
         if key in redacted or view.redactions[stream].get(key) is not None:
             event = erased(event)
-        elif event.is_erased:
+        elif event.is_erased and not is_lost(event.hash):
             raise MissingCauses(f"{name} lacks its text, and no redaction here allows that")
         admitted.append(event)
     return admitted
+
+
+def _reopens(
+    event: Event, fresh: dict[bytes, Event], find: Callable[[bytes], Header | None]
+) -> str | None:
+    """A second ending for a stored transaction would leave the log with no order to sync it in."""
+    previous = event.header.previous
+    stored = find(previous) if previous and previous not in fresh else None
+    return "it continues a finished transaction" if stored and not stored.ends_transaction else None

@@ -2,8 +2,12 @@
 
 import os
 import sys
+import time
+from collections.abc import Callable
 
 BINARY: int = getattr(os, "O_BINARY", 0)
+_RENAMING = "renaming"
+_WINDOWS_RETRY_DELAYS_S = (0.01, 0.05, 0.2, 0.5, 1.0)
 
 
 class Disk:
@@ -30,31 +34,55 @@ class Disk:
         os.truncate(path, size)
 
     def rename(self, source: str, target: str) -> None:
-        os.replace(source, target)
+        _when_free(os.replace, source, target)
 
     def remove(self, path: str) -> None:
-        os.remove(path)
+        _when_free(os.remove, path)
+
+    def make_one_folder(self, path: str) -> None:
+        os.makedirs(path, exist_ok=True)
 
     def make_folder(self, path: str) -> None:
         if not os.path.isdir(path):
             parent = os.path.dirname(path)
             self.make_folder(parent)
-            os.makedirs(path, exist_ok=True)
+            self.make_one_folder(path)
             self.sync_folder(parent)
 
     def replace(self, path: str, data: bytes) -> None:
         """Give a file new content, whole or not at all. The caller keeps other writers out."""
-        draft = path + ".new"
+        draft, folder = path + ".new", os.path.dirname(path)
         try:
             self.write(draft, 0, data)
             self.truncate(draft, len(data))
             self.sync(draft)
+            self.write(os.path.join(folder, _RENAMING), 0, b"")
             self.rename(draft, path)
         except OSError:
             if os.path.exists(draft):
                 self.remove(draft)
             raise
-        self.sync_folder(os.path.dirname(path))
+        self.settle(folder)
+
+    def settle(self, folder: str) -> None:
+        """Finish a `replace` that may have been cut short after its rename.
+
+        Otherwise a power cut could bring the old file back, without what was appended to the new.
+        """
+        if os.path.exists(marker := os.path.join(folder, _RENAMING)):
+            self.sync_folder(folder)
+            self.remove(marker)
+
+
+def _when_free(change: Callable[..., None], *paths: str) -> None:
+    """Windows refuses to replace or remove a file for as long as a reader has it open."""
+    if sys.platform == "win32":
+        for delay_s in _WINDOWS_RETRY_DELAYS_S:
+            try:
+                return change(*paths)
+            except PermissionError:
+                time.sleep(delay_s)
+    return change(*paths)
 
 
 def _flush(descriptor: int) -> None:

@@ -34,9 +34,12 @@ def encode_frame(event: Event) -> bytes:
             f"one change of {len(payload):,} bytes is over the limit of {MAX_PAYLOAD_BYTES:,}",
             hint="keep large content in a file and refer to it",
         )
+    return prefix_for(payload) + payload
+
+
+def prefix_for(payload: bytes) -> bytes:
     checksum = crc32(payload)
-    guard = crc32(_CHECKED.pack(len(payload), checksum))
-    return PREFIX.pack(len(payload), checksum, guard) + payload
+    return PREFIX.pack(len(payload), checksum, crc32(_CHECKED.pack(len(payload), checksum)))
 
 
 def payload_length(prefix: bytes) -> int:
@@ -47,7 +50,7 @@ def payload_length(prefix: bytes) -> int:
     return length if crc32(prefix[:8]) == guard and length <= MAX_PAYLOAD_BYTES else 0
 
 
-def decode_frames(data: bytes, origin: int = 0) -> Iterator[tuple[Event, int]]:
+def decode_frames(data: bytes | memoryview, origin: int = 0) -> Iterator[tuple[Event, int]]:
     """Each event in `data`, located at `origin` plus its offset, with the offset of its end."""
     view, size, offset = memoryview(data), len(data), 0
     while offset < size:

@@ -12,13 +12,31 @@ class LockTimeout(Failure):
     def __init__(self, path: str, timeout_s: float) -> None:
         super().__init__(
             f"another process has held the lock {path} for over {timeout_s:g} s",
-            hint="nothing was written; let that process finish or end it, then try again",
+            hint="nothing was written; let that process finish or end it, then try again "
+            "(the lock ends with its process, so never delete the file)",
             code="lock_timeout",
         )
 
 
 @contextmanager
 def locked(path: str, timeout_s: float) -> Iterator[None]:
+    while True:
+        with _locked_file(path, timeout_s) as descriptor:
+            # A lock on a file that was deleted while we queued keeps nobody out.
+            if _is_still_there(descriptor, path):
+                yield
+                return
+
+
+def _is_still_there(descriptor: int, path: str) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    except FileNotFoundError:
+        return False
+
+
+@contextmanager
+def _locked_file(path: str, timeout_s: float) -> Iterator[int]:
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     except OSError as error:
@@ -33,7 +51,7 @@ def locked(path: str, timeout_s: float) -> Iterator[None]:
                 hint="nothing was written; keep .beads on a file system that supports locks",
             ) from None
         try:
-            yield
+            yield descriptor
         finally:
             _unlock(descriptor)
     finally:

@@ -15,7 +15,7 @@ from blake3 import blake3
 from msgspec import Struct
 
 from beadlog.eventstore.disk import Disk
-from beadlog.eventstore.errors import Damage, NewerFormat
+from beadlog.eventstore.errors import Damage, NewerFormat, StorageFailure
 from beadlog.eventstore.event import HASH_BYTES, Event
 from beadlog.eventstore.frames import PREFIX, BadFrame, decode_frames, encode_frame, payload_length
 from beadlog.eventstore.release import FORMAT_VERSION
@@ -23,6 +23,8 @@ from beadlog.eventstore.release import FORMAT_VERSION
 MAGIC = b"BEADLOG\n"
 HEADER_BYTES = 32
 SEGMENT_BYTES = 16 * 1024 * 1024
+SEGMENT_LIMIT = 1 << 27
+"""Segment numbers lie below this, so that `locate` can pack them."""
 OWN, RECEIVED = 0, 1
 LOG_NAMES = ("own", "received")
 _PREAMBLE = Layout("<8sI")
@@ -42,6 +44,11 @@ class Position(Struct, array_like=True, frozen=True, gc=False):
 
     def rewound(self) -> "Position":
         return Position(self.first_segment, self.first_segment)
+
+    def is_possible(self) -> bool:
+        if not 1 <= self.first_segment <= self.segment < SEGMENT_LIMIT:
+            return False
+        return HEADER_BYTES <= self.offset < 1 << 32 if self.offset else self == self.rewound()
 
 
 def locate(log: int, segment: int, offset: int) -> int:
@@ -77,7 +84,8 @@ class Log:
         stem = LOG_NAMES[self.index] + "-"
         names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
         numbers = (n[len(stem) : -4] for n in names if n.startswith(stem) and n.endswith(".seg"))
-        return sorted(int(number) for number in numbers if number.isdecimal())
+        ours = (int(n) for n in numbers if n.isdecimal() and n == f"{int(n):06d}")
+        return sorted(number for number in ours if 0 < number < SEGMENT_LIMIT)
 
     def read(self, start: Position, end: Position) -> Iterator[Event]:
         """The events between two positions, raising `Damage` unless they lead exactly there."""
@@ -105,9 +113,9 @@ class Log:
     def has_overhang(self, end: Position) -> bool:
         """Whether bytes lie past `end`. Raises if the last segment is short, or too new."""
         if not end.offset:
-            return os.path.exists(self.path(end.segment))
+            return any(os.path.exists(self.path(end.segment + step)) for step in (0, 1))
         with self._open(end.segment) as file:
-            self._check_header(end.segment, file.read(HEADER_BYTES))
+            self.check_header(end.segment, file.read(HEADER_BYTES))
             size = file.seek(0, os.SEEK_END)
         if size < end.offset:
             raise self._cut_short(end.segment, size, end.offset)
@@ -120,6 +128,7 @@ class Log:
         a torn tail, and any other fault is damage.
         """
         whole, chain, count = start, start.digest, start.count
+        last = max(self.segments(), default=0)
         try:
             for event, offset in self._walk(start, None):
                 chain, count = blake3(chain + event.hash).digest(), count + 1
@@ -128,7 +137,7 @@ class Log:
                     whole = Position(start.first_segment, segment, offset, count, chain, event.hash)
         except Damage as damage:
             is_cut = isinstance(damage.__cause__, BadFrame) and damage.__cause__.is_cut
-            if is_acknowledged and not (is_cut and damage.path == self.path(self.segments()[-1])):
+            if is_acknowledged and not (is_cut and damage.path == self.path(last)):
                 raise
         return whole
 
@@ -152,13 +161,28 @@ class Log:
         self._write(segment, start, pieces)
         return Position(end.first_segment, segment, offset, count, chain, last_hash)
 
+    def check_end(self, end: Position) -> None:
+        """Raise unless a frame ends at `end`. Bytes that damage pushed past it are no torn tail."""
+        data, offset = self.content(end.segment, 0, end.offset), HEADER_BYTES
+        while offset < end.offset:
+            length = payload_length(data[offset : offset + PREFIX.size])
+            if not length or offset + PREFIX.size + length > end.offset:
+                raise Damage(self.path(end.segment), offset, "no acknowledged frame starts here")
+            offset += PREFIX.size + length
+
+    def write_again(self, start: Position, end: Position) -> None:
+        """Make what lies between durable. After a failed fsync, a second alone would do nothing."""
+        for segment in range(start.segment, end.segment + 1) if end.offset else ():
+            offset = start.offset if segment == start.segment else 0
+            self._write(segment, offset, [self.content(segment, offset)])
+
     def cut(self, end: Position, *, keep_in: str | None) -> None:
         """Remove whatever lies past `end`, after copying it to the folder `keep_in`."""
         for segment in reversed(self.segments()):
             path, offset = self.path(segment), end.offset if segment == end.segment else 0
             if segment < end.segment or os.path.getsize(path) == offset > 0:
                 continue
-            if keep_in is not None and (tail := self._bytes(segment, offset)):
+            if keep_in is not None and (tail := self.content(segment, offset)):
                 name = f"{os.path.basename(path)}-{offset}-{blake3(tail).hexdigest(4)}.torn"
                 self._disk.make_folder(keep_in)
                 self._disk.replace(os.path.join(keep_in, name), tail)
@@ -183,10 +207,10 @@ class Log:
         for segment in range(start.segment, last + 1):
             offset = start.offset if segment == start.segment else 0
             limit = end.offset if end and segment == last else None
-            data = self._bytes(segment, offset, limit)
+            data = self.content(segment, offset, limit)
             size = offset + len(data)
             if not offset:
-                recorded = self._check_header(segment, data[:HEADER_BYTES])
+                recorded = self.check_header(segment, data[:HEADER_BYTES])
                 if previous_size is not None and recorded != previous_size:
                     raise self._cut_short(segment - 1, previous_size, recorded)
                 data, offset = data[HEADER_BYTES:], HEADER_BYTES
@@ -199,7 +223,7 @@ class Log:
                 raise self._cut_short(segment, size, limit)
             previous_size = size
 
-    def _check_header(self, segment: int, header: bytes) -> int:
+    def check_header(self, segment: int, header: bytes) -> int:
         """The size that a segment's header records for the segment before it."""
         path = self.path(segment)
         if header[:8] == MAGIC and header[:16] == checksummed(header[:12]):
@@ -218,13 +242,16 @@ class Log:
         problem = f"the file has {size} bytes, but {expected} were acknowledged"
         return Damage(self.path(segment), min(size, expected), problem)
 
-    def _bytes(self, segment: int, offset: int, limit: int | None = None) -> bytes:
+    def content(self, segment: int, offset: int = 0, limit: int | None = None) -> bytes:
         with self._open(segment) as file:
+            size = file.seek(0, os.SEEK_END)
             file.seek(offset)
-            return file.read(-1 if limit is None else max(0, limit - offset))
+            return file.read(max(0, (size if limit is None else min(size, limit)) - offset))
 
     def _open(self, segment: int) -> BufferedReader:
         try:
             return open(self.path(segment), "rb")
         except FileNotFoundError:
             raise Damage(self.path(segment), 0, "the file is missing") from None
+        except OSError as error:
+            raise StorageFailure("read the log", error) from None

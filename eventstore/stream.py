@@ -13,7 +13,7 @@ from struct import Struct as Layout
 from msgspec.structs import astuple
 
 from beadlog.eventstore.disk import Disk, read_file
-from beadlog.eventstore.errors import StorageFailure
+from beadlog.eventstore.errors import Failure, StorageFailure
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.segments import (
     OWN,
@@ -33,6 +33,9 @@ EMPTY_HEAD: Head = (Position(), Position())
 # Two slots in different sectors, written in turn, so that a torn write leaves the other whole.
 _SLOT_OFFSETS = (0, 512)
 _SLOT = Layout("<Q" + "IIQQ32s32s" * 2)
+_SEQUENCE_LIMIT = 1 << 63
+# The log folder, the folder that holds it, and the one above, which `bd init` adds a name to.
+_ANCESTORS = 3
 
 
 def rewound(head: Head) -> Head:
@@ -44,6 +47,7 @@ class Stream:
         self.folder = folder
         self.head_path = os.path.join(folder, "head")
         self.torn_folder = os.path.join(folder, "torn")
+        self.damaged_folder = os.path.join(folder, "damaged")
         self.logs = tuple(Log(folder, index, disk, segment_bytes) for index in (OWN, RECEIVED))
         self.disk = disk
 
@@ -67,16 +71,18 @@ class Stream:
 
     def recover(self) -> Head:
         """Under the lock: acknowledge whole transactions and set a torn tail aside."""
-        head = self.acknowledged()
-        if not self.has_overhang(head):
-            return head or EMPTY_HEAD
-        whole = self.whole_transactions(head)
         try:
+            self.disk.settle(self.folder)
+            head = self.acknowledged()
+            if not self.has_overhang(head):
+                return head or EMPTY_HEAD
+            whole = self.whole_transactions(head)
             for log, end in zip(self.logs, whole, strict=True):
+                start = head[log.index] if head else end.rewound()
+                if start.offset:
+                    log.check_end(start)
                 log.cut(end, keep_in=self.torn_folder)
-                start = head[log.index].segment if head else end.first_segment
-                for segment in range(start, end.segment + 1) if end.offset else ():
-                    self.disk.sync(log.path(segment))
+                log.write_again(start, end)
             self.disk.sync_folder(self.folder)
             self.acknowledge(whole)
         except OSError as error:
@@ -86,10 +92,14 @@ class Stream:
     def append(self, head: Head, index: int, events: Sequence[Event]) -> Head:
         """Under the lock: add whole transactions to one log, durably, or raise and add none."""
         log = self.logs[index]
+        if self.has_overhang(head):
+            raise Failure(
+                f"another process wrote to {self.folder} while this one held the lock",
+                hint="nothing was written; try again, and never delete the lock file",
+            )
         try:
             if head == EMPTY_HEAD:
-                self.disk.make_folder(self.folder)
-                self.acknowledge(head)
+                self._create()
             end = log.append(head[index], events)
         except Exception as error:
             with suppress(OSError):  # What stays is a torn tail, or whole.
@@ -112,6 +122,20 @@ class Stream:
             self.disk.write(self.head_path, _SLOT_OFFSETS[sequence % 2], slot)
             self.disk.sync(self.head_path)
 
+    def drop_superseded(self, head: Head) -> None:
+        """Under the lock: remove the segments before the first ones that the head names."""
+        old = [
+            log.path(segment)
+            for log in self.logs
+            for segment in log.segments()
+            if segment < head[log.index].first_segment
+        ]
+        if old:
+            self.acknowledge(head)  # The other slot still leads to them.
+            for path in old:
+                self.disk.remove(path)
+            self.disk.sync_folder(self.folder)
+
     def read(self, start: Head, end: Head) -> Iterator[Event]:
         """The events of both logs, interleaved by time so that causes mostly come first."""
         own, received = (log.read(start[log.index], end[log.index]) for log in self.logs)
@@ -132,6 +156,16 @@ class Stream:
         log, segment, offset = place_of(event.location)
         return self.logs[log].path(segment), offset
 
+    def _create(self) -> None:
+        self.disk.make_folder(self.folder)
+        # Whoever made the folders above may have died before their names were durable.
+        folder = self.folder
+        for _ in range(_ANCESTORS):
+            folder = os.path.dirname(folder)
+            with suppress(PermissionError):
+                self.disk.sync_folder(folder)
+        self.acknowledge(EMPTY_HEAD)
+
     def _newest_slot(self) -> tuple[int, Head | None]:
         data = read_file(self.head_path) or b""
         newest: tuple[int, Head | None] = (0, None)
@@ -139,6 +173,7 @@ class Stream:
             slot = data[offset : offset + _SLOT.size + 4]
             if len(slot) == _SLOT.size + 4 and slot == checksummed(slot[:-4]):
                 sequence, *values = _SLOT.unpack_from(slot)
-                if sequence > newest[0]:
-                    newest = (sequence, (Position(*values[:6]), Position(*values[6:])))
+                head = Position(*values[:6]), Position(*values[6:])
+                if newest[0] < sequence < _SEQUENCE_LIMIT and all(map(Position.is_possible, head)):
+                    newest = (sequence, head)
         return newest
