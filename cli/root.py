@@ -38,7 +38,7 @@ class Root(Group):
         from beadlog.cli.helping import unknown_command
         from beadlog.cli.not_offered import not_offered
 
-        known = [*self.list_commands(ctx), *ALIASES]
+        known = [*self.list_commands(ctx), *(a for a in ALIASES if a != name)]
         return not_offered(ALIASES.get(name, name)) or unknown_command(ctx, name, known)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -126,7 +126,9 @@ def _duration(value: str) -> str | None:
 
 
 _RULES: dict[str, Callable[[str], str | None]] = {
-    **dict.fromkeys((*_SWITCHES, "create.require-description"), _switch),
+    **dict.fromkeys(
+        (*_SWITCHES, "create.require-description", "export.git-add", "sync.on-hooks"), _switch
+    ),
     **dict.fromkeys(("types.custom", "types.infra"), _types),
     **dict.fromkeys(("allowed_prefixes", "claim.pools"), _names),
     **dict.fromkeys(("min_hash_length", "max_hash_length"), _whole(1, LONGEST_HASH)),

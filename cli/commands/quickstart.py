@@ -1,0 +1,11 @@
+"""`bd quickstart`."""
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.projections.guidance import QUICKSTART
+
+
+@parsing.command("quickstart")
+def command(app: App) -> None:
+    """Print a short guide."""
+    app.output.text(QUICKSTART.rstrip())

@@ -1,0 +1,69 @@
+"""`bd setup`."""
+
+import os
+
+import click
+
+from beadlog.cli import parsing, terminal
+from beadlog.cli.app import App
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.checkouts import find_checkout
+from beadlog.projections.editor_setup import EDITORS, FileEdit, apply_edits, plan_setup
+from beadlog.projections.guidance import INSTRUCTIONS
+
+
+@parsing.command("setup")
+@click.argument("editor", required=False)
+@click.option("--list", "wants_list", is_flag=True, help="List the editors.")
+@click.option("--check", is_flag=True, help="Exit 1 unless it is set up.")
+@click.option("--remove", is_flag=True, help="Take the setup out again.")
+@click.option("--print", "wants_text", is_flag=True, help="Print the text for agents.")
+@click.option("--global", "is_global", is_flag=True, help="Install the hooks for every project.")
+@click.option("--project", is_flag=True, expose_value=False, hidden=True)
+@click.option("--stealth", is_flag=True, help="Have Claude's hook ask for no git operations.")
+def command(app: App, editor: str | None, **flags: bool) -> None:
+    """Set Claude Code, Codex, Cursor or another agent up to use bd."""
+    if flags["wants_text"]:
+        app.output.text(INSTRUCTIONS.rstrip())
+        return
+    if editor is None and (flags["check"] or flags["remove"]):
+        raise Refusal("name the editor", hint="`bd setup --list` shows them")
+    if editor is None or flags["wants_list"]:
+        app.output.answer(EDITORS, *terminal.aligned(list(EDITORS.items())))
+        return
+    edits = plan_setup(
+        editor.lower(),
+        os.path.expanduser("~") if flags["is_global"] else _project_root(app),
+        is_global=flags["is_global"],
+        stealth=flags["stealth"],
+        remove=flags["remove"] and not flags["check"],
+    )
+    if flags["check"]:
+        _check(app, editor, edits)
+        return
+    app.refuse_if_read_only()
+    apply_edits(edits)
+    changed = [edit.path for edit in edits if edit.is_needed]
+    outcome = "removed" if flags["remove"] else "installed"
+    app.output.result(
+        {"recipe": editor, "status": outcome, "changed": changed},
+        f"✓ {editor} integration {outcome}" + ("" if changed else " (nothing to change)"),
+        *(f"  {path}" for path in changed),
+    )
+
+
+def _check(app: App, editor: str, edits: list[FileEdit]) -> None:
+    if behind := [edit.path for edit in edits if edit.is_needed]:
+        raise Refusal(
+            f"{editor} integration is missing or outdated in {', '.join(behind)}",
+            hint=f"run `bd setup {editor}`",
+        )
+    app.output.result(
+        {"recipe": editor, "status": "installed"}, f"✓ {editor} integration installed"
+    )
+
+
+def _project_root(app: App) -> str:
+    start = os.path.realpath(app.directory)
+    checkout = find_checkout(start)
+    return checkout.root if checkout and not os.path.isdir(f"{start}/.beads") else start
