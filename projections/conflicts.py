@@ -81,7 +81,7 @@ class Conflicts:
 
 
 def _names(entry: Entry) -> set[str]:
-    return {entry["id"], entry.get("original_id", entry["id"]), *entry.get("cycle", ())}
+    return {entry["id"], entry.get("original_id") or entry["id"], *entry.get("cycle", ())}
 
 
 def _identity(entry: Entry) -> tuple[str, ...]:

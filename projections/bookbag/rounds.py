@@ -58,6 +58,7 @@ def history(view: View[BookbagState], bag: Bag) -> list[Record]:
 
 def _entry(bag: Bag, round: Round, said: Said) -> dict[str, Any]:
     stands = True
+    fields: Record
     if type(said) is Submission:
         kind, fields = "submitted", {"student": said.student}
     elif type(said) is Verdict:

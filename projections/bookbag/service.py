@@ -197,6 +197,16 @@ class Bookbag:
         except queries.NoRecord:
             return [records.NOT_FOUND]
 
+    def validate_all(self, *, repo: str | None = None) -> builtins.list[str]:
+        """The problems of every record, each after its record's name."""
+        return self.access.read(
+            lambda view: [
+                f"{bag.key}: {problem}"
+                for bag, round in queries.listed(view.projection, repo)
+                for problem in records.problems(records.record(bag.key, round))
+            ]
+        )
+
     def wait(
         self,
         id: str,

@@ -1,0 +1,203 @@
+"""`bd bookbag`."""
+
+from typing import Any
+
+import click
+
+from beadlog.cli import bookbag_flags as flags
+from beadlog.cli import bookbag_text as text
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.bookbag.events import JUDGES
+from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
+
+_DECIDED = "Refuse if this is no longer the current submission."
+
+
+@click.group("bookbag", cls=parsing.Group)
+def command() -> None:
+    """Submit work, judge it, and accept or reject it.
+
+    The bookbag shares only the bead's id with the tracker, and the id need not exist there.
+    """
+
+
+@command.command()
+@click.option("--output", help="The artifact to be judged.")
+@click.option("--file", "path", metavar="FILE", help="Read the artifact from a file; - is stdin.")
+@click.option("--student", help="The student's name or role; by default the actor.")
+@click.option("--task", help="What was asked for.")
+@click.option("--domain", help="The field of work, such as python-coding.")
+@click.option("--difficulty", help="easy, medium, hard, diploma or blocker.")
+@click.option("--summary", help="What was done, in short.")
+@click.option("--verification", help="How it was checked.")
+@click.option("--lens", help="What the judges should look at.")
+@click.option("--ac-met", multiple=True, help="An acceptance criterion that is met. Repeatable.")
+@click.option("--files-changed", multiple=True, callback=parsing.comma_list, help="Their paths.")
+@click.option("--blocker", "--blockers", "blockers", multiple=True, help="What stood in the way.")
+@flags.writing
+def submit(app: App, id: str, output: str | None, path: str | None, **given: Any) -> None:
+    """Hand in an artifact. It starts a new round, which nobody has judged."""
+    from beadlog.cli.inputs import one_source
+
+    if (artifact := one_source("output", output, path)) is None:
+        raise Refusal("there is nothing to submit", hint="give --output TEXT or --file FILE")
+    record = app.bookbag.submit(id, artifact, **given)
+    app.output.result(record, f"✓ Submitted {text.name(record)}: {record['submission']}")
+
+
+@command.command()
+@click.option("--judge", required=True, metavar="cto|coo", help="Who speaks.")
+@click.option("--verdict", required=True, metavar="PASS|FAIL", help="The judge's word.")
+@click.option("--score", type=float, help="0 to 100; acceptance needs at least 50.")
+@click.option("--confidence", type=float, help="0 to 1.")
+@click.option(
+    "--finding",
+    "findings",
+    multiple=True,
+    help="'SEVERITY: description', or a finding as JSON, or a list of them. Repeatable.",
+)
+@click.option("--lens", help="What the judge looked at.")
+@flags.submission("The submission that was judged; by default the current one.")
+@flags.writing
+def verdict(app: App, id: str, **given: Any) -> None:
+    """Give a judge's word on a submission."""
+    said = app.bookbag.verdict(id, **given)
+    if not said["is_current"]:
+        app.output.warn("that submission was superseded: the verdict is kept, but does not count")
+    line = f"✓ {said['judge']} says {said['verdict']} on {text.name(said)}"
+    app.output.result(said, f"{line} ({said['submission'][:12]})")
+
+
+@command.command()
+@click.option("-r", "--reason", default="", help="Why; an override needs one.")
+@click.option("--override", "--force", is_flag=True, help="Accept although the rule is not met.")
+@flags.submission(_DECIDED)
+@flags.writing
+def accept(app: App, id: str, **given: Any) -> None:
+    """Accept, if both judges say PASS, no score is under 50 and no finding is CRITICAL."""
+    record = app.bookbag.accept(id, **given)
+    how = " by override" if record.get("decision_override") else ""
+    app.output.result(record, f"✓ Accepted {text.name(record)}{how}")
+
+
+@command.command()
+@click.option("-r", "--reason", default="", help="Why.")
+@flags.submission(_DECIDED)
+@flags.writing
+def reject(app: App, id: str, **given: Any) -> None:
+    """Reject the current submission."""
+    record = app.bookbag.reject(id, **given)
+    app.output.result(record, f"✓ Rejected {text.name(record)}")
+
+
+@command.command()
+@click.argument("id")
+@flags.repo
+@click.option("--judge", metavar="cto|coo", help="Leave out what the others have said.")
+@click.pass_obj
+def show(app: App, id: str, repo: str | None, judge: str | None) -> None:
+    """Print the record as its file has it, with the submission's hash and the outcome."""
+    record = app.bookbag.show(id, repo=repo, judge=judge)
+    app.output.result(record, text.as_file(record))
+
+
+@command.command("list")
+@flags.repo
+@click.option("--needs", type=click.Choice(NEEDS), help="One role's queue.")
+@click.option("--outcome", type=click.Choice(OUTCOMES), help="Only records with this outcome.")
+@click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
+@click.pass_obj
+def list_(app: App, /, **given: Any) -> None:
+    """List the records of every namespace, the oldest submission first."""
+    found = app.bookbag.list(**given)
+    judges = (given["needs"],) if given["needs"] in JUDGES else JUDGES
+    app.output.result(found, *([text.row(record, judges) for record in found] or ["No records."]))
+
+
+@command.command()
+@click.argument("id")
+@flags.repo
+@click.pass_obj
+def history(app: App, id: str, repo: str | None) -> None:
+    """Show every round, with all that was said in it."""
+    rounds = app.bookbag.history(id, repo=repo)
+    app.output.result(rounds, *text.rounds(rounds))
+
+
+@command.command()
+@click.argument("id", required=False)
+@flags.repo
+@click.pass_obj
+def validate(app: App, id: str | None, repo: str | None) -> None:
+    """Check a record, or every record, as readers of its file do. Exits 1 on a problem."""
+    bookbag = app.bookbag
+    problems = bookbag.validate_all(repo=repo) if id is None else bookbag.validate(id, repo=repo)
+    app.output.result({"ok": not problems, "problems": problems}, *(problems or ["✓ Valid"]))
+    if problems:
+        app.output.note(f"Error: {id or 'the bookbag'} has {len(problems)} problem(s)")
+        raise click.exceptions.Exit(1)
+
+
+@command.command()
+@click.argument("id")
+@flags.repo
+@click.option("--for", "goal", type=click.Choice(["verdicts", "decision"]), default="verdicts")
+@click.option(
+    "--timeout",
+    default="120",
+    envvar="HANDOFF_TIMEOUT",
+    callback=flags.seconds,
+    help="Seconds to wait: 120, or $HANDOFF_TIMEOUT.",
+)
+@click.option("--interval", default="0.2", callback=flags.seconds, help="Seconds between looks.")
+@click.pass_obj
+def wait(app: App, id: str, repo: str | None, goal: str, timeout: float, interval: float) -> None:
+    """Wait until both judges have spoken, whatever they say, or for the decision."""
+    record = app.bookbag.wait(
+        id, repo=repo, for_decision=goal == "decision", timeout_s=timeout, interval_s=interval
+    )
+    app.output.result(record, text.row(record))
+
+
+@command.command("import")
+@click.argument("folder", metavar="[DIR]", required=False)
+@click.option("--dry-run", is_flag=True, help="Say what would be imported.")
+@click.pass_obj
+def import_(app: App, folder: str | None, dry_run: bool) -> None:
+    """Take in what is new in a folder of <bead>.json files; by default $BOOKBAG_DIR."""
+    from beadlog.sync.bookbag_files import import_folder
+
+    report = import_folder(app.bookbag, folder, dry_run=dry_run)
+    for warning in (*(f"skipped {why}" for why in report.unreadable), *report.warnings):
+        app.output.warn(warning)
+    results = [each.result for each in report.records]
+    counts = {name: results.count(name) for name in ("created", "updated", "unchanged", "older")}
+    app.output.result(
+        {"records": len(results), **counts, "unreadable": report.unreadable}
+        | {"warnings": report.warnings, "dry_run": dry_run},
+        f"{'Would import' if dry_run else '✓ Imported'} {len(results)} record(s): "
+        + ", ".join(f"{count} {name}" for name, count in counts.items()),
+    )
+
+
+@command.command()
+@click.argument("folder", metavar="[DIR]", required=False)
+@flags.repo
+@click.option("--force", is_flag=True, help="Overwrite files whose changes were not imported.")
+@click.pass_obj
+def export(app: App, folder: str | None, repo: str | None, force: bool) -> None:
+    """Write each record as NAMESPACE/<bead>.json; by default into $BOOKBAG_DIR."""
+    from beadlog.sync.bookbag_files import export_folder
+
+    written, unchanged, refused = export_folder(app.bookbag, folder, repo=repo, force=force)
+    total = len(written) + len(unchanged)
+    app.output.result(
+        {"records": total, "written": written, "refused": [each.message for each in refused]},
+        f"✓ Exported {total} record(s): {len(written)} written, {len(unchanged)} unchanged",
+    )
+    for refusal in refused:
+        app.output.note(f"Error: {refusal.message}", f"Hint: {refusal.hint}")
+    if refused:
+        raise click.exceptions.Exit(1)
