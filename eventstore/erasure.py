@@ -35,6 +35,8 @@ def erase_redacted(store: Store[P]) -> int:
                     _overwrite(store.streams[name], events)
             except OSError as error:
                 raise StorageFailure("erase redacted text", error) from None
+            # A reader takes no lock, and may have begun a new one from the logs as they were.
+            store.discard_checkpoint()
         return count
 
     if not store.read(lambda view: any(unerased(view, name) for name in store.streams)):

@@ -77,7 +77,7 @@ def _lines(audit: Audit) -> Iterator[str]:
 def _complaints(problems: list[Problem]) -> Iterator[str]:
     for problem in problems[:_PROBLEMS_SHOWN]:
         offset = "" if problem.offset is None else f" at offset {problem.offset}"
-        yield f"Error: {problem.file}{offset}: {problem.message}"
+        yield f"Error: {problem.file}{offset} ({problem.stream}): {problem.message}"
     if len(problems) > _PROBLEMS_SHOWN:
         yield f"... and {len(problems) - _PROBLEMS_SHOWN} more, which --json lists"
     if any(problem.offset is not None for problem in problems):

@@ -1,0 +1,82 @@
+"""`bd redact`: erases text from the logs, then follows it to the files and remotes beyond them."""
+
+import mmap
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from beadlog.eventstore.errors import Failure
+from beadlog.projections.audit.redaction import Redaction, redact
+from beadlog.projections.tracker.vocabulary import LOCAL
+from beadlog.projections.workspace import Workspace
+from beadlog.sync.backup import backup_file
+from beadlog.sync.exporting import auto_export
+from beadlog.sync.git_remote import HERE
+from beadlog.sync.purge import purge_remote
+from beadlog.sync.remotes import Remote, find_remote, is_pushed_into
+
+
+class Outcome(NamedTuple):
+    redaction: Redaction
+    files: list[str]
+    """Those under `.beads` that still hold the text, such as an export made by hand."""
+    backup: str | None
+    remote: str | None
+    """The default remote, if it may hold the text and was not purged."""
+    purged: list[str]
+    failure: Failure | None
+    """Why a purge failed. The redaction stands all the same."""
+
+
+def redact_everywhere(
+    workspace: Workspace,
+    hash: str,
+    reason: str,
+    *,
+    secret: str | None = None,
+    purge: bool = False,
+    remotes: Sequence[str] = (),
+) -> Outcome:
+    """Redact, refresh the automatic export and, with `purge`, rewrite our refs on `remotes`.
+
+    Without `remotes`, that is the one that `bd sync` uses.
+    """
+    named = [remote for name in remotes if (remote := find_remote(workspace, name))]
+    default = _default_remote(workspace)
+    redaction = redact(workspace, hash, reason, secret=secret)
+    auto_export(workspace)
+    purged, failure = [], None
+    try:
+        for remote in (named or filter(None, [default])) if purge else ():
+            purged.append(purge_remote(workspace, remote.name).remote)
+    except Failure as error:
+        failure = error
+    syncs = any(entry["stream"] != LOCAL for entry in redaction.erased)
+    left = default.label if default and syncs and default.label not in purged else None
+    files = sorted(_files_holding(workspace, redaction.needles))
+    return Outcome(
+        redaction, files, backup_file(workspace) if syncs else None, left, purged, failure
+    )
+
+
+def _default_remote(workspace: Workspace) -> Remote | None:
+    remote = find_remote(workspace)
+    return Remote(HERE, HERE) if remote is None and is_pushed_into(workspace) else remote
+
+
+def _files_holding(workspace: Workspace, needles: list[bytes]) -> Iterator[str]:
+    for top in {workspace.beads_dir, workspace.location.files_dir}:
+        for folder, _, names in os.walk(top):
+            # The events are accounted for one by one, and a checkpoint only repeats them.
+            others = (n for n in names if not n.endswith(".seg") and ".checkpoint" not in n)
+            paths = (os.path.join(folder, name) for name in others)
+            yield from (path for path in paths if os.path.isfile(path) and _holds(path, needles))
+
+
+def _holds(path: str, needles: list[bytes]) -> bool:
+    # An empty file cannot be mapped.
+    with suppress(OSError, ValueError), open(path, "rb") as file:  # noqa: SIM117
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return any(content.find(needle) >= 0 for needle in needles)
+    return False
