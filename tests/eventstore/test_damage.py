@@ -25,7 +25,7 @@ from tests.eventstore.ledger import (
 @pytest.fixture
 def store(tmp_path):
     """Six events in three segments."""
-    store = open_ledger(tmp_path, segment_bytes=500)
+    store = open_ledger(tmp_path, segment_bytes=450)
     for numbers in ((1,), (2, 3), (4,), (5, 6)):
         post(store, *numbers)
     assert store.streams[MAIN].logs[0].segments() == [1, 2, 3]
