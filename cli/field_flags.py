@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 from msgspec import Raw
 
-from beadlog.cli.inputs import one_source, read_source
+from beadlog.cli.inputs import at_most_one, one_source, read_source
 from beadlog.projections import jsontext
 from beadlog.projections.tracker.rules.values import checked_priority
 
@@ -58,6 +58,7 @@ def given_fields(flags: dict[str, Any]) -> dict[str, Any]:
         fields["design"] = design
     if flags["priority"] is not None:
         fields["priority"] = checked_priority(flags["priority"])
+    at_most_one(notes=flags["notes"] is not None, append_notes=flags["append_notes"] is not None)
     for flag, name in (("due", "due_at"), ("defer", "defer_until")):
         if flags[flag] is not None:
             from beadlog.cli.timespec import parse_time

@@ -45,6 +45,13 @@ def parse_duration_ns(text: str, flag: str = "duration") -> int:
     return sum(round(float(n) * _DURATION_UNITS_NS[unit]) for n, unit in re.findall(part, text))
 
 
+def parse_duration(text: str, flag: str = "duration") -> timedelta:
+    nanoseconds = parse_duration_ns(text, flag)
+    if nanoseconds >= 1 << 63:
+        raise Refusal(f"invalid {flag} {text[:80]!r}: too long", hint="the most is 292 years")
+    return timedelta(microseconds=nanoseconds // 1000)
+
+
 def _shifted(now: datetime, amount: int, unit: str) -> datetime:
     if unit == "h":
         return now.astimezone() + timedelta(hours=amount)

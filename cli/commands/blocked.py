@@ -1,18 +1,25 @@
 """`bd blocked`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.filter_flags import LABEL_FLAGS, filter_flags, given_filter
-from beadlog.cli.lines import row_line
 
 
 @parsing.command("blocked")
 @filter_flags("parent", *LABEL_FLAGS)
 def command(app: App, **flags: Any) -> None:
     """Show issues that wait for others."""
-    issues = app.tracker.blocked(given_filter(flags))
-    lines = [f"{row_line(each)}\n  Blocked by: {', '.join(each['blocked_by'])}" for each in issues]
-    heading = f"🚫 Blocked issues ({len(issues)}):" if issues else "✨ No blocked issues"
-    app.output.result(issues, heading, *lines)
+    issues, output = app.tracker.blocked(given_filter(flags)), app.output
+    if output.is_json or not issues:
+        output.answer(issues, "✨ No blocked issues")
+        return
+    from beadlog.cli.list_text import flat_lines
+
+    output.text(f"🚫 Blocked issues ({len(issues)}):", "")
+    for issue, line in zip(issues, flat_lines(output, issues), strict=True):
+        count, blockers = issue["blocked_by_count"], " ".join(issue["blocked_by"])
+        output.text(line, f"  Blocked by {count} open dependencies: [{blockers}]")

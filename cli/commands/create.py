@@ -9,66 +9,116 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.field_flags import field_flags, given_fields
+from beadlog.cli.inputs import at_most_one
 from beadlog.cli.lines import titled
+from beadlog.cli.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.shapes import Issue
+
+_LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list, "metavar": "A,B"}
+_PASSED_ON = (
+    *("id", "force", "parent", "labels", "depends_on", "waits_for", "waits_for_gate", "ephemeral"),
+    *("no_history", "wisp_type", "mol_type", "event_kind", "actor", "target", "payload"),
+)
+_APPENDED = {"skills": "Required Skills", "context": "Context"}
 
 
 @parsing.command("create")
 @click.argument("words", metavar="[TITLE]", required=False)
 @click.option("--title", help="The title, instead of the argument.")
 @field_flags
-@click.option(
-    "-l", "--labels", "--label", multiple=True, callback=parsing.comma_list, help="Labels."
-)
-@click.option("--id", "issue_id", help="Choose the id.")
+@click.option("-l", "--labels", "--label", **_LIST, help="Labels.")
+@click.option("--id", help="Choose the id.")
 @click.option("--force", is_flag=True, help="Allow an id with another prefix.")
 @click.option("--parent", help="Make it a child of this issue.")
 @click.option("--no-inherit-labels", is_flag=True, help="Leave out the parent's labels.")
-@click.option(
-    "--deps",
-    multiple=True,
-    callback=parsing.comma_list,
-    help="ID, TYPE:ID, or blocks:ID (reversed).",
-)
+@click.option("--deps", "depends_on", **_LIST, help="ID, TYPE:ID, or blocks:ID (reversed).")
+@click.option("--waits-for", metavar="ID", help="Wait for that issue's children.")
+@click.option("--waits-for-gate", help="all-children (the default) or any-children.")
 @click.option("--ephemeral", is_flag=True, help="A wisp: kept on this clone, and never synced.")
+@click.option("--no-history", is_flag=True, help="Kept on this clone, but listed like any issue.")
+@click.option("--wisp-type", help="A kind of wisp, such as heartbeat or patrol.")
+@click.option("--mol-type", help="A kind of molecule: swarm, patrol or work.")
+@click.option("--skills", help="Adds a Required Skills section to the description.")
+@click.option("--context", help="Adds a Context section to the description.")
+@click.option("--event-category", "event_kind", help="For the type event: what happened.")
+@click.option("--event-actor", "actor", help="For the type event: who did it.")
+@click.option("--event-target", "target", help="For the type event: to what.")
+@click.option("--event-payload", "payload", help="For the type event: its data.")
+@click.option(
+    "-f", "--file", metavar="FILE", help="Create an issue for each `## Title` of Markdown."
+)
+@click.option("--graph", metavar="FILE", help="Create the nodes and edges of a JSON plan.")
+@click.option("--validate", is_flag=True, help="Require the sections that the type calls for.")
+@click.option("--dry-run", is_flag=True, help="Check everything, and create nothing.")
 @click.option("--silent", is_flag=True, help="Print only the id.")
 def command(app: App, words: str | None, title: str | None, **flags: Any) -> None:
-    """Create an issue."""
+    """Create an issue, or several from a file."""
+    at_most_one(file=flags["file"], graph=flags["graph"], title=words or title)
+    fields = _fields(flags)
+    warn_of_spaces(app, flags["labels"])
+    if flags["file"] or flags["graph"]:
+        from beadlog.cli.create_many import create_many
+
+        create_many(app, flags, fields)
+        return
+    fields["title"] = _title(words, title)
+    _validate(app, fields, is_strict=flags["validate"])
+    if flags["dry_run"]:
+        _preview(app, fields)
+        return
+    issue = app.tracker.create(**fields)
+    app.touch(issue["id"])
+    if flags["silent"]:
+        app.output.answer(issue, issue["id"])
+    else:
+        app.output.result(issue, f"✓ Created issue: {titled(app, issue)}", *_facts(issue))
+
+
+def _title(words: str | None, title: str | None) -> str:
     if words is not None and title is not None and words != title:
         raise Refusal("cannot give two different titles", hint="use the argument or --title")
-    fields, tracker = given_fields(flags), app.tracker
+    if title is None and words and words[0] == "-":
+        raise Refusal(f"the title {words[:80]!r} looks like a flag", hint="give it with --title")
+    return words or title or ""
 
-    def create() -> Issue:
-        issue = tracker.create(
-            words or title or "",
-            id=flags["issue_id"],
-            parent=flags["parent"],
-            labels=flags["labels"],
-            inherit_labels=not flags["no_inherit_labels"],
-            force=flags["force"],
-            ephemeral=flags["ephemeral"],
-            **fields,
-        )
-        for dependency in flags["deps"]:
-            kind, _, other = dependency.rpartition(":")
-            if kind == "blocks":
-                tracker.link(other, issue["id"])
-            else:
-                is_plain = kind in ("", "depends-on", "blocked-by")
-                tracker.link(issue["id"], other, "blocks" if is_plain else kind)
-        return issue
 
-    issue = tracker.batch(create)
-    app.touch(issue["id"])
-    if flags["silent"] and not app.output.is_json:
-        app.output.text(issue["id"])
-        return
-    app.output.result(
+def _fields(flags: dict[str, Any]) -> dict[str, Any]:
+    if flags["waits_for_gate"] and not flags["waits_for"]:
+        raise Refusal("--waits-for-gate needs --waits-for", hint="name the issue to wait for")
+    fields = given_fields(flags) | {name: flags[name] for name in _PASSED_ON if flags[name]}
+    if flags["no_inherit_labels"]:
+        fields["inherit_labels"] = False
+    if flags["append_notes"]:
+        fields["notes"] = flags["append_notes"]
+    if added := [f"## {name}\n{flags[flag]}" for flag, name in _APPENDED.items() if flags[flag]]:
+        fields["description"] = "\n\n".join(filter(None, [fields.get("description"), *added]))
+    return fields
+
+
+def _validate(app: App, fields: dict[str, Any], *, is_strict: bool) -> None:
+    setting = app.workspace.config.get
+    if is_strict or setting("create.require-description") or setting("validation.on-create"):
+        from beadlog.projections.tracker.rules.validation import check_new_issue
+
+        for warning in check_new_issue(setting, fields, is_strict=is_strict):
+            app.output.warn(warning)
+
+
+def _preview(app: App, fields: dict[str, Any]) -> None:
+    issue = app.tracker.rehearse(lambda: app.tracker.create(**fields))
+    issue["id"] = fields.get("id", "")
+    app.output.answer(
         issue,
-        f"✓ Created issue: {titled(app, issue)}",
-        f"  Priority: P{issue['priority']}",
-        f"  Status: {issue['status']}",
+        "⚠ [DRY RUN] Would create issue:",
+        f"  ID: {issue['id'] or '(will be generated)'}",
+        f"  Title: {issue['title']}",
+        f"  Type: {issue['issue_type']}",
+        *_facts(issue),
     )
+
+
+def _facts(issue: Issue) -> list[str]:
+    return [f"  Priority: P{issue['priority']}", f"  Status: {issue['status']}"]

@@ -1,28 +1,85 @@
 """`bd dep`."""
 
+from __future__ import annotations
+
+from typing import Any
+
 import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.inputs import read_source, source_name
+from beadlog.cli.lines import edge_sentence
+from beadlog.eventstore.errors import Refusal
+
+_no_cycle_check = click.option(
+    "--no-cycle-check", is_flag=True, expose_value=False, help="Accepted; a cycle is still refused."
+)
 
 
-@click.group("dep", cls=parsing.Group, aliases={"rm": "remove"})
+@click.group("dep", cls=parsing.Group, aliases={"rm": "remove"}, default="blocks")
 def command() -> None:
-    """Add, remove and look at dependencies."""
+    """Add, remove and look at dependencies. `bd dep B --blocks A` makes A wait for B."""
+
+
+@command.command(hidden=True)
+@click.argument("words", nargs=-1)
+@click.option("-b", "--blocks", "blocked", help="The issue that is to wait.")
+@_no_cycle_check
+@click.pass_context
+def blocks(context: click.Context, words: tuple[str, ...], blocked: str | None) -> None:
+    """Make an issue block another."""
+    app: App = context.obj
+    if not words and blocked is None:
+        click.echo((context.parent or context).get_help())
+        return
+    if len(words) != 1 or blocked is None:
+        problem = (
+            f'unknown command "{words[0]}"' if blocked is None else "--blocks takes one blocker"
+        )
+        raise Refusal(
+            problem, hint="try `bd dep add A B`, `bd dep B --blocks A` or `bd dep --help`"
+        )
+    edge = app.tracker.link(blocked, words[0])
+    blocker, blocked = edge["depends_on_id"], edge["issue_id"]
+    app.output.result(
+        {"status": "added", "blocker_id": blocker, "blocked_id": blocked, "type": edge["type"]},
+        f"✓ Added dependency: {edge_sentence(app, blocker, 'blocks', blocked)}",
+    )
 
 
 @command.command()
-@click.argument("issue_id")
-@click.argument("depends_on")
+@click.argument("ids", metavar="ISSUE DEPENDS_ON", nargs=-1)
+@click.option("--blocked-by", "--depends-on", "other", help="Instead of the second argument.")
 @click.option("-t", "--type", "edge_type", default="blocks", help="The kind of dependency.")
+@click.option("--file", "path", help="JSON lines of {from, to, type}; `-` is standard input.")
+@_no_cycle_check
 @click.pass_obj
-def add(app: App, issue_id: str, depends_on: str, edge_type: str) -> None:
+def add(
+    app: App, ids: tuple[str, ...], other: str | None, edge_type: str, path: str | None
+) -> None:
     """Make the first issue depend on the second."""
-    edge = app.tracker.link(issue_id, depends_on, edge_type)
+    ends = ids if other is None else (*ids, other)
+    if len(ends) != (2 if path is None else 0):
+        raise Refusal("`bd dep add` takes two issues, or --file alone", hint="bd dep add A B")
+    if path is not None:
+        _add_from_file(app, path, edge_type)
+        return
+    edge = app.tracker.link(ends[0], ends[1], edge_type)
     source, target = edge["issue_id"], edge["depends_on_id"]
     app.output.result(
         {"status": "added", "issue_id": source, "depends_on_id": target, "type": edge_type},
-        f"✓ Added dependency: {source} depends on {target} ({edge_type})",
+        f"✓ Added dependency: {edge_sentence(app, source, 'depends on', target)} ({edge_type})",
+    )
+
+
+def _add_from_file(app: App, path: str, edge_type: str) -> None:
+    from beadlog.projections.tracker.plan_json import read_links
+
+    edges = app.tracker.link_all(read_links(read_source(path), source_name(path), edge_type))
+    app.output.result(
+        {"status": "added", "count": len(edges), "dependencies": edges},
+        f"✓ Added {len(edges)} dependencies",
     )
 
 
@@ -35,5 +92,94 @@ def remove(app: App, issue_id: str, depends_on: str) -> None:
     source, target = app.tracker.unlink(issue_id, depends_on)
     app.output.result(
         {"status": "removed", "issue_id": source, "depends_on_id": target},
-        f"✓ Removed dependency: {source} no longer depends on {target}",
+        f"✓ Removed dependency: {edge_sentence(app, source, 'no longer depends on', target)}",
+    )
+
+
+@command.command()
+@click.argument("ids", metavar="A B", nargs=2)
+@click.pass_obj
+def relate(app: App, ids: tuple[str, str]) -> None:
+    """Mark two issues as related, in both directions."""
+    one, other = app.tracker.relate(*ids)
+    app.output.result({"id1": one, "id2": other, "related": True}, f"✓ Linked {one} ↔ {other}")
+
+
+@command.command()
+@click.argument("ids", metavar="A B", nargs=2)
+@click.pass_obj
+def unrelate(app: App, ids: tuple[str, str]) -> None:
+    """Undo `relate`."""
+    one, other = app.tracker.relate(*ids, related=False)
+    app.output.result({"id1": one, "id2": other, "unrelated": True}, f"✓ Unlinked {one} ↔ {other}")
+
+
+@command.command("list")
+@click.argument("ids", nargs=-1, required=True)
+@click.option(
+    "--direction", type=click.Choice(["down", "up"]), default="down", help="up: dependents."
+)
+@click.option("-t", "--type", "edge_type", help="Only edges of this kind.")
+@click.pass_obj
+def list_edges(app: App, ids: tuple[str, ...], direction: str, edge_type: str | None) -> None:
+    """List what issues depend on, or what depends on them."""
+    from beadlog.cli.dep_text import summary
+
+    tracker, is_up = app.tracker, direction == "up"
+    found: list[Any] = []
+    lines = []
+    for issue_id in (tracker.get(each)["id"] for each in ids):
+        others = tracker.neighbours(issue_id, up=is_up, type=edge_type or None)
+        edges = [] if is_up else tracker.edges(issue_id, type=edge_type)
+        found += others if is_up or len(ids) == 1 else edges
+        here = {other["id"] for other in others}
+        own = [f"  {summary(app.output, o)} via {o['dependency_type']}" for o in others]
+        own += (
+            f"  {edge['depends_on_id']} (not in this workspace) via {edge['type']}"
+            for edge in edges
+            if edge["depends_on_id"] not in here
+        )
+        heading = f"📋 Issues that depend on {issue_id}:" if is_up else f"📋 {issue_id} depends on:"
+        nothing = f"No issues depend on {issue_id}" if is_up else f"{issue_id} has no dependencies"
+        lines += [heading, *own] if own else [nothing]
+    app.output.answer(found, *lines)
+
+
+@command.command()
+@click.argument("issue_id")
+@click.option("--direction", help="down (what it depends on), up (its dependents) or both.")
+@click.option("--reverse", is_flag=True, help="The same as --direction up.")
+@click.option("-d", "--max-depth", type=int, default=50, help="Levels to show; 50 by default.")
+@click.option("--status", help="Only issues of this status, and the way to them.")
+@click.option("--format", "form", type=click.Choice(["mermaid", "json"]), help="Instead of a tree.")
+@click.option("--show-all-paths", is_flag=True, expose_value=False, help="Accepted; no effect.")
+@click.pass_obj
+def tree(
+    app: App, issue_id: str, direction: str | None, reverse: bool, form: str | None, **limits: Any
+) -> None:
+    """Show everything that an issue depends on, each issue once."""
+    from beadlog.cli.dep_text import mermaid_lines, tree_lines
+
+    direction = direction or ("up" if reverse else "down")
+    nodes = app.tracker.tree(issue_id, direction=direction, **limits)
+    if form == "mermaid":
+        app.output.text(*mermaid_lines(nodes, direction))
+    elif form == "json" or app.output.is_json:
+        app.output.json(nodes)
+    elif nodes:
+        app.output.text(*tree_lines(app.output, nodes, direction))
+    else:
+        app.output.text(f"No issue in the tree of {issue_id} has that status")
+
+
+@command.command()
+@click.pass_obj
+def cycles(app: App) -> None:
+    """List circles of dependencies, which only a merge or an import can bring."""
+    found = app.tracker.cycles()
+    members = ([{"id": issue["id"], "issue": issue} for issue in cycle] for cycle in found)
+    app.output.answer(
+        [{"members": each, "partial": False} for each in members],
+        f"⚠ Found {len(found)} dependency cycles:" if found else "✓ No dependency cycles detected",
+        *("  " + " → ".join(issue["id"] for issue in (*cycle, cycle[0])) for cycle in found),
     )

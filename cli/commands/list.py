@@ -1,20 +1,94 @@
 """`bd list`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import click
 
-from beadlog.cli import parsing
+from beadlog.cli import filter_flags as filters
+from beadlog.cli import listings, parsing
 from beadlog.cli.app import App
-from beadlog.cli.filter_flags import LABEL_FLAGS, filter_flags, given_filter
-from beadlog.cli.lines import row_line
+from beadlog.eventstore.errors import Refusal
+
+_NOT_WITH_READY = (
+    *("ids", *filters.RANGE_FLAGS, *filters.TITLE_FLAGS, *filters.TEXT_FLAGS),
+    *(*filters.HISTORY_FLAGS, *filters.SCHEDULE_FLAGS),
+)
 
 
 @parsing.command("list")
-@filter_flags("statuses", "include_closed", "issue_type", "priority", "assignee", "parent")
-@filter_flags(*LABEL_FLAGS, "include_ephemeral")
-@click.option("-n", "--limit", type=click.IntRange(0), help="At most this many; 0 for all.")
-def command(app: App, limit: int | None, **flags: Any) -> None:
+@filters.filter_flags(
+    *("statuses", "include_closed", "issue_type", "exclude_types", "priority", "assignee"),
+    *("no_assignee", "spec_prefix", *filters.LABEL_FLAGS, "label_pattern", "label_regex"),
+    *("no_labels", *filters.METADATA_FLAGS, *_NOT_WITH_READY, "parent", "no_parent", "pinned"),
+    *("no_pinned", "mol_type", "wisp_type", "include_templates", "include_gates"),
+    *("include_infra", "include_ephemeral"),
+)
+@click.option("--ready", is_flag=True, help="Only what `bd ready` gives.")
+@listings.limit_flag()
+@listings.sort_flags
+@click.option("--tree/--flat", default=True, help="Children below their parents, or not.")
+@click.option("--pretty", is_flag=True, help="The same as --tree.")
+@click.option("--long", is_flag=True, help="Several lines for each issue.")
+@click.option("--format", "form", help="dot, digraph, json, or a template such as '{{.ID}}'.")
+@click.option("-w", "--watch", is_flag=True, help="Print the list again whenever it changes.")
+@click.option("--no-pager", is_flag=True, expose_value=False, help="Accepted; there is no pager.")
+@click.option("--skip-labels", is_flag=True, help="Leave labels out; JSON is {issues, meta}.")
+@listings.brief_flag
+@listings.max_rows_flag
+def command(app: App, **flags: Any) -> None:
     """List issues, the most urgent and newest first."""
-    rows = app.tracker.list(given_filter(flags), limit=limit)
-    app.output.result(rows, *(map(row_line, rows) if rows else ["No issues found."]))
+    if flags["form"] == "json":
+        app.flags["format"], flags["form"] = "json", None
+    for name in _NOT_WITH_READY if flags["ready"] else ():
+        if flags[name]:
+            raise Refusal(
+                f"--ready cannot be combined with {filters.spelling_of(name)}",
+                hint="leave one of them out",
+            )
+    wanted = listings.with_directory_label(app, filters.given_filter(flags))
+    limit = flags["limit"]
+    if limit is None:
+        limit = listings.default_limit(app, wants_all=flags["include_closed"] or flags["form"])
+    options = {name: flags[name] for name in ("sort", "reverse", "ready")}
+    options["descendants"] = _is_tree(flags) and not app.output.is_json and not flags["form"]
+
+    def fetch() -> listings.Page:
+        return listings.fetch_page(
+            lambda n: app.tracker.list(wanted, limit=n, **options), limit, flags["max_rows"]
+        )
+
+    if flags["watch"]:
+        from beadlog.cli.watch import watch
+
+        watch(app, fetch, lambda page: _show(app, page, flags))
+    else:
+        _show(app, fetch(), flags)
+
+
+def _is_tree(flags: dict[str, Any]) -> bool:
+    return (flags["tree"] or flags["pretty"]) and not flags["long"]
+
+
+def _show(app: App, page: listings.Page, flags: dict[str, Any]) -> None:
+    output = app.output
+    if flags["skip_labels"]:
+        page = page._replace(rows=listings.without(page.rows, ["labels"]))
+    if flags["brief"]:
+        page = page.brief
+    if flags["form"]:
+        from beadlog.cli.list_formats import formatted
+
+        output.text(*formatted(page.rows, flags["form"]))
+    elif output.is_json and flags["skip_labels"]:
+        issues = [{**row, "labels": []} for row in page.rows]
+        output.json({"issues": issues, "meta": {"skip_labels": True, "count": len(issues)}})
+    elif output.is_json:
+        output.json(page.rows)
+    else:
+        from beadlog.cli.list_text import page_lines
+
+        output.text(*page_lines(output, page, is_tree=_is_tree(flags), is_long=flags["long"]))
+        return
+    page.note_if_cut(app)

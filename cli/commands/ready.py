@@ -1,32 +1,85 @@
 """`bd ready`."""
 
+from __future__ import annotations
+
+import os
 from typing import Any
 
 import click
 
-from beadlog.cli import parsing
+from beadlog.cli import filter_flags as filters
+from beadlog.cli import listings, parsing
 from beadlog.cli.app import App
-from beadlog.cli.filter_flags import LABEL_FLAGS, filter_flags, given_filter
-from beadlog.cli.lines import row_line, titled
+from beadlog.cli.inputs import at_most_one
+from beadlog.projections.tracker.filters import Filter
 
 
 @parsing.command("ready")
-@filter_flags("issue_type", "exclude_types", "priority", "assignee", "no_assignee", "parent")
-@filter_flags(*LABEL_FLAGS, "include_deferred", "include_ephemeral")
-@click.option(
-    "-n", "--limit", type=click.IntRange(0), default=100, help="At most this many; 0 for all."
+@filters.filter_flags(
+    *("issue_type", "exclude_types", "priority", "assignee", "no_assignee", "parent", "mol_type"),
+    *(*filters.LABEL_FLAGS, *filters.METADATA_FLAGS, "include_deferred", "include_ephemeral"),
 )
+@listings.limit_flag(100)
 @click.option("-s", "--sort", default="priority", help="priority, oldest or hybrid.")
 @click.option("--claim", is_flag=True, help="Take the first one that is unassigned.")
-def command(app: App, limit: int, sort: str, claim: bool, **flags: Any) -> None:
+@click.option("--explain", is_flag=True, help="Say why each issue is ready or blocked.")
+@click.option("--pretty/--plain", default=True, help="A tree, or a numbered list.")
+@listings.brief_flag
+@listings.max_rows_flag
+def command(app: App, sort: str, claim: bool, explain: bool, **flags: Any) -> None:
     """Show open issues that nothing blocks."""
-    wanted = given_filter(flags)
-    if not claim:
-        rows = app.tracker.ready(wanted, sort=sort, limit=limit)
-        summary = f"Ready: {len(rows)} issues with no active blockers"
-        app.output.result(rows, *map(row_line, rows), summary)
-    elif claimed := app.tracker.claim_ready(wanted, sort=sort):
+    at_most_one(claim=claim, explain=explain)
+    at_most_one(claim=claim, assignee=flags["assignee"])
+    wanted = listings.with_directory_label(app, filters.given_filter(flags))
+    if claim:
+        _claim(app, wanted, sort)
+    elif explain:
+        from beadlog.cli.dep_text import explanation_lines
+
+        report = app.tracker.explain(wanted, sort=sort)
+        app.output.answer(report, *explanation_lines(app.output, report))
+    else:
+        page = listings.fetch_page(
+            lambda n: app.tracker.ready(wanted, sort=sort, limit=n),
+            flags["limit"],
+            flags["max_rows"],
+        )
+        if app.output.is_json:
+            _print_json(app, page.brief if flags["brief"] else page, wanted)
+        else:
+            _print_text(app, page, wanted, is_tree=flags["pretty"])
+
+
+def _claim(app: App, wanted: Filter, sort: str) -> None:
+    from beadlog.cli.lines import titled
+
+    if claimed := app.tracker.claim_ready(wanted, sort=sort):
         app.touch(claimed["id"])
         app.output.result([claimed], f"✓ Claimed issue: {titled(app, claimed)}")
     else:
         app.output.result([], "○ No ready work to claim")
+
+
+def _print_json(app: App, page: listings.Page, wanted: Filter) -> None:
+    beside = {}
+    if page.is_cut and os.environ.get("BD_JSON_ENVELOPE") == "1":
+        total = app.tracker.ready_count(wanted)
+        beside["pagination"] = {"returned": len(page.rows), "total": total, "truncated": True}
+    app.output.json(page.rows, **beside)
+    page.note_if_cut(app)
+
+
+def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool) -> None:
+    from beadlog.cli.list_text import numbered_lines, tree_lines
+
+    output = app.output
+    if page.rows:
+        total = app.tracker.ready_count(wanted) if page.is_cut else len(page.rows)
+        output.text(*(tree_lines if is_tree else numbered_lines)(output, page.rows), "")
+        output.text(f"Ready: {total} issues with no active blockers", *[page.notice] * page.is_cut)
+    elif not app.tracker.count(Filter(statuses=["open", "in_progress"])):
+        output.text("✨ No open issues")
+    elif wanted == Filter():
+        output.text("✨ No ready work found (all issues have blocking dependencies)")
+    else:
+        output.text("✨ No ready work found (none matches the filters)")

@@ -1,44 +1,111 @@
 """`bd update`."""
 
+from __future__ import annotations
+
+import re
 from typing import Any
 
 import click
+from msgspec import Raw
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.field_flags import field_flags, given_fields
+from beadlog.cli.inputs import at_most_one, pairs
 from beadlog.cli.lines import titled
-
-_LABELS: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
+from beadlog.cli.outcomes import apply_to_each, warn_of_spaces
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.rules.values import checked_metadata_key
 
 
 @parsing.command("update")
 @click.argument("ids", nargs=-1)
 @click.option("--title", help="A new title.")
 @field_flags
-@click.option(
-    "--claim", is_flag=True, help="Take it: assign it to you and start it, if it is free."
-)
-@click.option("--add-label", "add_labels", **_LABELS, help="Labels to add.")
-@click.option("--remove-label", "remove_labels", **_LABELS, help="Labels to remove.")
+@click.option("--claim", is_flag=True, help="Assign it to you and start it, if it is free.")
+@click.option("--add-label", "add_labels", multiple=True, help="Labels to add.")
+@click.option("--remove-label", "remove_labels", multiple=True, help="Labels to remove.")
+@click.option("--set-labels", multiple=True, help="Labels to have, and no others.")
 @click.option("--parent", help="Move it under this issue; empty for none.")
+@click.option("--set-metadata", multiple=True, metavar="KEY=VALUE", help="Set one metadata key.")
+@click.option("--unset-metadata", multiple=True, metavar="KEY", help="Remove one metadata key.")
+@click.option("--ephemeral", is_flag=True, help="Mark it as a wisp.")
+@click.option("--persistent", is_flag=True, help="Make a wisp a lasting issue, which syncs.")
+@click.option("--no-history", is_flag=True, help="Mark it as needing no history.")
+@click.option("--history", is_flag=True, help="Undo --no-history; the issue then syncs.")
+@click.option("--await-id", help="What a gate waits for.")
+@click.option("--session", envvar="CLAUDE_SESSION_ID", help="The session that closes it.")
+@click.option("--allow-empty-description", is_flag=True, help="Even from an empty file or stdin.")
+@click.option(
+    "--if-assignee", help="Only if this is the assignee, or empty for none; else exit 13."
+)
+@click.option("--if-status", help="Only if this is the status; else exit 13.")
 @click.option("--force", is_flag=True, help="Override the guards on closing and reassigning.")
 def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
     """Change issues."""
     ids = app.ids_or_last_touched(ids)
-    changes = given_fields(flags)
-    changes |= {n: flags[n] for n in ("title", "parent", "append_notes") if flags[n] is not None}
-    changes |= {
-        name: flags[name] for name in ("claim", "add_labels", "remove_labels") if flags[name]
-    }
-    if not changes:
+    changes = _fields(flags) | _labels(flags) | _metadata(flags) | _storage(flags)
+    guards = {name: flags[name] for name in ("if_assignee", "if_status") if flags[name] is not None}
+    for name in guards:
+        at_most_one(claim=flags["claim"], **{name: True})
+    if guards and not changes:
+        raise Refusal("--if-assignee and --if-status need a field to change", hint="add the change")
+    if not changes and not flags["claim"]:
         app.output.result([], "No updates specified")
         return
-    tracker = app.tracker
-    done, refused = tracker.each(
-        ids, lambda id: tracker.update(id, force=flags["force"], **changes)
+    warn_of_spaces(app, [*changes.get("add_labels", ()), *changes.get("set_labels", ())])
+    changes |= guards | {"claim": flags["claim"], "force": flags["force"]}
+    apply_to_each(
+        app,
+        "update",
+        ids,
+        lambda each: app.tracker.update(each, **changes),
+        lambda issue: f"✓ Updated issue: {titled(app, issue)}",
+        touch=True,
     )
-    if done:
-        app.touch(done[0]["id"])
-        app.output.result(done, *(f"✓ Updated issue: {titled(app, issue)}" for issue in done))
-    app.output.refusals("update", len(ids), refused)
+
+
+def _fields(flags: dict[str, Any]) -> dict[str, Any]:
+    fields = given_fields(flags)
+    is_emptied = not fields.get("description", "x").strip() and flags["description"] in (None, "-")
+    if is_emptied and not flags["allow_empty_description"]:
+        raise Refusal(
+            "the file or standard input is empty, which would erase the description",
+            hint="give --allow-empty-description if that is meant",
+        )
+    if flags["session"] and fields.get("status") == "closed":
+        fields["closed_by_session"] = flags["session"]
+    own = ("title", "parent", "append_notes", "await_id")
+    return fields | {name: flags[name] for name in own if flags[name] is not None}
+
+
+def _labels(flags: dict[str, Any]) -> dict[str, Any]:
+    # Split here and not by a callback, since `--set-labels ""` differs from no flag.
+    names = ("add_labels", "remove_labels", "set_labels")
+    return {name: ",".join(flags[name]).split(",") for name in names if flags[name]}
+
+
+def _metadata(flags: dict[str, Any]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    at_most_one(metadata=flags["metadata"], set_metadata=flags["set_metadata"])
+    at_most_one(metadata=flags["metadata"], unset_metadata=flags["unset_metadata"])
+    if given := flags["set_metadata"]:
+        changes["metadata"] = {key: _typed(text) for key, text in pairs("--set-metadata", given)}
+    if given := flags["unset_metadata"]:
+        changes["unset_metadata"] = list(map(checked_metadata_key, given))
+    return changes
+
+
+def _typed(text: str) -> Raw | str:
+    """Only what JSON itself spells so is a number: `007` and `+1` stay text."""
+    scalar = r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?"
+    return Raw(text) if re.fullmatch(scalar, text) else text
+
+
+def _storage(flags: dict[str, Any]) -> dict[str, Any]:
+    changes = {}
+    for field, opposite in (("ephemeral", "persistent"), ("no_history", "history")):
+        at_most_one(**{field: flags[field], opposite: flags[opposite]})
+        if flags[field] or flags[opposite]:
+            changes[field] = flags[field]
+    return changes

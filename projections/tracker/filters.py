@@ -70,6 +70,7 @@ def tests_of(wanted: Filter, now: int) -> list[Test]:
     """The conditions that need only the bead itself."""
     issue_type = canonical_type(wanted.issue_type or "")
     excluded = {canonical_type(name) for name in wanted.exclude_types}
+    ids = frozenset(wanted.ids)
     low = wanted.priority_min or 0
     high = 4 if wanted.priority_max is None else wanted.priority_max
     conditions: list[tuple[object, Test]] = [
@@ -80,7 +81,7 @@ def tests_of(wanted: Filter, now: int) -> list[Test]:
         ((low, high) != (0, 4), lambda b: low <= b.priority <= high),
         (wanted.assignee, lambda b: b.assignee == wanted.assignee),
         (wanted.no_assignee, lambda b: not b.assignee),
-        (wanted.ids, lambda b: b.id in wanted.ids),
+        (wanted.ids, lambda b: b.id in ids),
         (wanted.spec_prefix, lambda b: b.spec_id.startswith(wanted.spec_prefix or "")),
         (wanted.labels, lambda b: all(label in b.labels for label in wanted.labels)),
         (wanted.labels_any, lambda b: any(label in b.labels for label in wanted.labels_any)),

@@ -92,6 +92,18 @@ class Issue(TypedDict, total=False):
     blocked_by: list[str]
     blocked_by_count: int
     already_closed: bool
+    depth: int
+    parent_id: str
+    """In a tree, the issue from which this one was reached."""
+    edge_from_parent: str
+    truncated: bool
+
+
+class EpicProgress(TypedDict):
+    epic: Issue
+    total_children: int
+    closed_children: int
+    eligible_for_close: bool
 
 
 class IssueFields(TypedDict, total=False):

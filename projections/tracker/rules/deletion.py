@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
@@ -24,7 +25,9 @@ class Deletion(NamedTuple):
     changes: list[Change]
 
 
-def delete(board: Board, named: Sequence[Bead], *, cascade: bool = False) -> Deletion:
+def delete(
+    board: Board, named: Sequence[Bead], *, cascade: bool = False, orphan: bool = True
+) -> Deletion:
     doomed = {bead.uid: bead for bead in named}
     waiting = list(doomed.values()) if cascade else []
     while waiting:
@@ -35,6 +38,8 @@ def delete(board: Board, named: Sequence[Bead], *, cascade: bool = False) -> Del
     beads = list(doomed.values())
     dependents = [uid for bead in beads for _, uid in board.incoming(bead) if uid not in doomed]
     orphans = {uid: board[uid] for uid in dependents}
+    if orphans and not orphan:
+        _refuse_to_orphan(board, beads, orphans)
     outgoing = [target for bead in beads for _, target in board.edges(bead)]
     linked = orphans | {bead.uid: bead for bead in outgoing if bead and bead.uid not in doomed}
     # A synced bead's text is not rewritten for the sake of a wisp that no other clone has seen.
@@ -46,6 +51,17 @@ def delete(board: Board, named: Sequence[Bead], *, cascade: bool = False) -> Del
     changes += (change(bead, events.Deleted()) for bead in beads)
     edges = len(dependents) + len(outgoing)
     return Deletion(beads, list(orphans.values()), edges, len(edits), changes)
+
+
+def _refuse_to_orphan(board: Board, beads: Sequence[Bead], orphans: Mapping[bytes, Bead]) -> None:
+    for bead in beads:
+        if staying := sorted(
+            {orphans[uid].id for _, uid in board.incoming(bead) if uid in orphans}
+        ):
+            raise Refusal(
+                f"issue {bead.id} has dependents not in deletion set: {', '.join(staying[:20])}",
+                hint="use --cascade to delete them too, or --force to leave them without it",
+            )
 
 
 def keep_rivals_apart(board: Board, leaving: Sequence[Bead]) -> list[Change]:

@@ -8,8 +8,8 @@ from beadlog.eventstore.event import Body, Change
 from beadlog.projections import jsontext
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.fold import label_slot
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold import comment_key, label_slot
+from beadlog.projections.tracker.model import Bead, Comment
 from beadlog.projections.tracker.rules import guards
 from beadlog.projections.tracker.rules.values import (
     check_text,
@@ -18,6 +18,8 @@ from beadlog.projections.tracker.rules.values import (
     split,
 )
 from beadlog.projections.tracker.vocabulary import DEFERRED, OPEN
+
+_SHORTEST_COMMENT_ID = 6
 
 
 def change(bead: Bead, body: Body, text: dict[str, str] | None = None) -> Change:
@@ -96,17 +98,38 @@ def add_comment(board: Board, bead: Bead, author: str, text: str, nonce: bytes) 
     return [change(bead, body, {"text": _required("comment", text)})]
 
 
-def edit_comment(bead: Bead, comment_id: str, text: str | None) -> list[Change]:
-    """Give a comment new text, or delete it with None."""
-    found = [c for c in bead.comments if c.id == comment_id and not c.is_deleted]
+def find_comment(bead: Bead, comment_id: str) -> Comment:
+    """The comment that has this id or, failing that, whose id starts so."""
+    kept = [comment for comment in bead.comments if not comment.is_deleted]
+    found = [comment for comment in kept if comment.id == comment_id]
+    if not found and len(comment_id) >= _SHORTEST_COMMENT_ID:
+        found = [comment for comment in kept if comment.id.startswith(comment_id)]
     if len(found) != 1:
         raise Refusal(
             f"{bead.id} has {len(found) or 'no'} comments with the id {comment_id}",
-            hint=f"`bd comments {bead.id} --json` shows their ids",
+            hint=f"`bd comments {bead.id}` shows their ids",
         )
+    return found[0]
+
+
+def edit_comment(bead: Bead, comment_id: str, text: str | None) -> list[Change]:
+    """Give a comment new text, or delete it with None."""
+    key = find_comment(bead, comment_id).key
     if text is None:
-        return [change(bead, events.CommentDeleted(found[0].key))]
-    return [change(bead, events.CommentEdited(found[0].key), {"text": _required("comment", text)})]
+        return [change(bead, events.CommentDeleted(key))]
+    return [change(bead, events.CommentEdited(key), {"text": _required("comment", text)})]
+
+
+def events_with_text_of(board: Board, bead: Bead, comment: Comment) -> list[str]:
+    """The hashes of the events from which a comment's texts can still be read."""
+
+    def is_about(body: Body) -> bool:
+        if isinstance(body, events.Commented):
+            return comment_key(body) == comment.key
+        return isinstance(body, events.CommentEdited) and body.key == comment.key
+
+    facts = board.view.facts(board.view.history(bead.stream, bead.uid))
+    return [fact.hash.hex() for fact in facts if fact.text and is_about(fact.body)]
 
 
 def format_uuid(sixteen_bytes: bytes) -> str:

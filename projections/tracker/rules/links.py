@@ -12,14 +12,18 @@ from beadlog.projections.tracker.indexes import prefix_of
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.rules.editing import change
 from beadlog.projections.tracker.vocabulary import (
+    BLOCKS,
+    EDGE_TYPES,
     EXTERNAL,
     HARD_BLOCKERS,
     LOCAL,
     ORDERING_TYPES,
     PARENT_CHILD,
+    WAITS_FOR,
 )
 
 MAX_TYPE_CHARACTERS = 32
+_PLAIN_SPELLINGS = ("depends-on", "blocked-by")
 
 
 def find_target(board: Board, bead: Bead, reference: str) -> Bead | str:
@@ -72,6 +76,33 @@ def link(
         _check_direction(board, bead, target, edge_type, check_cycles=check_cycles)
     edge = Edge(uid, edge_type, target_id, board.now, actor, metadata)
     return [_edge_change(bead, events.Linked(edge), is_local=_is_wisp(target))]
+
+
+def link_as_spelt(board: Board, actor: str, bead: Bead, spelling: str) -> list[Change]:
+    """An edge as `create --deps` gives it: `ID`, `TYPE:ID`, or `blocks:ID`, which is reversed."""
+    kind, colon, other = (part.strip() for part in spelling.partition(":"))
+    if not colon or spelling.startswith(EXTERNAL):
+        kind, other = "depends-on", spelling.strip()
+    if kind not in (*EDGE_TYPES, *_PLAIN_SPELLINGS):
+        raise Refusal(
+            f"unknown dependency type {kind[:40]!r}", hint=f"use one of: {', '.join(EDGE_TYPES)}"
+        )
+    target = _named_in_full(board, bead, other)
+    if kind != BLOCKS:
+        return link(board, actor, bead, target, BLOCKS if kind in _PLAIN_SPELLINGS else kind)
+    if isinstance(target, str):
+        raise NotFound(target)
+    return link(board, actor, target, bead, BLOCKS)
+
+
+def wait(board: Board, actor: str, bead: Bead, spawner: str, gate: str) -> list[Change]:
+    """Make `bead` wait for all of another's children, or for the first to close."""
+    if gate not in ("all-children", "any-children"):
+        raise Refusal(
+            f"invalid --waits-for-gate value {gate[:40]!r}", hint="use all-children or any-children"
+        )
+    target = find_target(board, bead, spawner)
+    return link(board, actor, bead, target, WAITS_FOR, metadata=f'{{"gate":"{gate}"}}')
 
 
 def unlink(board: Board, bead: Bead, target: Bead | str) -> list[Change]:
@@ -150,6 +181,13 @@ def _check_direction(
                 f"adding dependency would create a cycle: {target.id} already depends on {bead.id}",
                 hint=f"`bd dep tree {target.id}` shows how",
             )
+
+
+def _named_in_full(board: Board, bead: Bead, issue_id: str) -> Bead | str:
+    target = find_target(board, bead, issue_id)
+    if isinstance(target, Bead) and target.id != issue_id:
+        raise Refusal(f"issue {issue_id} not found", hint=f"give the full id: {target.id}?")
+    return target
 
 
 def _names(target: Bead | str) -> tuple[bytes, str]:

@@ -11,6 +11,7 @@ from beadlog.projections import jsontext
 from beadlog.projections.times import from_datetime
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS, Fields
+from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.vocabulary import canonical_type
 
 MAX_TITLE_BYTES = 500
@@ -105,6 +106,32 @@ def checked_labels(labels: Iterable[str]) -> list[str]:
                 hint=f"a label has at most {MAX_NAME_CHARACTERS} characters, and no NUL",
             )
     return tidy
+
+
+def unreserved_labels(labels: Iterable[str]) -> list[str]:
+    tidy = checked_labels(labels)
+    if any(label.startswith("provides:") for label in tidy):
+        raise Refusal(
+            "'provides:' labels are reserved for cross-project capabilities",
+            hint="other projects wait for them; `bd update ID --add-label` sets one on purpose",
+        )
+    return tidy
+
+
+def checked_parent(board: Board, issue_id: str) -> Bead:
+    if (parent := board.by_id(issue_id)) is None:
+        raise Refusal(f"parent issue {issue_id} not found", hint="give the parent's full id")
+    return parent
+
+
+def checked_metadata_key(key: str) -> str:
+    """A key as flags may spell it. JSON may hold any."""
+    if not (key.isascii() and key[:1] != "." and key.replace(".", "_").isidentifier()):
+        raise Refusal(
+            f"invalid metadata key {key[:80]!r}",
+            hint="a key has letters, digits, `_` and `.`, and starts with a letter or `_`",
+        )
+    return key
 
 
 def metadata_text(metadata: object) -> str:

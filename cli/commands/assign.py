@@ -1,0 +1,21 @@
+"""`bd assign`."""
+
+from __future__ import annotations
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.lines import titled
+
+
+@parsing.command("assign")
+@click.argument("issue_id")
+@click.argument("name")
+@click.option("--force", is_flag=True, help="Even if someone else is working on it.")
+def command(app: App, issue_id: str, name: str, force: bool) -> None:
+    """Assign an issue; an empty name unassigns it."""
+    issue = app.tracker.update(issue_id, assignee=name, force=force)
+    app.touch(issue["id"])
+    named = titled(app, issue)
+    app.output.result(issue, f"✓ Assigned {named} to {name}" if name else f"✓ Unassigned {named}")

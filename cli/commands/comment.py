@@ -1,0 +1,35 @@
+"""`bd comment`."""
+
+from __future__ import annotations
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.inputs import words_or_source
+from beadlog.cli.lines import titled
+
+
+@parsing.command("comment")
+@click.argument("issue_id")
+@click.argument("text", nargs=-1)
+@click.option("--stdin", is_flag=True, help="Read the text from standard input.")
+@click.option("-f", "--file", "path", help="Read the text from a file.")
+@click.option("-a", "--author", help="Who says so, if not the actor.")
+def command(
+    app: App,
+    issue_id: str,
+    text: tuple[str, ...],
+    stdin: bool,
+    path: str | None,
+    author: str | None,
+) -> None:
+    """Add a comment to an issue."""
+    said = words_or_source("comment", text, path, stdin)
+    comment = app.tracker.comment(issue_id, said, author=author)
+    app.touch(comment["issue_id"])
+    if app.output.is_json:
+        app.output.json(comment)
+    else:
+        issue = app.tracker.get(comment["issue_id"])
+        app.output.result(comment, f"✓ Comment added to {titled(app, issue)}")

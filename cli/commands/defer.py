@@ -1,0 +1,29 @@
+"""`bd defer`."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.outcomes import apply_to_each
+from beadlog.cli.timespec import parse_time
+
+
+@parsing.command("defer")
+@click.argument("ids", nargs=-1, required=True)
+@click.option("--until", metavar="TIME", help="When it comes back by itself: +2d, next monday, ...")
+def command(app: App, ids: tuple[str, ...], until: str | None) -> None:
+    """Put issues aside, until a time or until `bd undefer`."""
+    moment = parse_time(until, "--until") if until else None
+    if moment and moment <= datetime.now(UTC):
+        app.output.warn(f"--until {until} is in the past, so the deferral has already run out")
+    apply_to_each(
+        app,
+        "defer",
+        ids,
+        lambda each: app.tracker.defer(each, moment),
+        lambda issue: f"* Deferred {issue['id']}",
+    )

@@ -1,0 +1,24 @@
+"""`bd link`."""
+
+from __future__ import annotations
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.lines import edge_sentence
+
+
+@parsing.command("link")
+@click.argument("issue_id")
+@click.argument("depends_on")
+@click.option("-t", "--type", "edge_type", default="blocks", help="The kind of dependency.")
+def command(app: App, issue_id: str, depends_on: str, edge_type: str) -> None:
+    """Make the first issue depend on the second."""
+    edge = app.tracker.link(issue_id, depends_on, edge_type)
+    source, target = edge["issue_id"], edge["depends_on_id"]
+    app.touch(source)
+    app.output.result(
+        {"status": "added", "issue_id": source, "depends_on_id": target, "type": edge_type},
+        f"✓ Linked: {edge_sentence(app, source, 'depends on', target)} ({edge_type})",
+    )

@@ -1,0 +1,20 @@
+"""`bd priority`."""
+
+from __future__ import annotations
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.lines import titled
+from beadlog.projections.tracker.rules.values import checked_priority
+
+
+@parsing.command("priority")
+@click.argument("issue_id")
+@click.argument("priority")
+def command(app: App, issue_id: str, priority: str) -> None:
+    """Set an issue's priority: 0 (most urgent) to 4."""
+    issue = app.tracker.update(issue_id, priority=checked_priority(priority))
+    app.touch(issue["id"])
+    app.output.result(issue, f"✓ Set priority of {titled(app, issue)} to P{issue['priority']}")

@@ -1,0 +1,53 @@
+"""`bd reclaim`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.timespec import parse_duration
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.filters import Filter
+
+
+def _names(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
+    # A variable that is empty by mistake must not widen the sweep to everyone's work.
+    if any(not value.replace(",", " ").strip() for value in given):
+        raise Refusal(f"{option.opts[-1]} is empty", hint="leave it out to reclaim everything")
+    return parsing.comma_list(context, option, given)
+
+
+_SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"}
+
+
+@parsing.command("reclaim")
+@click.option("--older-than", default="10m", help="How long ago the lease must have run out.")
+@click.option("--id", "ids", **_SCOPE, help="Only these issues.")
+@click.option("-a", "--assignee", "holders", **_SCOPE, help="Only those held by these actors.")
+@click.option("-l", "--label", "labels", **_SCOPE, help="With all of these labels.")
+@click.option("--label-any", "labels_any", **_SCOPE, help="With any of these labels.")
+@click.option("--exclude-label", "exclude_labels", **_SCOPE, help="With none of these labels.")
+@click.option("--any-replica", is_flag=True, help="Also leases that another node granted.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be reclaimed.")
+def command(
+    app: App, older_than: str, holders: list[str], any_replica: bool, dry_run: bool, **scope: Any
+) -> None:
+    """Reopen issues whose holder has stopped sending heartbeats."""
+    issues = app.tracker.reclaim(
+        Filter(**scope, where=lambda bead: not holders or bead.assignee in holders),
+        older_than=parse_duration(older_than, "--older-than"),
+        any_replica=any_replica,
+        dry_run=dry_run,
+    )
+    freed = [{"id": issue["id"], "previous_owner": issue["assignee"]} for issue in issues]
+    report = {"reclaimed": freed, "count": len(freed), "scoped": any((holders, *scope.values()))}
+    verb = "Would reclaim" if dry_run else "✓ Reclaimed"
+    app.output.result(
+        report | {"dry_run": True} if dry_run else report,
+        f"{verb} {len(freed)} stale-lease issue(s):" if freed else "✓ No stale leases to reclaim",
+        *(f"  {each['id']} (was held by {each['previous_owner']})" for each in freed),
+    )

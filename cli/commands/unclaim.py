@@ -1,0 +1,27 @@
+"""`bd unclaim`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.outcomes import apply_to_each
+
+
+@parsing.command("unclaim")
+@click.argument("ids", nargs=-1, required=True)
+@click.option("-r", "--reason", default="", help="Why; added as a comment.")
+@click.option("--force", is_flag=True, help="Even if someone else holds it.")
+@click.option("--if-assignee", metavar="NAME", help="Only if this is who holds it; else exit 13.")
+def command(app: App, ids: tuple[str, ...], reason: str, **guards: Any) -> None:
+    """Give issues back: open, unassigned and not started."""
+    apply_to_each(
+        app,
+        "unclaim",
+        ids,
+        lambda each: app.tracker.unclaim(each, reason, **guards),
+        lambda issue: f"✓ Unclaimed {issue['id']}" + (f": {reason}" if reason else ""),
+    )

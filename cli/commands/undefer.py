@@ -1,0 +1,18 @@
+"""`bd undefer`."""
+
+from __future__ import annotations
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.outcomes import apply_to_each
+
+
+@parsing.command("undefer")
+@click.argument("ids", nargs=-1, required=True)
+def command(app: App, ids: tuple[str, ...]) -> None:
+    """Bring deferred issues back."""
+    apply_to_each(
+        app, "undefer", ids, app.tracker.undefer, lambda i: f"* Undeferred {i['id']} (now open)"
+    )

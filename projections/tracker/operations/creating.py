@@ -1,0 +1,125 @@
+"""Creating and deleting issues."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker import records
+from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.session import Session, Sessions
+from beadlog.projections.tracker.vocabulary import PARENT_CHILD
+
+if TYPE_CHECKING:
+    from beadlog.projections.tracker.board import Board
+    from beadlog.projections.tracker.plans import Plan
+    from beadlog.projections.tracker.rules.deletion import Deletion
+    from beadlog.projections.tracker.shapes import Issue, IssueFields
+
+T = TypeVar("T")
+
+
+class _RehearsalOver(Exception):
+    """Unwinds a transaction that went well and is not to be kept."""
+
+
+class Creating(Sessions):
+    def create(
+        self,
+        title: str,
+        *,
+        id: str | None = None,
+        parent: str | None = None,
+        labels: Iterable[str] = (),
+        inherit_labels: bool = True,
+        depends_on: Iterable[str] = (),
+        waits_for: str | None = None,
+        waits_for_gate: str = "all-children",
+        metadata: Any = None,
+        force: bool = False,
+        **fields: Unpack[IssueFields],
+    ) -> Issue:
+        """Each of `depends_on` is `ID` or `TYPE:ID`; `blocks:ID` makes ID wait for the new one."""
+        from beadlog.projections.tracker.rules import creation, values
+
+        if id is not None and parent:
+            raise Refusal("cannot specify both --id and --parent", hint="a child is numbered")
+        given = {"title": title, "metadata": values.metadata_text(metadata), **fields}
+        own_labels, dependencies = values.checked_labels(labels), list(depends_on)
+
+        def decide(session: Session) -> Issue:
+            board, uid = session.board, session.random(UID_BYTES)
+            above = values.checked_parent(board, parent) if parent else None
+            inherited = above.labels if above and inherit_labels else ()
+            session.emit(
+                creation.create(
+                    board,
+                    session.author,
+                    uid,
+                    given,
+                    issue_id=id,
+                    parent=above,
+                    labels=[*own_labels, *inherited],
+                    force=force,
+                )
+            )
+            if above or dependencies or waits_for:
+                from beadlog.projections.tracker.rules import links
+
+                actor = session.actor
+                if above:
+                    session.emit(links.link(board, actor, board[uid], above, PARENT_CHILD))
+                for spelling in dependencies:
+                    session.emit(links.link_as_spelt(board, actor, board[uid], spelling))
+                if waits_for:
+                    session.emit(links.wait(board, actor, board[uid], waits_for, waits_for_gate))
+            return records.issue(board, board[uid])
+
+        return self.write(decide)
+
+    def create_plan(self, plan: Plan) -> dict[str, Issue]:
+        """Create all of a plan's issues and edges, or none. The result is by the plan's keys."""
+        from beadlog.projections.tracker.plans import carry_out
+
+        return self.write(lambda session: carry_out(session, plan, self.create))
+
+    def rehearse(self, calls: Callable[[], T]) -> T:
+        """What some calls would give or refuse. Nothing that they write is kept."""
+        results: list[T] = []
+
+        def run() -> None:
+            results.append(calls())
+            raise _RehearsalOver
+
+        try:  # noqa: SIM105
+            self.batch(run)
+        except _RehearsalOver:
+            pass
+        return results[-1]
+
+    def delete(
+        self,
+        ids: Sequence[str],
+        *,
+        cascade: bool = False,
+        dry_run: bool = False,
+        orphan: bool = True,
+    ) -> Deletion:
+        """Delete for good, on every clone that syncs. The history stays in the log.
+
+        Without `orphan`, it is refused if an issue that stays depends on one that goes.
+        """
+        from beadlog.projections.tracker.rules import deletion
+
+        def plan(board: Board) -> Deletion:
+            named = [ids] if isinstance(ids, str) else ids
+            beads = [board.find(each) for each in named]
+            return deletion.delete(board, beads, cascade=cascade, orphan=orphan)
+
+        def decide(session: Session) -> Deletion:
+            planned = plan(session.board)
+            session.emit(planned.changes)
+            return planned
+
+        return self.read(plan) if dry_run else self.write(decide)

@@ -1,0 +1,67 @@
+"""Several issues and the edges between them, to be created together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker import records
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules import links, values
+from beadlog.projections.tracker.session import Session
+from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.tracker.vocabulary import BLOCKS, PARENT_CHILD
+
+
+class Node(NamedTuple):
+    key: str
+    fields: dict[str, Any]
+    """The arguments of `Tracker.create`."""
+    place: str = ""
+    """Where it was read, such as `plan.md:12`, for messages."""
+
+
+class Link(NamedTuple):
+    """`source` depends on `target`. Each is a key of the plan, or else an issue's id."""
+
+    source: str
+    target: str
+    type: str = BLOCKS
+    place: str = ""
+
+
+class Plan(NamedTuple):
+    nodes: Sequence[Node]
+    links: Sequence[Link] = ()
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Say where in a file the cause of a refusal is."""
+    try:
+        yield
+    except Refusal as refusal:
+        if not place:
+            raise
+        raise Refusal(f"{place}: {refusal.message}", hint=refusal.hint, code=refusal.code) from None
+
+
+def carry_out(session: Session, plan: Plan, create: Callable[..., Issue]) -> dict[str, Issue]:
+    board, uids = session.board, dict[str, bytes]()
+    for node in plan.nodes:
+        with located(node.place):
+            if node.key in uids:
+                raise Refusal(f"duplicate key {node.key!r}", hint="give each node its own key")
+            uids[node.key] = board.find(create(**node.fields)["id"]).uid
+    for link in plan.links:
+        with located(link.place):
+            source = board[uids[link.source]] if link.source in uids else board.find(link.source)
+            target: Bead | str
+            if link.target in uids:
+                target = board[uids[link.target]]
+            elif link.type == PARENT_CHILD:
+                target = values.checked_parent(board, link.target)
+            else:
+                target = links.find_target(board, source, link.target)
+            session.emit(links.link(board, session.actor, source, target, link.type))
+    return {key: records.issue(board, board[uid]) for key, uid in uids.items()}

@@ -1,0 +1,92 @@
+"""Keeping a claim and ending it. A lease is known only to its clone; expiry alone frees nothing."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import Change
+from beadlog.projections.tracker import events
+from beadlog.projections.tracker.board import LEASE_US, Board
+from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules import guards
+from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.tracker.rules.editing import change
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, LOCAL, OPEN
+
+GRACE = timedelta(minutes=10)
+"""How long after its expiry a lease is left alone, unless the caller says otherwise."""
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def release(
+    actor: str, bead: Bead, *, force: bool = False, if_assignee: str | None = None
+) -> list[Change]:
+    """`if_assignee` lets anyone release a bead, provided that this is who still holds it."""
+    if if_assignee is not None and (force or not if_assignee):
+        raise Refusal(
+            "--if-assignee needs a name, and cannot be combined with --force",
+            hint="name the holder that you expect, or force it whoever holds it",
+        )
+    guards.refuse_template(bead)
+    if bead.status == CLOSED:
+        raise Refusal(f"cannot unclaim closed issue {bead.id}", hint="`bd reopen` reopens it")
+    guards.expect(bead, assignee=if_assignee)
+    if not bead.assignee:
+        raise Refusal(f"issue {bead.id} is not assigned", hint="there is nothing to give back")
+    if bead.status not in (OPEN, IN_PROGRESS):
+        raise Refusal(
+            f"cannot unclaim {bead.id}: status {bead.status}",
+            hint=f'`bd assign {bead.id} ""` clears the assignee alone',
+        )
+    refusals = []
+    if if_assignee is None and not is_same_actor(actor, bead.assignee):
+        message = f"cannot unclaim: {bead.id} is held by {bead.assignee}; use --force to override"
+        refusals.append(Refusal(message, hint="`bd reclaim` frees it once the lease has run out"))
+    return [change(bead, events.Released(is_forced=guards.enforce(refusals, force=force)))]
+
+
+def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) -> list[Change]:
+    ttl_us = LEASE_US if ttl is None else ttl // _MICROSECOND
+    if ttl_us <= 0:
+        raise Refusal("--ttl must be more than zero", hint="use a duration such as 90s or 10m")
+    problem = ""
+    if bead.status != IN_PROGRESS:
+        problem = f"issue not claimable: {bead.id} has status {bead.status}"
+    elif not bead.assignee:
+        problem = f"issue {bead.id} is not assigned"
+    elif not is_same_actor(actor, bead.assignee):
+        problem = f"issue already claimed by {bead.assignee}"
+    if problem:
+        raise Refusal(problem, hint="you hold no lease on it; stop, or claim it again")
+    if bead.ephemeral:
+        raise Refusal(f"{bead.id} is ephemeral, so has no lease", hint="it needs no heartbeat")
+    node = board.locality.config("node_id") or ""
+    renewal = events.LeaseRenewed(bead.assignee, board.now, board.now + ttl_us, node)
+    return [Change(LOCAL, events.LEASE + bead.uid, renewal)]
+
+
+def stale(
+    board: Board, wanted: Filter | None, older_than: timedelta | None, *, any_replica: bool = False
+) -> list[Bead]:
+    from beadlog.projections.tracker.listing import listed
+
+    cutoff = board.now - (GRACE if older_than is None else older_than) // _MICROSECOND
+    node = None if any_replica else board.locality.config("node_id")
+
+    def is_stale(bead: Bead) -> bool:
+        lease = board.lease(bead)
+        if lease is None or (node and lease.node not in ("", node)):
+            return False
+        return lease.expires_at <= cutoff and not bead.is_read_only
+
+    wanted = wanted or Filter()
+    ids = [board.find(each).id for each in wanted.ids]
+    held = replace(wanted, ids=ids, statuses=[IN_PROGRESS], include_gates=True, include_infra=True)
+    return list(filter(is_stale, listed(board, held)))
+
+
+def reclaim(beads: Iterable[Bead]) -> list[Change]:
+    return [change(bead, events.Released(is_reclaimed=True)) for bead in beads]
