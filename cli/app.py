@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from beadlog.cli.output import Output
-from beadlog.eventstore.errors import Failure, Refusal
+from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections import discovery, layout, storekeeping
 from beadlog.projections.config import TRUE_WORDS, Config
@@ -119,14 +120,12 @@ class App:
             self.output.note("This clone has no issues yet; `bd sync` fetches the project's.")
 
     def _keep_export_fresh(self, workspace: Workspace) -> None:
-        # The write is durable, so nothing here may make the command look as if it failed.
-        try:
+        # The write is durable, so a broken config must not make the command look as if it failed.
+        with suppress(Refusal):
             if workspace.config.is_on("export.auto"):
                 from beadlog.sync.exporting import auto_export
 
                 auto_export(workspace)
-        except (Failure, OSError) as error:
-            self.output.warn(f"export.auto failed: {error}")
 
     def _after_write(self, events: dict[str, list[Event]]) -> None:
         self._has_written = True

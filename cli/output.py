@@ -88,7 +88,7 @@ class Output:
         self.note(f"{self.paint('Warning:', 'yellow')} {message}")
 
     def progress(self, name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
-        """Shows a bar on a terminal while long work runs; the function takes the steps done."""
+        """Shows a bar on a terminal during long work; the function takes each step's size."""
         is_watched = terminal.is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb"
         if self._flags.get("quiet") or not is_watched:
             return nullcontext(lambda done: None)

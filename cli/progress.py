@@ -12,19 +12,20 @@ DELAY_S = 0.4
 
 @contextmanager
 def progress_bar(name: str, total: int, *, is_coloured: bool) -> Iterator[Callable[[int], None]]:
-    """Gives a function that takes the number of steps done so far."""
-    due = time.monotonic() + DELAY_S
+    """Gives a function that takes the number of steps done since it was last called."""
+    due, done = time.monotonic() + DELAY_S, 0
     update: Callable[[int], None] | None = None
 
-    def report(done: int) -> None:
-        nonlocal update
+    def advance(steps: int) -> None:
+        nonlocal done, update
+        done += steps
         if update is None and time.monotonic() >= due:
             update = stack.enter_context(_drawn(name, total, is_coloured))
         if update is not None:
             update(done)
 
     with ExitStack() as stack:
-        yield report
+        yield advance
 
 
 @contextmanager

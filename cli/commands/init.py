@@ -1,29 +1,103 @@
 """`bd init`."""
 
+import os
+from collections.abc import Iterator
+from typing import Any
+
 import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.projections.workspace import Workspace
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections import discovery, editor_setup, guidance
+from beadlog.projections.configuring import set_config
+from beadlog.projections.initializing import is_initialized
+from beadlog.projections.textfiles import read_text
+from beadlog.sync.onboarding import Onboarding, hide_from_git, onboard
+
+_IDLE: dict[str, Any] = {"expose_value": False, "hidden": True}
+_SERVER_VALUES = ("--server-host", "--server-port", "--server-user", "--server-socket")
 
 
 @parsing.command("init")
 @click.option("-p", "--prefix", help="What ids start with. The default is the folder's name.")
-@click.option("--non-interactive", is_flag=True, expose_value=False, help="init never asks.")
-@click.option("--skip-hooks", is_flag=True, expose_value=False, help="init installs no hooks.")
-@click.option("--skip-agents", is_flag=True, expose_value=False, help="init edits no AGENTS.md.")
-def command(app: App, prefix: str | None) -> None:
-    """Create a workspace in the current folder."""
-    with Workspace.init(
-        app.directory,
-        prefix=prefix,
-        actor=app.flags.get("actor"),
-        database=app.flags.get("db"),
-        surroundings=app.surroundings,
-    ) as workspace:
-        chosen = workspace.tracker.read(lambda board: board.prefix)
-    app.output.result(
-        {"path": workspace.beads_dir, "prefix": chosen},
-        "✓ bd initialized successfully!",
-        f"  Issue prefix: {chosen}",
+@click.option("--remote", metavar="URL", help="Fetch from here, and sync with it from now on.")
+@click.option("--from-jsonl", is_flag=True, help="Import .beads/issues.jsonl, which must exist.")
+@click.option("--init-if-missing", is_flag=True, help="Succeed if there is a workspace already.")
+@click.option("--reinit-local", "--force", "again", is_flag=True, help="Set up again; keeps all.")
+@click.option("--setup-exclude", is_flag=True, help="Keep .beads out of this clone's commits.")
+@click.option("--stealth", is_flag=True, help="The same, and never push.")
+@click.option("--role", type=click.Choice(["maintainer", "contributor"]), help="Set beads.role.")
+@click.option("--contributor", is_flag=True, help="The same as --role contributor.")
+@click.option("--team", is_flag=True, help="The same as --role maintainer.")
+@click.option("--agents-file", help="Add instructions for agents to this file (AGENTS.md).")
+@click.option("--agents-profile", type=click.Choice(["minimal", "full"]), help="How much to add.")
+@click.option("--agents-template", metavar="FILE", help="Add this file's text instead.")
+@click.option("--skip-agents", is_flag=True, help="Add none, which is the default.")
+@click.option("--non-interactive", "--skip-hooks", "--skip-merge-driver", is_flag=True, **_IDLE)
+@click.option("--destroy-token", **_IDLE)
+@click.option("--backend", type=click.Choice(["beadlog", "dolt", "sqlite"]), **_IDLE)
+@click.option("--discard-remote", is_flag=True, hidden=True)
+@click.option("--server", "--shared-server", "--external", "server", is_flag=True, hidden=True)
+@click.option(*_SERVER_VALUES, "server_address", hidden=True)
+def command(app: App, **flags: Any) -> None:
+    """Create a workspace, with the issues of the remote or of bd's export."""
+    _refuse_what_is_not_offered(flags)
+    location = discovery.plan_location(
+        app.directory, os.environ, app.flags.get("db"), app.output.warn
     )
+    workspace = app.open(location)
+    if flags["init_if_missing"] and is_initialized(workspace):
+        record = {"path": workspace.beads_dir, "already_initialized": True}
+        app.output.result(record, f"This workspace is already initialized: {workspace.beads_dir}")
+        return
+    instructions = _instructions(app, flags)
+    chosen = {name: flags[name] for name in ("prefix", "remote", "from_jsonl", "again")}
+    done = onboard(workspace, **chosen)
+    is_hidden = flags["stealth"] or flags["setup_exclude"]
+    if is_hidden:
+        hide_from_git(workspace, stealth=flags["stealth"])
+    role = flags["role"] or ("contributor" * flags["contributor"]) or ("maintainer" * flags["team"])
+    if role and workspace.checkout:
+        set_config(workspace, {"beads.role": role})
+    editor_setup.apply_edits(instructions)
+    record = {"path": workspace.beads_dir, "prefix": done.prefix, "issue_count": done.issue_count}
+    app.output.result(record, *_lines(app, done))
+
+
+def _refuse_what_is_not_offered(flags: dict[str, Any]) -> None:
+    if flags["server"] or flags["server_address"]:
+        raise Refusal(
+            "a Dolt server is not offered by beadlog",
+            hint="leave out the server flags: any number of processes can share a workspace",
+        )
+    if flags["discard_remote"]:
+        raise Refusal(
+            "--discard-remote is not offered by beadlog: a remote's history is never overwritten",
+            hint="to start afresh, name an empty remote with --remote",
+        )
+
+
+def _instructions(app: App, flags: dict[str, Any]) -> list[editor_setup.FileEdit]:
+    name, profile, template = (flags[f"agents_{n}"] for n in ("file", "profile", "template"))
+    if flags["skip_agents"] or not (name or profile or template):
+        return []
+    body = guidance.POINTER if profile == "minimal" else guidance.INSTRUCTIONS
+    if template:
+        body = read_text(template).rstrip("\n") + "\n"
+    return [editor_setup.plan_instructions(os.path.join(app.directory, name or "AGENTS.md"), body)]
+
+
+def _lines(app: App, done: Onboarding) -> Iterator[str]:
+    yield f"{app.output.paint('✓', 'green')} bd initialized successfully!"
+    yield f"  Issue prefix: {done.prefix}"
+    if done.fetched_from:
+        yield f"  Fetched from {done.fetched_from}"
+    if done.imported:
+        yield f"  Imported {done.imported.created} issues from {done.imported.source}"
+    if done.issue_count:
+        yield f"  Issues: {done.issue_count}"
+    if done.moved_over:
+        yield "  bd's own files are intact. Next: `bd doctor`, then `bd sync` to share the issues."
+    elif not done.issue_count:
+        yield "  Nothing was committed to git. `bd quickstart` shows what to do next."
