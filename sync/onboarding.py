@@ -67,7 +67,7 @@ def hide_from_git(workspace: Workspace, *, stealth: bool) -> None:
         from beadlog.projections.config_file import set_keys
 
         path = os.path.join(workspace.beads_dir, "config.local.yaml")
-        set_keys(path, {"no-git-ops": "true", "no-push": "true"})
+        set_keys(path, {"no-git-ops": "true"})
         workspace.config.reload()
 
 

@@ -26,7 +26,7 @@ _SERVER_VALUES = ("--server-host", "--server-port", "--server-user", "--server-s
 @click.option("--init-if-missing", is_flag=True, help="Succeed if there is a workspace already.")
 @click.option("--reinit-local", "--force", "again", is_flag=True, help="Set up again; keeps all.")
 @click.option("--setup-exclude", is_flag=True, help="Keep .beads out of this clone's commits.")
-@click.option("--stealth", is_flag=True, help="The same, and never push.")
+@click.option("--stealth", is_flag=True, help="The same, and tell agents not to sync.")
 @click.option("--role", type=click.Choice(["maintainer", "contributor"]), help="Set beads.role.")
 @click.option("--contributor", is_flag=True, help="The same as --role contributor.")
 @click.option("--team", is_flag=True, help="The same as --role maintainer.")
