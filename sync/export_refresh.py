@@ -21,6 +21,7 @@ from beadlog.sync.exporting import export_file, is_inside
 AT_ONCE_ISSUES = 2000
 _UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "": 1}
 _WAITING, _WRITING, _STAMP = "export-waiting", "export-writing", "export-stamp"
+_REDACTIONS = "export-redactions"
 
 
 def export_path(workspace: Workspace) -> str:
@@ -40,8 +41,14 @@ def export_path(workspace: Workspace) -> str:
 def refresh(workspace: Workspace) -> None:
     path = export_path(workspace)
     os.makedirs(_cached(workspace, ""), exist_ok=True)
-    if workspace.tracker.read(Board.size) <= AT_ONCE_ISSUES:
+    size, redactions = workspace.tracker.read(_size_and_redactions)
+    # Redacted text must not stay in the file until the next interval.
+    is_urgent = redactions != (read_file(_cached(workspace, _REDACTIONS)) or b"0")
+    if size <= AT_ONCE_ISSUES or is_urgent:
         _write(workspace, path)
+        if is_urgent:
+            with open(_cached(workspace, _REDACTIONS), "wb") as file:
+                file.write(redactions)
     elif not is_held(_cached(workspace, _WAITING)):
         import subprocess
 
@@ -54,6 +61,10 @@ def refresh(workspace: Workspace) -> None:
         command = [sys.executable, "-P", "-m", __name__, workspace.beads_dir, str(wait)]
         quiet = subprocess.DEVNULL
         subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+
+
+def _size_and_redactions(board: Board) -> tuple[int, bytes]:
+    return board.size(), b"%d" % sum(1 for _ in board.view.redactions["tracker"].keys())  # noqa: SIM118
 
 
 def _write(workspace: Workspace, path: str) -> None:

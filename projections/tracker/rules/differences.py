@@ -12,7 +12,7 @@ from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import LEASE, TEXTS, Fields
 from beadlog.projections.tracker.fold import UUID_CHARACTERS
-from beadlog.projections.tracker.incoming import Incoming
+from beadlog.projections.tracker.incoming import Incoming, IncomingComment, IncomingEdge
 from beadlog.projections.tracker.model import Bead, Comment
 from beadlog.projections.tracker.records import TIME_FIELDS
 from beadlog.projections.tracker.rules.editing import format_uuid
@@ -92,3 +92,25 @@ def newer_lease(board: Board, uid: bytes, record: Incoming, bead: Bead | None) -
             return []
     body = events.LeaseRenewed(holder, lease.heartbeat_at, lease.expires_at, lease.node)
     return [Change(LOCAL, LEASE + uid, body)]
+
+
+def with_parts_of(board: Board, wisp: Bead, record: Incoming) -> Incoming:
+    """A record together with the labels, edges and comments of the wisp that it replaces."""
+    edges = (
+        IncomingEdge(
+            to.id if to else e.target_id, e.type, "", e.created_at, e.created_by, e.metadata
+        )
+        for e, to in board.edges(wisp)
+    )
+    given = {(c.author, c.text) for c in record.comments}
+    comments = (
+        IncomingComment(c.id, c.author, c.text, whole_seconds(c.created_at), c.extra)
+        for c in wisp.comments
+        if not c.is_deleted and (c.author, c.text) not in given
+    )
+    return replace(
+        record,
+        labels=(*record.labels, *wisp.labels),
+        edges=(*record.edges, *edges),
+        comments=(*record.comments, *comments),
+    )

@@ -12,7 +12,7 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import LOCAL_EDGES, UID_BYTES, Edge, Fields, absent_uid
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold import edge_slot, label_slot
-from beadlog.projections.tracker.incoming import Contents, ImportReport
+from beadlog.projections.tracker.incoming import Contents, ImportReport, Incoming
 from beadlog.projections.tracker.memories import MEMORY_STEM
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.rules import differences, links
@@ -38,6 +38,10 @@ class ImportPlan:
         self._targets = {match.id: match for match in self._matches}
         if dedup:
             self._drop_known_titles()
+        for match in self._matches:
+            if match.bead and _is_promoted(match.bead, match.record):
+                match.record = differences.with_parts_of(board, match.bead, match.record)
+                match.bead = None
         self._is_first = not board.size()
 
     def __len__(self) -> int:
@@ -61,7 +65,7 @@ class ImportPlan:
 
     def _create(self, match: Match) -> list[Change]:
         record, uid, board = match.record, match.uid, self._board
-        if not self._is_first and board.by_id(match.id):
+        if not self._is_first and (rival := board.by_id(match.id)) and rival.uid != uid:
             self.report.shared_ids.append(match.id)
         self.report.created += 1
         self.report.ids.append(match.id)
@@ -233,6 +237,12 @@ def _age(updated_at: int | None, bead: Bead) -> int:
     if updated_at > stored and bead.imported_at is not None and updated_at <= bead.imported_at:
         return OLDER
     return (updated_at > stored) - (updated_at < stored)
+
+
+def _is_promoted(bead: Bead, record: Incoming) -> bool:
+    """Whether a wisp has become an ordinary issue elsewhere, and so must start to sync."""
+    is_wisp = bead.is_local and (bead.ephemeral or bead.no_history) and not bead.is_deleted
+    return is_wisp and not record.is_local and _age(record.updated_at, bead) == NEWER
 
 
 def _link(bead: Bead, edge: Edge, is_to_wisp: bool) -> Change:
