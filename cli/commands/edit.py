@@ -1,0 +1,64 @@
+"""`bd edit`."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.lines import titled
+from beadlog.eventstore.errors import Failure, Refusal
+from beadlog.projections.textfiles import read_text
+from beadlog.projections.tracker.people import replace_text
+
+
+@parsing.command("edit")
+@click.argument("issue_id")
+@click.option("--title", is_flag=True, help="Edit the title.")
+@click.option("--description", is_flag=True, help="Edit the description (the default).")
+@click.option("--design", is_flag=True, help="Edit the design.")
+@click.option("--notes", is_flag=True, help="Edit the notes.")
+@click.option("--acceptance", "acceptance_criteria", is_flag=True, help="Edit the criteria.")
+def command(app: App, issue_id: str, **chosen: bool) -> None:
+    """Edit one of an issue's texts in $EDITOR."""
+    field, *others = [name for name, is_chosen in chosen.items() if is_chosen] or ["description"]
+    if others:
+        raise Refusal("cannot edit more than one field at a time", hint="give one of the flags")
+    if app.workspace.read_only:
+        raise Refusal("operation 'edit' is not allowed in read-only mode", hint="use `bd show`")
+    issue = app.tracker.show(issue_id)
+    before = str(issue.get(field, ""))
+    descriptor, draft = tempfile.mkstemp(prefix=f"bd-edit-{field}-", suffix=".md")
+    with open(descriptor, "wb") as file:
+        file.write(before.encode())
+    try:
+        _run_editor(draft)
+        after = read_text(draft).rstrip("\n")  # Editors end the last line.
+        is_changed = after != before.replace("\r\n", "\n").rstrip("\n")
+        if is_changed:
+            issue = replace_text(app.tracker, issue["id"], field, before, after)
+    except Failure as failure:
+        failure.hint += f"; the text is kept in {draft}"
+        raise
+    os.remove(draft)
+    done = f"✓ Updated {field} for issue: {titled(app, issue)}"
+    app.output.result(issue, done if is_changed else "No changes made")
+
+
+def _run_editor(path: str) -> None:
+    usual = filter(shutil.which, ("editor", "vim", "vi", "nano", "notepad"))
+    editor = os.environ.get("EDITOR") or os.environ.get("VISUAL") or next(usual, "")
+    hint = "set EDITOR, or use `bd update`"
+    if not editor.strip():
+        raise Refusal("no editor found", hint=hint)
+    try:
+        words = [editor] if os.path.isfile(editor) else shlex.split(editor)
+        code = subprocess.run([*words, path], check=False).returncode
+    except (OSError, ValueError) as error:
+        raise Refusal(f"cannot run the editor {editor}: {error}", hint=hint) from None
+    if code:
+        raise Refusal(f"the editor exited with status {code}", hint="nothing was changed")

@@ -1,0 +1,80 @@
+"""`bd graph`."""
+
+from typing import Any
+
+import click
+
+from beadlog.cli import graph_formats, graph_text, parsing
+from beadlog.cli.app import App
+from beadlog.cli.graph_page import page
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.cycles import find_cycles
+from beadlog.projections.tracker.graph import Graph, graph_around, open_graphs
+
+_DOCUMENTS = {"dot": graph_formats.dot, "mermaid": graph_formats.mermaid, "html": page}
+_FORMATS = ("compact", "box", *_DOCUMENTS, "json")
+
+
+@click.group("graph", cls=parsing.Group, default="show")
+def command() -> None:
+    """Draw the dependency graph, or check it for cycles.
+
+    \b
+    Examples:
+      bd graph ID                      boxes and arrows; --compact or --box for lists
+      bd graph --all --html > all.html a page that needs no network
+      bd graph ID --dot | dot -Tsvg    or --mermaid
+      bd graph check
+    """
+
+
+@command.command()
+@click.argument("issue_id", required=False)
+@click.option("--all", "everything", is_flag=True, help="Every unclosed issue.")
+@click.option("--compact", is_flag=True, help="One line for each issue, by layer.")
+@click.option("--box", is_flag=True, help="One box for each issue, by layer.")
+@click.option("--dot", is_flag=True, help="For Graphviz.")
+@click.option("--mermaid", is_flag=True, help="For Mermaid.")
+@click.option("--html", is_flag=True, help="An interactive page in one file.")
+@click.option("--format", "named", type=click.Choice(_FORMATS), help="The same, by name.")
+@click.pass_obj
+def show(
+    app: App, /, issue_id: str | None, everything: bool, named: str | None, **forms: bool
+) -> None:
+    """Draw an issue and all that is linked to it. The word `show` may be left out."""
+    if bool(issue_id) == everything:
+        raise Refusal("give either an issue ID or --all", hint="`bd graph --all` draws open work")
+    form, *others = {name for name in _FORMATS if forms.get(name) or name == named} or [""]
+    if others:
+        raise Refusal("cannot draw in more than one format", hint="give one of the flags")
+    graphs = app.tracker.read(lambda b: [graph_around(b, issue_id)] if issue_id else open_graphs(b))
+    if form == "json" or (app.output.is_json and form not in _DOCUMENTS):
+        app.output.json(list(map(_component, graphs)) if everything else _record(graphs[0]))
+    elif form in _DOCUMENTS:
+        app.output.raw(_DOCUMENTS[form](graphs))
+    else:
+        app.output.text(*graph_text.lines(app.output, graphs, form))
+
+
+@command.command()
+@click.pass_obj
+def check(app: App) -> None:
+    """Look for dependency cycles; exit 1 if there are any."""
+    cycles = app.tracker.read(lambda board: [[b.id for b in c] for c in find_cycles(board)])
+    app.output.answer(
+        {"clean": not cycles, "cycles": cycles, "summary": {"cycle_count": len(cycles)}},
+        f"✗ Found {len(cycles)} dependency cycle(s):" if cycles else "✓ No dependency cycles",
+        *("  " + " → ".join([*cycle, cycle[0]]) for cycle in cycles),
+    )
+    if cycles:
+        raise click.exceptions.Exit(1)
+
+
+def _record(graph: Graph) -> dict[str, Any]:
+    issues = list(graph.issues.values())
+    return {"root": graph.issues[graph.root], "issues": issues, "layout": graph.layout()}
+
+
+def _component(graph: Graph) -> dict[str, Any]:
+    members = {"Root": graph.issues[graph.root], "Issues": list(graph.issues.values())}
+    return {**members, "Dependencies": graph.edges, "IssueMap": graph.issues}

@@ -1,0 +1,33 @@
+"""`bd lint`."""
+
+from typing import Any
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.filter_flags import filter_flags, given_filter
+from beadlog.cli.output import one_line
+from beadlog.projections.tracker.upkeep import lint
+
+
+@parsing.command("lint")
+@click.argument("ids", nargs=-1)
+@filter_flags("issue_type", "statuses")
+def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
+    """Check open issues for the headings that their type calls for.
+
+    A bug needs Steps to Reproduce; a bug, task, feature or story Acceptance Criteria; an epic
+    Success Criteria. Findings exit 1, except with --json.
+    """
+    checked, findings = lint(app.tracker, ids, given_filter(flags))
+    total = sum(finding["warnings"] for finding in findings)
+    lines = [f"Template warnings ({len(findings)} issues, {total} warnings):"]
+    for finding in findings:
+        lines += ["", f"{finding['id']} [{finding['type']}]: {one_line(finding['title'])}"]
+        lines += (f"  ⚠ Missing: {heading}" for heading in finding["missing"])
+    clean = [f"✓ No template warnings found ({checked} issues checked)"]
+    report = {"total": total, "issues": len(findings), "results": findings}
+    app.output.answer(report, *(lines if findings else clean))
+    if findings and not app.output.is_json:
+        raise click.exceptions.Exit(1)

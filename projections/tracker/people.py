@@ -1,0 +1,73 @@
+"""What a person does by hand: answering issues labelled `human`, to-dos, and edits in an editor."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.tracker.service import Tracker
+from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.tracker.vocabulary import CLOSED
+
+HUMAN = "human"
+RESPONDED, DISMISSED = "Responded", "Dismissed"
+
+
+def questions(
+    tracker: Tracker, statuses: Sequence[str] = (), *, closed: bool = False
+) -> list[Issue]:
+    """Issues labelled `human`: the unclosed ones, unless told."""
+    return tracker.list(
+        Filter(labels=[HUMAN], statuses=statuses, include_closed=closed, include_gates=True)
+    )
+
+
+def question_counts(tracker: Tracker) -> dict[str, int]:
+    """How many are `pending`, `responded` and `dismissed`, and their `total`."""
+    issues = questions(tracker, closed=True)
+    reasons = [each.get("close_reason", "") for each in issues if each["status"] == CLOSED]
+    dismissed = sum(reason.startswith(DISMISSED) for reason in reasons)
+    counts = {"total": len(issues), "pending": len(issues) - len(reasons)}
+    return counts | {"responded": len(reasons) - dismissed, "dismissed": dismissed}
+
+
+def respond(tracker: Tracker, id: str, response: str) -> Issue:
+    """Add the response as a comment and close the issue, whoever it is assigned to."""
+    if not response.strip():
+        raise Refusal("the response cannot be empty", hint="give it with --response")
+
+    def answer() -> Issue:
+        issue = _settle(tracker, id, RESPONDED)
+        tracker.comment(id, f"Response: {response}")
+        return issue
+
+    return tracker.batch(answer)
+
+
+def dismiss(tracker: Tracker, id: str, reason: str = "") -> Issue:
+    """Close the issue without an answer."""
+    return _settle(tracker, id, f"{DISMISSED}: {reason}" if reason else DISMISSED)
+
+
+def finish_todos(tracker: Tracker, ids: Sequence[str], reason: str = "Completed") -> list[str]:
+    """Close all of these or none, and give their full ids."""
+    return tracker.batch(lambda: [tracker.close(id, reason)["id"] for id in ids])
+
+
+def replace_text(tracker: Tracker, id: str, field: str, before: str, after: str) -> Issue:
+    """Set a text field, unless someone else has changed it since it read `before`."""
+
+    def swap() -> Issue:
+        if tracker.read(lambda board: getattr(board.find(id), field)) != before:
+            raise Refusal(f"the {field} of {id} was changed meanwhile", hint="merge the two texts")
+        change: dict[str, Any] = {field: after}
+        return tracker.update(id, **change)
+
+    return tracker.batch(swap)
+
+
+def _settle(tracker: Tracker, id: str, reason: str) -> Issue:
+    issue = tracker.close(id, reason, force=True)
+    if issue.get("already_closed"):
+        raise Refusal(f"issue {issue['id']} is already closed", hint="`bd comment` adds to it")
+    return issue

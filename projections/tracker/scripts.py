@@ -1,0 +1,107 @@
+"""The small language of `bd batch`: one operation a line, and all of them one transaction."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.rules.values import checked_priority
+from beadlog.projections.tracker.service import Tracker
+
+FORMS = (
+    "close ID [REASON]",
+    "update ID KEY=VALUE...",
+    "create TYPE PRIORITY TITLE",
+    "dep add A B [TYPE]",
+    "dep remove A B",
+)
+_UPDATE_KEYS = ("status", "priority", "title", "assignee", "force")
+_QUOTED = r'"((?:[^"\\]|\\.)*+)"'
+_WORD = re.compile(rf'(?:[^\s"]++|{_QUOTED})++|"')
+
+
+class Operation(NamedTuple):
+    line: int
+    name: str
+    run: Callable[[Tracker], str]
+    """Gives what it was done to."""
+
+
+class _Rehearsed(Refusal):
+    """Takes a dry run's transaction back."""
+
+    def __init__(self, results: list[dict[str, Any]]) -> None:
+        super().__init__("dry run")
+        self.results = results
+
+
+def run_script(tracker: Tracker, script: str, *, dry_run: bool = False) -> list[dict[str, Any]]:
+    """Run every line or none. Gives `{line, op, target}` for each; a dry run stores nothing."""
+    operations = []
+    for number, line in enumerate(script.split("\n"), 1):
+        if line.strip()[:1] not in ("", "#"):
+            try:
+                operations.append(Operation(number, *_parse(_words(line))))
+            except Refusal as refusal:
+                raise _at_line(number, refusal) from None
+
+    def run() -> list[dict[str, Any]]:
+        results = []
+        for line, name, operation in operations:
+            try:
+                results.append({"line": line, "op": name, "target": operation(tracker)})
+            except Refusal as refusal:
+                raise _at_line(line, refusal) from None
+        if dry_run:
+            raise _Rehearsed(results)
+        return results
+
+    try:
+        return tracker.batch(run) if operations else []
+    except _Rehearsed as rehearsal:
+        return rehearsal.results
+
+
+def _at_line(number: int, refusal: Refusal) -> Refusal:
+    hint = f"nothing was changed; {refusal.hint}"
+    return Refusal(f"line {number}: {refusal.message}", hint=hint, code="batch_error")
+
+
+def _words(line: str) -> list[str]:
+    words = [match[0] for match in _WORD.finditer(line)]
+    if '"' in words:
+        raise Refusal("a double quote is not closed", hint='close it, or write \\" inside quotes')
+    return [re.sub(_QUOTED, lambda m: re.sub(r'\\(["\\])', r"\1", m[1]), word) for word in words]
+
+
+def _parse(words: list[str]) -> tuple[str, Callable[[Tracker], str]]:
+    match words:
+        case ["close", id, *reason]:
+            return "close", lambda t: t.close(id, " ".join(reason) or "Closed", force=True)["id"]
+        case ["update", id, *pairs] if pairs:
+            changes = _changes(pairs)
+            return "update", lambda t: t.update(id, **changes)["id"]
+        case ["create", issue_type, priority, *title] if title:
+            fields: Any = {"issue_type": issue_type, "priority": checked_priority(priority)}
+            return "create", lambda t: t.create(" ".join(title), **fields)["id"]
+        case ["dep", "add", id, target, *kind] if len(kind) < 2:
+            arrow = "{issue_id}->{depends_on_id}"
+            return "dep.add", lambda t: arrow.format(**t.link(id, target, *kind))
+        case ["dep", "remove" | "rm", id, target]:
+            return "dep.remove", lambda t: "->".join(t.unlink(id, target))
+    raise Refusal(
+        f"unsupported batch command {' '.join(words)[:80]!r}", hint=f"use: {'; '.join(FORMS)}"
+    )
+
+
+def _changes(pairs: list[str]) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if key not in _UPDATE_KEYS or not equals:
+            hint = f"give KEY=VALUE for any of: {', '.join(_UPDATE_KEYS)}"
+            raise Refusal(f"update: unsupported key {pair[:80]!r}", hint=hint)
+        if key == "force" and value.lower() not in ("true", "false", "1", "0"):
+            raise Refusal(f"update: invalid force={value[:40]}", hint="use true or false")
+        changes[key] = value.lower() in ("true", "1") if key == "force" else value
+    return changes

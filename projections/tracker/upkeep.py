@@ -1,0 +1,69 @@
+"""Finds issues that need attention: those gone quiet, and those that say too little."""
+
+from collections.abc import Sequence
+from heapq import nsmallest
+from typing import TypedDict
+
+from msgspec.structs import replace
+
+from beadlog.projections.times import DAY_US
+from beadlog.projections.tracker import listing, records
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules.validation import missing_sections
+from beadlog.projections.tracker.session import Sessions
+from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.tracker.vocabulary import IN_PROGRESS, OPEN
+
+
+class Finding(TypedDict):
+    id: str
+    title: str
+    type: str
+    missing: list[str]
+    warnings: int
+
+
+def stale(
+    tracker: Sessions, wanted: Filter | None = None, *, days: int = 30, limit: int | None = 50
+) -> list[Issue]:
+    """Issues not updated for `days`, the quietest first: open and in progress, unless told."""
+    given = _with_statuses(wanted, OPEN, IN_PROGRESS)
+
+    def query(board: Board) -> list[Issue]:
+        listing.check_filter(board, given)
+        cutoff = board.now - days * DAY_US
+        quiet = (bead for bead in listing.listed(board, given) if bead.updated_at < cutoff)
+        beads = nsmallest(limit or board.size(), quiet, lambda bead: (bead.updated_at, bead.id))
+        return [records.issue(board, bead) for bead in beads]
+
+    return tracker.read(query)
+
+
+def lint(
+    tracker: Sessions, ids: Sequence[str] = (), wanted: Filter | None = None
+) -> tuple[int, list[Finding]]:
+    """How many issues were checked (the open ones, unless told), and those that lack a heading."""
+    given = _with_statuses(wanted, OPEN)
+
+    def query(board: Board) -> tuple[int, list[Finding]]:
+        listing.check_filter(board, given)
+        beads = map(board.find, ids) if ids else listing.listed(board, given)
+        findings = list(map(_finding, beads))
+        return len(findings), [finding for finding in findings if finding["missing"]]
+
+    return tracker.read(query)
+
+
+def _with_statuses(wanted: Filter | None, *usual: str) -> Filter:
+    wanted = wanted or Filter()
+    return wanted if wanted.statuses or wanted.include_closed else replace(wanted, statuses=usual)
+
+
+def _finding(bead: Bead) -> Finding:
+    names = missing_sections(bead.issue_type, bead.description, bead.acceptance_criteria)
+    missing = [f"## {name}" for name in names]
+    return Finding(
+        id=bead.id, title=bead.title, type=bead.issue_type, missing=missing, warnings=len(missing)
+    )
