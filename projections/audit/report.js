@@ -60,7 +60,7 @@ function showSummary() {
   byId("remarks").append(...notes.map((note) => el("li", "muted", note)));
   const now = data.work.at(-1) ?? [0, 0, 0, 0];
   const accepted = data.beads.flatMap(outcomes).filter((outcome) => outcome === "accepted");
-  const tiles = { Open: now[1], Ready: now[2], Closed: now[3], "Accepted by judges": accepted.length,
+  const tiles = { Open: now[1], Ready: now[2], Closed: now[3], Accepted: accepted.length,
     Findings: findings.length, Clones: data.activity.clones.length };
   for (const [name, value] of Object.entries(tiles)) {
     byId("tiles").append(el("div", "tile", el("b", "", number(value)), el("span", "muted", name)));
@@ -152,7 +152,8 @@ function eventList(bead, history) {
   }, 50);
 }
 
-function roundCard(round, index) {
+function roundCard(round, index, rounds) {
+  const outcome = round.outcome === "pending" && index + 1 < rounds.length ? "superseded" : round.outcome;
   const verdicts = round.verdicts.flatMap((v) => [
     el("p", "", el("b", "", `${v.judge.toUpperCase()} `), badge(v.verdict || "not judged"),
       v.score === null ? "" : ` score ${v.score}`, v.actor && el("span", "muted", ` by ${v.actor}`)),
@@ -160,7 +161,7 @@ function roundCard(round, index) {
   ]);
   const decided = round.decider && `Decided by ${round.decider}${round.reason && `: ${round.reason}`}`;
   return el("div", "round",
-    el("p", "", el("b", "", `Round ${index + 1} `), badge(round.outcome), " ", round.override && badge("override", "warn")),
+    el("p", "", el("b", "", `Round ${index + 1} `), badge(outcome), " ", round.override && badge("override", "warn")),
     el("p", "muted", `Submitted by ${round.student || "an unnamed student"}, ${when(round.time)}`),
     el("p", "text", round.output), verdicts, decided && el("p", "muted", decided));
 }
