@@ -1,4 +1,8 @@
-"""Frees the space of a stream that is never synced, by copying the events still wanted."""
+"""Frees the space of a stream that is never synced, by copying the events still wanted.
+
+The copy goes to new segments, which do not follow on from the old ones and so count as a torn
+tail until the head names them. That one write is the switch: a crash leaves one log or the other.
+"""
 
 from collections.abc import Callable
 
@@ -7,56 +11,59 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.segments import OWN, RECEIVED, Position
 from beadlog.eventstore.store import Store
+from beadlog.eventstore.stream import Head, Stream
+
+Chooser = Callable[[View[P], bytes, list[Event]], list[Event]]
+"""Given a subject and its events, oldest first, says which of them stay."""
 
 
-def compact(store: Store[P], stream: str, is_wanted: Callable[[View[P], Event], bool]) -> int:
+def compact(store: Store[P], stream: str, still_wanted: Chooser[P]) -> int:
     """Drop the other events from the own log, and say how many went.
 
-    Kept events keep their hashes, so the chain has gaps afterwards. Only their subjects are
-    folded again, which spares the other streams of the store a rebuild.
+    Kept events keep their hashes, so the chain has gaps afterwards. Only the subjects that lose
+    events are folded again, which spares the other streams of the store a rebuild.
     """
     files = store.streams[stream]
-    log = files.logs[OWN]
 
     def rewrite(view: View[P]) -> int:
         head = store.follower.heads[stream]
-        end = head[OWN]
-        kept: list[Event] = []
-        dropped: list[Event] = []
-        for event in log.read(end.rewound(), end):
-            (kept if is_wanted(view, event) else dropped).append(event)
-        fresh = end
-        if dropped:
-            _refold(view, stream, kept, dropped)
-            fresh = Position(end.segment + 1, end.segment + 1)
+        events = list(files.logs[OWN].read(head[OWN].rewound(), head[OWN]))
+        dropped = _unwanted(view, events, still_wanted)
         try:
             if dropped:
-                # Until the head names it, the new segment does not follow on and counts as torn.
-                fresh = log.append(fresh, kept) if kept else fresh
-                files.acknowledge((fresh, head[RECEIVED]))
-            for segment in log.segments():
-                if segment < fresh.first_segment:
-                    files.disk.remove(log.path(segment))
+                kept = [event for event in events if event.hash not in dropped]
+                _refold(view, stream, kept, dropped)
+                head = store.follower.heads[stream] = _switch(files, head, kept)
+                view.register(stream, kept, set())
+                store.save_checkpoint()
+            files.drop_superseded(head)
         except OSError as error:
             raise StorageFailure("compact the log", error) from None
-        if dropped:
-            for event in kept:
-                view.locations[stream].put(event.hash, event.location)
-            store.follower.heads[stream] = (fresh, head[RECEIVED])
-            store.save_checkpoint()
         return len(dropped)
 
     return store.exclusively(rewrite)
 
 
-def _refold(view: View[P], stream: str, kept: list[Event], dropped: list[Event]) -> None:
-    touched = {event.header.subject for event in dropped}
-    for subject in touched:
-        view.projection.save(stream, subject, None)
+def _unwanted(view: View[P], events: list[Event], still_wanted: Chooser[P]) -> dict[bytes, Event]:
+    histories: dict[bytes, list[Event]] = {}
+    for event in events:
+        histories.setdefault(event.header.subject, []).append(event)
+    dropped = {event.hash: event for event in events}
+    for subject, history in histories.items():
+        for event in still_wanted(view, subject, history):
+            del dropped[event.hash]
+    return dropped
+
+
+def _refold(view: View[P], stream: str, kept: list[Event], dropped: dict[bytes, Event]) -> None:
+    touched = dict.fromkeys(event.header.subject for event in dropped.values())
+    view.forget(stream, touched)
     view.fold(stream, (event for event in kept if event.header.subject in touched))
     view.projection.settle()
-    for event in dropped:
-        view.locations[stream].delete(event.hash)
-    for tip in list(view.tips[stream].keys()):
-        view.tips[stream].delete(tip)
-    view.register(stream, kept, set())
+
+
+def _switch(files: Stream, head: Head, kept: list[Event]) -> Head:
+    end = Position(head[OWN].segment + 1, head[OWN].segment + 1)
+    fresh = (files.logs[OWN].append(end, kept) if kept else end, head[RECEIVED])
+    files.acknowledge(fresh)
+    return fresh

@@ -1,0 +1,70 @@
+"""`bd merge-slot`."""
+
+from collections.abc import Mapping
+
+import click
+from msgspec import Raw, json
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.workflow_flags import workflows
+from beadlog.eventstore.errors import Refusal
+
+
+@click.group("merge-slot", cls=parsing.Group)
+def command() -> None:
+    """Take turns at merging."""
+
+
+@command.command()
+@click.pass_obj
+def create(app: App) -> None:
+    """Create the slot, unless it exists."""
+    slot_id, status = workflows(app).merge_slot.create()
+    _report(app, {"id": slot_id, "status": status}, f"✓ Merge slot: {slot_id}")
+
+
+@command.command()
+@click.pass_obj
+def check(app: App) -> None:
+    """Say who holds the slot, and who waits for it."""
+    slot = workflows(app).merge_slot.check()
+    if "error" in slot:
+        line = f"Merge slot not found: {slot['id']}; `bd merge-slot create` makes it"
+    elif slot["available"]:
+        line = f"✓ Merge slot available: {slot['id']}"
+    else:
+        line = f"○ Merge slot held: {slot['id']}\n  Holder: {slot['holder']}"
+    waiters = f"\n  Waiters: {', '.join(slot['waiters'])}" if slot.get("waiters") else ""
+    _report(app, slot, line + waiters)
+
+
+@command.command()
+@click.option("--holder", default="", help="Who takes it; the actor by default.")
+@click.option("--wait", is_flag=True, help="If it is held, join the queue. This does not block.")
+@click.pass_obj
+def acquire(app: App, holder: str, wait: bool) -> None:
+    """Take the slot, or exit 1 if it is held."""
+    outcome = workflows(app).merge_slot.acquire(holder, wait=wait)
+    if outcome["acquired"]:
+        _report(app, outcome, f"✓ Acquired merge slot: {outcome['id']} ({outcome['holder']})")
+        return
+    _report(app, outcome)
+    hint = (
+        f"you are number {outcome['position']} in the queue" if wait else "--wait joins the queue"
+    )
+    raise Refusal(f"slot held by {outcome['holder']}", hint=hint)
+
+
+@command.command()
+@click.option("--holder", default="", help="Refuse unless this is who holds it.")
+@click.pass_obj
+def release(app: App, holder: str) -> None:
+    """Free the slot."""
+    slot_id = workflows(app).merge_slot.release(holder)
+    _report(app, {"id": slot_id, "released": True}, f"✓ Released merge slot: {slot_id}")
+
+
+def _report(app: App, value: Mapping[str, object], *lines: str) -> None:
+    """bd gives these objects no `schema_version`, which `Output` adds to a dict alone."""
+    app.output.result(Raw(json.encode(value)), *lines)

@@ -1,0 +1,122 @@
+"""From the text of a file to a `Formula`."""
+
+import json
+import tomllib
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import ValidationError, convert
+from msgspec.structs import replace
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.workflows.formulas.model import WORKFLOW, Formula, Origin, Steps
+
+MAX_FILE_CHARACTERS = 4 * 1024 * 1024
+MAX_NESTING = 64
+"""Of tables and arrays. A level of `children` takes two, and a loop three."""
+
+_USERS_TABLES = ("vars", "expand_vars", "metadata", "args", "output")
+_KEYWORDS = ("type", "phase")
+
+
+def parse(text: str, source: str, warn: Callable[[str], None] = lambda message: None) -> Formula:
+    """JSON if `source` ends in `.json`, otherwise TOML. Unknown keys are ignored."""
+    data = _tidy(parse_data(text, source))
+    if isinstance(declared := data.get("vars"), dict):
+        data["vars"] = {n: _variable(n, v, source, warn) for n, v in declared.items()}
+    try:
+        formula = convert({**data, "source": source}, Formula)
+    except ValidationError as error:
+        raise _unreadable(source, str(error).replace("`$.", "`")) from None
+    return replace(
+        formula,
+        version=formula.version or 1,
+        type=formula.type or WORKFLOW,
+        steps=_located(formula.steps, source, "steps"),
+        template=_located(formula.template, source, "template"),
+    )
+
+
+def parse_data(text: str, source: str) -> dict[str, Any]:
+    """All that the file holds, unknown keys included."""
+    if len(text) > MAX_FILE_CHARACTERS:
+        raise _unreadable(source, f"it is over the limit of {MAX_FILE_CHARACTERS >> 20} MiB")
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
+    try:
+        data = json.loads(text) if _is_json(source) else tomllib.loads(text)
+        is_too_deep = _is_deeper(data, MAX_NESTING)
+    except RecursionError:
+        is_too_deep = True
+    except ValueError as error:
+        raise _unreadable(source, str(error)) from None
+    if is_too_deep:
+        raise _unreadable(source, f"it is nested past the limit of {MAX_NESTING} levels")
+    if not isinstance(data, dict):
+        raise _unreadable(source, "expected an object with the key `formula`")
+    return data
+
+
+def _is_json(source: str) -> bool:
+    return source.lower().removesuffix(".gz").endswith(".json")
+
+
+def _unreadable(source: str, problem: str) -> Refusal:
+    syntax = "JSON" if _is_json(source) else "TOML"
+    return Refusal(
+        f"cannot parse {source}: {problem}",
+        hint=f"a formula is {syntax} with the keys that `bd formula schema` lists",
+    )
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
+
+
+def _tidy(value: Any) -> Any:
+    """As bd reads a file, keys are in any case and null is absent. So are keywords, here."""
+    if isinstance(value, list):
+        return [_tidy(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table: dict[str, Any] = {}
+    for given, item in value.items():
+        key = given.strip().lower()
+        if key in _KEYWORDS and isinstance(item, str):
+            table[key] = item.strip().lower()
+        elif key == "priority" and isinstance(item, str | float):
+            table[key] = _priority(item)
+        elif item is not None:
+            table[key] = item if key in _USERS_TABLES else _tidy(item)
+    return table
+
+
+def _priority(given: str | float) -> object:
+    digits = str(given).strip().upper().removeprefix("P").removesuffix(".0")
+    return int(digits) if digits.isdecimal() and len(digits) < 9 else given
+
+
+def _variable(name: str, given: Any, source: str, warn: Callable[[str], None]) -> Any:
+    if isinstance(given, str) and not _is_json(source):
+        return {"default": given}
+    if not isinstance(given, dict):
+        raise _unreadable(source, f'vars.{name} must be a table, such as {{default = "x"}}')
+    table = _tidy(given)
+    if not isinstance(table.get("default", ""), str):
+        warn(f"{source}: vars.{name}: the default is ignored; put it in quotes")
+        del table["default"]
+    return table
+
+
+def _located(steps: Steps, file: str, path: str) -> Steps:
+    located = []
+    for index, step in enumerate(steps):
+        place, loop = f"{path}[{index}]", step.loop
+        if loop:
+            loop = replace(loop, body=_located(loop.body, file, f"{place}.loop.body"))
+        children = _located(step.children, file, f"{place}.children")
+        located.append(replace(step, origin=Origin(file, place), children=children, loop=loop))
+    return tuple(located)

@@ -1,0 +1,102 @@
+"""Replacing steps by others while the edges around them stay whole."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from beadlog.projections.workflows.formulas.kitchen import Kitchen
+from beadlog.projections.workflows.formulas.model import Origin, Step, Steps, walk
+
+
+class Replacement(NamedTuple):
+    steps: Steps
+    exits: tuple[str, ...]
+    """What the dependents of the replaced step need instead."""
+
+
+def splice(
+    kitchen: Kitchen, steps: Steps, replacement_of: Callable[[Step], Replacement | None]
+) -> Steps:
+    """Offer every step, children first, for replacement."""
+    exits: dict[str, tuple[str, ...]] = {}
+    stands_for: dict[str, str] = {}
+    step_count = edge_count = 0
+
+    def visit(step: Step) -> Steps:
+        nonlocal step_count
+        step = replace(step, children=tuple(new for c in step.children for new in visit(c)))
+        found = replacement_of(step)
+        if found is None:
+            step_count += 1
+            return (step,)
+        new_ids = [new.id for new in walk(found.steps)]
+        step_count += len(new_ids) - sum(1 for _ in walk(step.children))
+        kitchen.limit(step, steps=step_count)
+        exits[step.id] = found.exits
+        if step.id in new_ids:
+            stands_for.update(dict.fromkeys(new_ids, step.id))
+        return found.steps
+
+    def redirect(step: Step, target: str) -> tuple[str, ...]:
+        nonlocal edge_count
+        # A template may keep its target's id, and then its own edges mean that step.
+        moved = (target,) if stands_for.get(step.id) == target else exits.get(target, (target,))
+        edge_count += len(moved)
+        kitchen.limit(step, edges=edge_count)
+        return moved
+
+    spliced = tuple(new for step in steps for new in visit(step))
+    return rewired(spliced, redirect) if exits else spliced
+
+
+def edited(steps: Steps, edit: Callable[[Step], Step]) -> Steps:
+    """With `edit` applied to every step, at any depth."""
+    return tuple(edit(replace(step, children=edited(step.children, edit))) for step in steps)
+
+
+def rewired(steps: Steps, targets: Callable[[Step, str], tuple[str, ...]]) -> Steps:
+    """With each edge pointing at the `targets` that are given for it, which may be none."""
+
+    def rewire(step: Step) -> Step:
+        def moved(ids: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(new for old in ids for new in targets(step, old)))
+
+        waits_for = step.waits_for
+        if step.spawner and not (spawners := moved((step.spawner,))):
+            waits_for = ""
+        elif step.spawner and waits_for.startswith("children-of("):
+            waits_for = f"children-of({spawners[-1]})"
+        needs, depends_on = moved(step.needs), moved(step.depends_on)
+        return replace(step, needs=needs, depends_on=depends_on, waits_for=waits_for)
+
+    return edited(steps, rewire)
+
+
+def in_place_of(kitchen: Kitchen, old: Step, steps: Steps) -> Steps:
+    """Hand on what held `old` back: its condition to all `steps`, the rest to those that start."""
+    inside = {step.id for step in walk(steps)}
+    handed = []
+    for step in steps:
+        if inside.isdisjoint(step.blockers):
+            if old.gate and step.gate:
+                kitchen.fault(old, f'its gate cannot pass to "{step.id}", which has one')
+            step = replace(
+                step,
+                needs=old.needs + step.needs,
+                depends_on=old.depends_on + step.depends_on,
+                gate=step.gate or old.gate,
+                waits_for=step.waits_for or old.waits_for,
+            )
+        handed.append(_conditional(step, old))
+    kitchen.limit(old, edges=sum(len(step.blockers) for step in handed))
+    return tuple(handed)
+
+
+def _conditional(step: Step, old: Step) -> Step:
+    if not old.condition:
+        return step
+    origin = step.origin or Origin()
+    outer = (*origin.conditions, old.condition, *(old.origin or Origin()).conditions)
+    origin = replace(origin, conditions=outer)
+    return replace(step, condition=step.condition or old.condition, origin=origin)

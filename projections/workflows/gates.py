@@ -1,0 +1,222 @@
+"""Gates, which hold work back until something outside has happened: `workflows.gates`."""
+
+import subprocess
+from collections.abc import Iterable
+from datetime import timedelta
+from functools import cache
+from itertools import islice
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.durations import parse_duration_ns
+from beadlog.projections.tracker import events, records
+from beadlog.projections.tracker.board import Board, NotFound
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules import creation, editing, guards, lifecycle, links
+from beadlog.projections.tracker.rules.values import check_text
+from beadlog.projections.tracker.service import Tracker
+from beadlog.projections.tracker.session import Session
+from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.tracker.vocabulary import BLOCKS, CLOSED
+from beadlog.projections.workflows import gate_checks, trees
+from beadlog.projections.workflows.awaiting import find_awaited
+from beadlog.projections.workflows.blueprints import gate_fields
+from beadlog.projections.workflows.gate_checks import CHECKED_TYPES, GH_RUN, Finding, repo_of
+from beadlog.projections.workflows.github import TIMEOUT_S, GitHub
+from beadlog.projections.workflows.run_matching import best_run
+from beadlog.projections.workspace import Workspace
+
+
+class Gates:
+    def __init__(self, workspace: Workspace, tracker: Tracker) -> None:
+        self.github = GitHub(workspace.location.start, workspace.environ)
+        self._workspace = workspace
+        self._tracker = tracker
+
+    def create(
+        self,
+        blocks: str,
+        type: str = "human",
+        *,
+        await_id: str = "",
+        timeout: str = "",
+        reason: str = "",
+    ) -> Issue:
+        """Put a gate before an issue. `timeout` is a duration such as `1h30m`."""
+        timeout_ns = parse_duration_ns(timeout, "timeout") if timeout else 0
+
+        def decide(session: Session) -> Issue:
+            held, uid = _find(session.board, blocks, "issue"), session.random(events.UID_BYTES)
+            guards.refuse_template(held)
+            fields = gate_fields(type.strip().lower(), await_id, timeout_ns, repo_of(held))
+            fields["description"] = f"Ad-hoc gate blocking {held.id}"
+            fields["description"] += f"\n\nReason: {reason}" if reason else ""
+            session.emit(creation.create(session.board, session.author, uid, fields))
+            session.emit(links.link(session.board, session.actor, held, session.board[uid], BLOCKS))
+            return records.issue(session.board, session.board[uid])
+
+        return self._tracker.write(decide)
+
+    def entries(self, *, include_closed: bool = False, limit: int = 0) -> list[Issue]:
+        def query(board: Board) -> list[Issue]:
+            gates = islice(_gates(board, unclosed=not include_closed), limit or None)
+            return [records.issue(board, gate) for gate in gates]
+
+        return self._tracker.read(query)
+
+    def show(self, id: str) -> Issue:
+        return self._tracker.read(lambda board: records.issue(board, _gate(board, id)))
+
+    def resolve(self, id: str, reason: str = "") -> Issue:
+        """Close a gate without checking it."""
+        check_text("reason", reason)
+
+        def decide(session: Session) -> Issue:
+            gate = _gate(session.board, id)
+            _close(session, gate, reason)
+            return records.issue(session.board, session.board[gate.uid])
+
+        return self._tracker.write(decide)
+
+    def add_waiter(self, id: str, waiter: str) -> bool:
+        """False if the name was there already. Nobody is notified."""
+
+        def decide(session: Session) -> bool:
+            gate = _gate(session.board, id)
+            guards.refuse_template(gate)
+            waiters = {"waiters": tuple(dict.fromkeys((*gate.waiters, waiter)))}
+            return session.emit(editing.update(session.board, session.actor, gate, waiters))
+
+        return self._tracker.write(decide)
+
+    def check(self, type: str = "all", *, limit: int = 0, dry_run: bool = False) -> list[Finding]:
+        """Close the gates that are satisfied. `type` is one that can be checked, `gh` or `all`."""
+        kinds = [kind for kind in CHECKED_TYPES if type in ("", "all", kind, kind.split(":")[0])]
+        if not kinds and type != "human":
+            choices = ", ".join(("all", "gh", *CHECKED_TYPES))
+            raise Refusal(f'invalid gate type "{type}"', hint=f"use one of {choices}")
+        gates = self._open(kinds)[: limit or None]
+        findings = [self._examine(gate) for gate in gates]
+        if not dry_run:
+            self._record(zip(gates, findings, strict=True))
+        return findings
+
+    def unmet(self, id: str) -> Refusal | None:
+        """Why `close` must leave this issue open, if it is a gate. A failed check only warns."""
+        gate = self._tracker.read(lambda board: board.find(id))
+        is_checked = gate.issue_type == trees.GATE and gate.await_type in CHECKED_TYPES
+        if not is_checked or gate.status == CLOSED:
+            return None
+        finding = self._examine(gate)
+        if finding.outcome == gate_checks.ERROR:
+            self._workspace.surroundings.warn(f"could not check gate {gate.id}: {finding.reason}")
+        elif finding.outcome != gate_checks.RESOLVED:
+            return Refusal(
+                f"cannot close {gate.id}: gate condition not satisfied: {finding.reason} "
+                "(use --force to override)",
+                hint="`bd gate check` closes it once it is satisfied",
+            )
+        return None
+
+    def discover(
+        self,
+        *,
+        branch: str = "",
+        limit: int = 10,
+        max_age: timedelta = timedelta(minutes=30),
+        dry_run: bool = False,
+    ) -> list[Finding]:
+        """Give `gh:run` gates that lack a run's number that of the likeliest recent run."""
+        gates = [gate for gate in self._open([GH_RUN]) if not gate_checks.is_run_id(gate.await_id)]
+        here, commit = self.github.checked_out() if gates else ("", "")
+        since = self._tracker.access.now() - max_age // timedelta(microseconds=1)
+        runs_in = cache(lambda repo: self.github.runs_on(branch or here, limit, repo))
+        findings = []
+        for gate in gates:
+            run = best_run(gate, runs_in(repo_of(gate)), here, commit, since)
+            reason = f"run {run.database_id} ({run.status})" if run else "no matching run found"
+            run_id = str(run.database_id) if run else ""
+            findings.append(Finding(gate.id, gate_checks.PENDING, reason, run_id))
+        if not dry_run:
+            self._record(zip(gates, findings, strict=True))
+        return findings
+
+    def escalate(self, finding: Finding) -> None:
+        """Tell Gas Town's `gt` of a gate that failed. If that fails too, it is a warning."""
+        text = f"Gate {finding.id} needs attention: {finding.reason}"
+        try:
+            subprocess.run(
+                ["gt", "escalate", f"Gate escalation: {finding.id}", "-s", "HIGH", "-m", text],
+                cwd=self._workspace.location.start,
+                env=self._workspace.environ,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=TIMEOUT_S,
+                check=True,
+            )
+        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            self._workspace.surroundings.warn(f"escalation failed for {finding.id}: {error}")
+
+    def _open(self, kinds: list[str]) -> list[Bead]:
+        def query(board: Board) -> list[Bead]:
+            return trees.in_order(
+                [g for g in _gates(board, unclosed=True) if g.await_type in kinds]
+            )
+
+        return self._tracker.read(query)
+
+    def _examine(self, gate: Bead) -> Finding:
+        now = self._tracker.access.now()
+        return gate_checks.examine(
+            gate, now, self.github, lambda await_id: find_awaited(self._workspace, await_id)
+        )
+
+    def _record(self, results: Iterable[tuple[Bead, Finding]]) -> None:
+        news = [(gate, f) for gate, f in results if f.run_id or f.outcome == gate_checks.RESOLVED]
+
+        def decide(session: Session) -> None:
+            for asked, finding in news:
+                gate = session.board.get(asked.uid)
+                # The answers came with no lock held, so the question may have changed since.
+                if gate is None or _question(gate) != _question(asked):
+                    continue
+                if finding.run_id:
+                    found = {"await_id": finding.run_id}
+                    session.emit(editing.update(session.board, session.actor, gate, found))
+                if finding.outcome == gate_checks.RESOLVED:
+                    _close(session, gate, finding.reason)
+
+        if news:
+            self._tracker.write(decide)
+
+
+def _question(gate: Bead) -> tuple[object, ...]:
+    return gate.await_type, gate.await_id, gate.timeout, repo_of(gate)
+
+
+def _gates(board: Board, *, unclosed: bool) -> Iterable[Bead]:
+    gates = trees.find_all(board, issue_type=trees.GATE, unclosed=unclosed)
+    return (gate for gate in gates if not gate.is_template)
+
+
+def _find(board: Board, reference: str, what: str) -> Bead:
+    try:
+        return board.find(reference)
+    except NotFound as missing:
+        raise Refusal(
+            f"{what} not found: {reference}", hint=missing.hint, code=missing.code
+        ) from None
+
+
+def _gate(board: Board, reference: str) -> Bead:
+    gate = _find(board, reference, "gate")
+    if gate.issue_type != trees.GATE:
+        raise Refusal(
+            f"{gate.id} is not a gate issue (type={gate.issue_type})",
+            hint="`bd gate list` shows the gates",
+        )
+    return gate
+
+
+def _close(session: Session, gate: Bead, reason: str) -> None:
+    if session.emit(lifecycle.close(session.board, session.actor, gate, reason, force=True)):
+        session.emit(lifecycle.close_finished_roots(session.board, gate))

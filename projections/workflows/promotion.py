@@ -1,0 +1,97 @@
+"""Making wisps permanent, whole or as a digest. Run again after a crash, each finishes its work."""
+
+from typing import NotRequired, TypedDict
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import Change
+from beadlog.projections.tracker import events
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules import creation, deletion, editing, links, values
+from beadlog.projections.tracker.rules.permanence import make_permanent, retire_wisp
+from beadlog.projections.tracker.session import Session
+from beadlog.projections.tracker.vocabulary import CLOSED, PARENT_CHILD, TRACKER
+from beadlog.projections.workflows import trees
+from beadlog.projections.workflows.stamping import shared_uid
+
+_EXCERPT_CHARACTERS = 200
+
+
+class Squashed(TypedDict):
+    molecule_id: str
+    digest_id: str
+    squashed_ids: list[str]
+    squashed_count: int
+    deleted_count: int
+    kept_children: bool
+    wisp_squash: NotRequired[bool]
+
+
+def promote(session: Session, bead: Bead, reason: str) -> None:
+    if bead.is_local or bead.ephemeral:
+        make_permanent(session, bead)
+        if reason:
+            text = f"Promoted from wisp to permanent bead: {reason}"
+            board, nonce = session.board, session.random(events.UID_BYTES)
+            session.emit(editing.add_comment(board, board[bead.uid], session.actor, text, nonce))
+    elif not session.emit(retire_wisp(session.board, bead.uid)):
+        raise Refusal(f"{bead.id} is not a wisp (already persistent)", hint="it syncs as it is")
+
+
+def squashable(board: Board, root: Bead) -> list[Bead]:
+    return [bead for bead in trees.members(board, root)[1:] if bead.ephemeral]
+
+
+def squash(session: Session, root: Bead, summary: str, *, keep_children: bool) -> Squashed:
+    wisps = squashable(session.board, root)
+    result: Squashed = {
+        "molecule_id": root.id,
+        "digest_id": "",
+        "squashed_ids": [wisp.id for wisp in wisps],
+        "squashed_count": len(wisps),
+        "deleted_count": 0 if keep_children else len(wisps),
+        "kept_children": keep_children,
+    }
+    is_half_done = session.emit(retire_wisp(session.board, root.uid))
+    if not wisps:
+        return result
+    if root.ephemeral:
+        make_permanent(session, root)
+        if root.status != CLOSED:
+            reason = {"reason": f"Squashed: {len(wisps)} steps"}
+            session.emit([Change(TRACKER, root.uid, events.Closed(), reason)])
+    if root.ephemeral or is_half_done:
+        result["wisp_squash"] = True
+    result["digest_id"] = _digest(session, session.board[root.uid], wisps, summary).id
+    if not keep_children:
+        session.emit(deletion.delete(session.board, wisps).changes)
+    return result
+
+
+def _digest(session: Session, root: Bead, wisps: list[Bead], summary: str) -> Bead:
+    # Named for what it sums up, so that a second run finds it and makes no other.
+    uid = shared_uid(session.board, b"".join([root.uid, *sorted(wisp.uid for wisp in wisps)]))
+    body = {"description": summary or _outline(root, wisps)}
+    if (made := session.board.get(uid)) is not None:
+        session.emit(editing.update(session.board, session.actor, made, body) if summary else ())
+        return session.board[uid]
+    fields = body | {
+        "title": f"Digest: {root.title}".encode()[: values.MAX_TITLE_BYTES].decode(errors="ignore"),
+        "status": CLOSED,
+        "close_reason": f"Squashed from {len(wisps)} wisps",
+        "priority": root.priority,
+    }
+    session.emit(creation.create(session.board, session.author, uid, fields))
+    session.emit(links.link(session.board, session.actor, session.board[uid], root, PARENT_CHILD))
+    return session.board[uid]
+
+
+def _outline(root: Bead, wisps: list[Bead]) -> str:
+    done = sum(wisp.status == CLOSED for wisp in wisps)
+    lines = [f"## {root.title}", "", f"Completed: {done}/{len(wisps)}", ""]
+    for number, wisp in enumerate(wisps, 1):
+        lines.append(f"{number}. **[{wisp.status}]** {wisp.title}")
+        if wisp.close_reason:
+            outcome = " ".join(wisp.close_reason.split())[:_EXCERPT_CHARACTERS]
+            lines.append(f"   Outcome: {outcome}")
+    return "\n".join(lines)

@@ -1,0 +1,224 @@
+"""Listing, promoting and clearing away wisps: `workflows.wisps`."""
+
+from collections.abc import Callable, Collection, Iterable
+from datetime import timedelta
+from fnmatch import fnmatchcase
+from typing import NamedTuple, NotRequired, TypedDict
+
+from beadlog.projections.times import DAY_US, format_time
+from beadlog.projections.tracker import records
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.indexes import EVERY_BEAD, UNLISTED
+from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.rules import deletion
+from beadlog.projections.tracker.service import Tracker
+from beadlog.projections.tracker.session import Outcomes, Session
+from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type
+from beadlog.projections.workflows import promotion, sweeping, trees
+from beadlog.projections.workspace import Workspace
+
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class WispEntry(TypedDict):
+    id: str
+    title: str
+    status: str
+    priority: int
+    type: str
+    labels: NotRequired[list[str]]
+    created_at: str
+    updated_at: str
+    old: NotRequired[bool]
+
+
+class Removal(NamedTuple):
+    """What was deleted, or in a dry run would be."""
+
+    ids: list[str]
+    dependencies: int
+    labels: int
+    references_updated: int
+    orphans: list[str]
+    """Issues that stay, and depended on one that went."""
+    events: int = 0
+    """How many left the local log."""
+    pinned_skipped: int = 0
+    is_wisp: bool = True
+
+
+class Wisps:
+    """Each call that deletes also gives the disk space back."""
+
+    def __init__(self, workspace: Workspace, tracker: Tracker) -> None:
+        self._workspace = workspace
+        self._tracker = tracker
+
+    def entries(self, *, include_closed: bool = False, issue_type: str = "") -> list[WispEntry]:
+        """The last updated first."""
+
+        def query(board: Board) -> list[WispEntry]:
+            wisps = (w for w in _ephemeral(board) if include_closed or w.status != CLOSED)
+            wanted = [w for w in wisps if canonical_type(issue_type) in ("", w.issue_type)]
+            wanted.sort(key=lambda wisp: (-wisp.updated_at, wisp.created_at))
+            return [_entry(wisp, board.now) for wisp in wanted]
+
+        return self._tracker.read(query)
+
+    def promote(self, id: str, reason: str = "") -> Issue:
+        """Make one wisp permanent, with the same id, edges, labels and comments.
+
+        A reason is added as one more comment.
+        """
+
+        def decide(session: Session) -> Issue:
+            bead = session.board.find(id)
+            promotion.promote(session, bead, reason)
+            return records.issue(session.board, session.board[bead.uid])
+
+        return self._tracker.write(decide)
+
+    def squashable(self, id: str) -> list[Issue]:
+        """The wisps that `squash` would sum up."""
+        return self._tracker.read(
+            lambda b: [records.issue(b, wisp) for wisp in promotion.squashable(b, b.find(id))]
+        )
+
+    def squash(
+        self, id: str, summary: str = "", *, keep_children: bool = False
+    ) -> promotion.Squashed:
+        """Replace a molecule's wisps by one closed, permanent digest."""
+        squashed = self._tracker.write(
+            lambda s: promotion.squash(s, s.board.find(id), summary, keep_children=keep_children)
+        )
+        if squashed["deleted_count"]:
+            self.sweep()
+        return squashed
+
+    def burn(self, id: str, *, dry_run: bool = False) -> Removal:
+        """Delete a molecule and its steps. Of a wisp, only the ephemeral ones go."""
+        return self._swept(self._burn(id, dry_run), dry_run)
+
+    def burn_each(self, ids: Iterable[str]) -> Outcomes[Removal]:
+        """Burn those that can be found, in one transaction."""
+        outcomes = self._tracker.each(ids, lambda id: self._burn(id, dry_run=False))
+        self.sweep()
+        return outcomes
+
+    def collect(
+        self,
+        idle: timedelta = timedelta(hours=1),
+        *,
+        include_closed: bool = False,
+        exclude_types: Collection[str] = (),
+        dry_run: bool = False,
+    ) -> Removal:
+        """Delete abandoned wisps, and the wisps that depend on them."""
+
+        def choose(board: Board) -> list[Bead]:
+            spared = board.infra_types() | set(map(canonical_type, exclude_types))
+            # A synced bead with the flag may be in use on another clone.
+            wisps = (w for w in _ephemeral(board) if w.is_local and not _is_pinned(w))
+            others = {w.uid: w for w in wisps if w.issue_type not in spared}
+            cutoff = board.now - idle // _MICROSECOND
+            doomed = [
+                others.pop(wisp.uid)
+                for wisp in list(others.values())
+                if wisp.updated_at < cutoff and (include_closed or wisp.status != CLOSED)
+            ]
+            for wisp in doomed:
+                doomed += (others.pop(uid) for _, uid in board.incoming(wisp) if uid in others)
+            return doomed
+
+        return self._swept(self._remove(choose, dry_run), dry_run)
+
+    def purge(
+        self,
+        *,
+        older_than_days: int = 0,
+        pattern: str = "",
+        exclude_types: Collection[str] = (),
+        dry_run: bool = False,
+    ) -> Removal:
+        """Delete closed ephemeral issues, except the pinned. `pattern` is a glob on ids."""
+        spared = set(map(canonical_type, exclude_types))
+        pinned: set[bytes] = set()
+
+        def choose(board: Board) -> list[Bead]:
+            cutoff = board.now - older_than_days * DAY_US
+            closed = [
+                wisp
+                for wisp in _ephemeral(board)
+                if wisp.status == CLOSED
+                and wisp.issue_type not in spared
+                and (not older_than_days or (wisp.closed_at or wisp.updated_at) <= cutoff)
+                and (not pattern or fnmatchcase(wisp.id, pattern))
+            ]
+            pinned.update(wisp.uid for wisp in closed if wisp.pinned)
+            return [wisp for wisp in closed if not wisp.pinned]
+
+        removal = self._swept(self._remove(choose, dry_run), dry_run)
+        return removal._replace(pinned_skipped=len(pinned))
+
+    def sweep(self) -> int:
+        """Free the space of deleted wisps and old leases, and say how many events went."""
+        return sweeping.sweep(self._workspace)
+
+    def _swept(self, removal: Removal, dry_run: bool) -> Removal:
+        return removal if dry_run else removal._replace(events=self.sweep())
+
+    def _burn(self, id: str, dry_run: bool) -> Removal:
+        is_wisp = self._tracker.read(lambda board: board.find(id).ephemeral)
+
+        def choose(board: Board) -> list[Bead]:
+            beads = trees.members(board, board.find(id))
+            return [bead for bead in beads if bead.ephemeral or not is_wisp]
+
+        return self._remove(choose, dry_run)._replace(is_wisp=is_wisp)
+
+    def _remove(self, choose: Callable[[Board], list[Bead]], dry_run: bool) -> Removal:
+        def plan(board: Board) -> deletion.Deletion:
+            return deletion.delete(board, choose(board))
+
+        def decide(session: Session) -> deletion.Deletion:
+            planned = plan(session.board)
+            session.emit(planned.changes)
+            return planned
+
+        done = self._tracker.read(plan) if dry_run else self._tracker.write(decide)
+        return Removal(
+            ids=[bead.id for bead in done.beads],
+            dependencies=done.dependencies_removed,
+            labels=sum(len(bead.labels) for bead in done.beads),
+            references_updated=done.references_updated,
+            orphans=[bead.id for bead in done.orphans],
+        )
+
+
+def _ephemeral(board: Board) -> list[Bead]:
+    """Read from the index's shelf of unlisted beads, so that no ordinary one is loaded."""
+    keys = board.state.indexes.listing.keys(EVERY_BEAD + b"\0" + UNLISTED)
+    return [bead for key in keys if (bead := board[key[-UID_BYTES:]]).ephemeral]
+
+
+def _is_pinned(bead: Bead) -> bool:
+    return bead.pinned or bead.status == PINNED
+
+
+def _entry(wisp: Bead, now: int) -> WispEntry:
+    entry: WispEntry = {
+        "id": wisp.id,
+        "title": wisp.title,
+        "status": wisp.status,
+        "priority": wisp.priority,
+        "type": wisp.issue_type,
+        "created_at": format_time(wisp.created_at),
+        "updated_at": format_time(wisp.updated_at),
+    }
+    if wisp.labels:
+        entry["labels"] = list(wisp.labels)
+    if now - wisp.updated_at > DAY_US:
+        entry["old"] = True
+    return entry
