@@ -1,6 +1,6 @@
 """Several issues and the edges between them, to be created together."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -33,6 +33,25 @@ class Link(NamedTuple):
 class Plan(NamedTuple):
     nodes: Sequence[Node]
     links: Sequence[Link] = ()
+    ignored: Sequence[str] = ()
+    """Fields of the file that mean nothing here."""
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> "Plan":
+        """A node's own fields win, and labels add up."""
+
+        def filled(node: Node) -> Node:
+            labels = [*defaults.get("labels", ()), *node.fields.get("labels", ())]
+            return node._replace(fields={**defaults, **node.fields, "labels": labels})
+
+        return self._replace(nodes=list(map(filled, self.nodes)))
+
+
+def numbered_lines(text: str, name: str) -> Iterator[tuple[str, str]]:
+    """Each line of a file with its place. A merge that was left unfinished is refused."""
+    for number, line in enumerate(text.replace("\r", "\n").split("\n"), 1):
+        if line.startswith(("<<<<<<< ", ">>>>>>> ")):
+            raise Refusal(f"{name}:{number}: git conflict marker", hint="finish the merge first")
+        yield f"{name}:{number}", line
 
 
 @contextmanager
