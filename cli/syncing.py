@@ -11,7 +11,7 @@ import click
 
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Failure
-from beadlog.projections import discovery
+from beadlog.projections import discovery, layout
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.exchange import sync
 from beadlog.sync.report import Report, Unfinished
@@ -23,25 +23,19 @@ def counted(number: int, noun: str = "event") -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-@contextmanager
-def workspace_or_new(app: App) -> Iterator[Workspace]:
+def workspace_or_new(app: App) -> Workspace:
     """The workspace, or one at the top of the repository that its first write will create."""
     try:
-        found = app.workspace
+        location = app.location
     except discovery.NoWorkspace:
-        start = os.path.realpath(app.directory)
-        checkout = discovery.find_checkout(start)
-        beads_dir = discovery.named_beads_dir(start, os.environ, app.flags.get("db")) or (
-            checkout.shared_beads_dir if checkout else os.path.join(start, discovery.FOLDER)
-        )
-        found = Workspace(
-            discovery.Location(beads_dir, start),
-            actor=app.flags.get("actor"),
-            read_only=bool(app.flags.get("readonly") or app.flags.get("at")),
-            surroundings=app.surroundings,
-        )
-    with found:
-        yield found
+        checkout = discovery.find_checkout(os.path.realpath(app.directory))
+        top = checkout.root if checkout else app.directory
+        location = discovery.plan_location(top, os.environ, app.flags.get("db"), app.output.warn)
+        location = location._replace(start=os.path.realpath(app.directory))
+    # A log made now would hide the issues in the original bd's database.
+    if location.awaits_moving_over and layout.bd_databases(location.files_dir):
+        raise discovery.NotMovedOver(location.files_dir)
+    return app.open(location)
 
 
 @contextmanager
@@ -60,12 +54,17 @@ def ending_git_on_signals() -> Iterator[None]:
 
 
 def run_sync(app: App, remote: str | None, **options: Any) -> None:
-    with workspace_or_new(app) as workspace, ending_git_on_signals():
-        if not discovery.is_workspace(workspace.beads_dir):
+    workspace = workspace_or_new(app)
+    location = workspace.location
+    with ending_git_on_signals():
+        if location.awaits_moving_over or not discovery.is_workspace(location.files_dir):
             from beadlog.sync.bootstrap import find_data
 
             if not (workspace.checkout and find_data(workspace, remote)):
-                raise discovery.NoWorkspace
+                is_bds = location.awaits_moving_over
+                raise (
+                    discovery.NotMovedOver(location.files_dir) if is_bds else discovery.NoWorkspace
+                )
         run_and_report(app, workspace, lambda: sync(workspace, remote, **options))
 
 

@@ -43,7 +43,7 @@ def remove_backup(workspace: Workspace) -> str:
 
 def backup_file(workspace: Workspace) -> str | None:
     folder = workspace.config.get(_KEY)
-    return folder and os.path.join(os.path.dirname(workspace.beads_dir), folder, FILE_NAME)
+    return folder and os.path.join(os.path.dirname(workspace.location.files_dir), folder, FILE_NAME)
 
 
 def sync_backup(workspace: Workspace) -> dict[str, Any]:

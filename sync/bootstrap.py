@@ -4,9 +4,7 @@ import os
 from contextlib import closing
 from typing import Literal, NamedTuple
 
-from beadlog.eventstore.stream import EMPTY_HEAD
-from beadlog.projections import layout
-from beadlog.projections.tracker.rules.settings import change_setting
+from beadlog.projections.initializing import is_initialized, settle_in
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.exchange import sync
 from beadlog.sync.git_mailbox import GitMailbox
@@ -36,25 +34,22 @@ def bootstrap(
     a `Failure` if there is a remote and it cannot be reached.
     """
     from beadlog.sync.backup import backup_file, restore_backup
+    from beadlog.sync.importing import default_path, import_file
 
     if source := find_data(workspace, remote):
         report = None if dry_run else sync(workspace, remote, push=False)
         return Bootstrap("sync", f"{source} has the project's events", source, report)
-    if is_started(workspace) and workspace.tracker.read(lambda board: board.size()):
+    if is_initialized(workspace) and workspace.tracker.read(lambda board: board.size()):
         return Bootstrap("none", "this workspace already has issues")
     if use_files and (backup := backup_file(workspace)) and os.path.isfile(backup):
         report = None if dry_run else restore_backup(workspace)
         return Bootstrap("restore", f"{backup} is a backup", backup, report)
-    export = os.path.join(
-        workspace.beads_dir, workspace.config.get("import.path") or "issues.jsonl"
-    )
+    export = default_path(workspace)
     if use_files and os.path.isfile(export) and os.path.getsize(export):
         if not dry_run:
-            from beadlog.sync.importing import import_file
-
             import_file(workspace, export)
         return Bootstrap("jsonl-import", f"{export} is an export", export)
-    action: Literal["init", "none"] = "none" if is_started(workspace) else "init"
+    action: Literal["init", "none"] = "none" if is_initialized(workspace) else "init"
     return Bootstrap(action, "no remote, backup or export has any issues")
 
 
@@ -62,15 +57,7 @@ def set_up(workspace: Workspace, remote: str | None = None, *, dry_run: bool = F
     """`bootstrap`, and then whatever of `bd init` is still to do."""
     done = bootstrap(workspace, remote, dry_run=dry_run)
     if not dry_run:
-        workspace.tracker_store.before_write()
-        prefix = workspace.tracker.read(lambda board: board.prefix)
-        layout.write_tracked_files(workspace.beads_dir, prefix)
-        if done.action == "init":
-            workspace.tracker.write(
-                lambda session: session.emit(
-                    change_setting(session.board, "issue_prefix", prefix, is_default=True)
-                )
-            )
+        settle_in(workspace, None)
     return done
 
 
@@ -86,7 +73,3 @@ def find_data(workspace: Workspace, remote: str | None = None) -> str | None:
         if has_data:
             return mailbox.label
     return None
-
-
-def is_started(workspace: Workspace) -> bool:
-    return workspace.tracker_store.durable_head("tracker") != EMPTY_HEAD

@@ -114,7 +114,8 @@ class Correspondence:
         head = self._head = self._store.durable_head(self._stream)
         erase_redacted(self._store)
         redacted = redacted_by(seen)
-        there, blank = set(mark.also_there), set()
+        there = set(mark.also_there)
+        blank: set[bytes] = set()
         for event in seen:
             (blank if is_blank(event, redacted) else there).add(event.hash)
         since = mark.sent or rewound(head)

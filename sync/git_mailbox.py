@@ -5,22 +5,17 @@ A stream is the ref PREFIX/STREAM/main, with one batch in each commit. A spill i
 """
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from msgspec import Struct, msgpack
 
-from beadlog.eventstore.event import digest
 from beadlog.sync.git_failures import KEPT
 from beadlog.sync.git_objects import Chain, MissingObject, Objects, write_chains
 from beadlog.sync.git_remote import GitRemote
 from beadlog.sync.mailbox import START, Listing, Parcel, RemoteFailure
+from beadlog.sync.ref_names import COPIES, RefNames, is_spill
 
-REF_PREFIX = "refs/beads"
-BRANCH_PREFIX = "refs/heads/beads"
-COPIES = "refs/beads-remotes"
-"""Where this repository keeps what it fetched."""
 _SPILLS_MERGED_AT_ONCE = 64
 # One less than git's "infinite" depth, which would also deepen the user's own branches.
 _ALL_OUR_HISTORY = "--depth=2147483646"
@@ -37,24 +32,15 @@ def cursor_of(data: bytes) -> Cursor:
     return msgpack.decode(data, type=Cursor) if data else Cursor()
 
 
-def key_for(name: str, prefix: str | None) -> str:
-    is_usual = prefix in (None, REF_PREFIX, BRANCH_PREFIX)
-    if is_usual and re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,40}", name):
-        return name
-    return "_" + digest(os.fsencode(f"{name} {'' if is_usual else prefix}")).hex()[:16]
-
-
 class GitMailbox:
-    def __init__(self, remote: GitRemote, key: str, prefix: str | None = None) -> None:
-        """With no `prefix`, it writes to branches if the remote has our data on branches."""
+    def __init__(self, remote: GitRemote, key: str, names: RefNames) -> None:
         self.remote = remote
         self.label = remote.label
         self.key = key
-        self._prefix = prefix
-        usual = (REF_PREFIX, BRANCH_PREFIX)
-        self._prefixes = usual if prefix is None or prefix in usual else (prefix,)
+        self._names = names
+        self._prefixes = names.read
+        self._in_use: set[str] = set()
         self._objects = Objects(remote.git)
-        self._has_branches = False
         self._is_completed = False
         self._folders: dict[str, str] = {}
 
@@ -90,7 +76,7 @@ class GitMailbox:
             if cursor.tips.get(main) in cursor.settled:
                 continue  # Nothing can follow what is no commit, so the parcel will be spilled.
             unsettled = (ref for ref, tip in cursor.tips.items() if tip not in cursor.settled)
-            spills = list(filter(_is_spill, unsettled))
+            spills = list(filter(is_spill, unsettled))
             merged[stream] = {ref: cursor.tips[ref] for ref in spills[:_SPILLS_MERGED_AT_ONCE]}
             parents = [*filter(None, [cursor.tips.get(main)]), *merged[stream].values()]
             chains[main] = Chain(self._copy_of(main), parents, parcels[stream].batches)
@@ -136,8 +122,8 @@ class GitMailbox:
         return any(ref.startswith(self._prefixes) for ref in self.remote.remote_refs(*patterns))
 
     def main_of(self, stream: str) -> str:
-        prefix = self._prefix or (BRANCH_PREFIX if self._has_branches else REF_PREFIX)
-        return f"{prefix}/{stream}/main"
+        in_use = [prefix for prefix in self._prefixes if prefix in self._in_use]
+        return f"{self._names.written or (in_use or self._prefixes[:1])[-1]}/{stream}/main"
 
     def close(self) -> None:
         self._objects.close()
@@ -147,21 +133,22 @@ class GitMailbox:
 
     def _list(self, stream: str, before: Cursor, copies: list[str]) -> Listing:
         now = Cursor()
-        for folder in (f"{prefix}/{stream}" for prefix in self._prefixes):
+        for prefix in self._prefixes:
+            folder = f"{prefix}/{stream}"
             for copy in copies:
                 place, _, name = copy.rpartition("/")
-                if place == self._copy_of(folder) and (name == "main" or _is_spill(copy)):
+                if place == self._copy_of(folder) and (name == "main" or is_spill(copy)):
                     found = self._objects.get(copy, "commit")
                     now.tips[f"{folder}/{name}"] = found.id
                     if found.content is None or found.id in before.settled:
                         now.settled.add(found.id)
-                    self._has_branches |= folder.startswith(BRANCH_PREFIX)
+                    self._in_use.add(prefix)
         known, tips = set(before.tips.values()), set(now.tips.values())
         names, parents = self._walk(now.tips.values(), known)
         # A merged spill may be gone with no loss. Any other tip that we no longer reach was lost.
         if is_rewritten := bool(known - before.settled - tips - parents):
             names, parents = self._walk(now.tips.values(), set())
-        now.settled |= {t for ref, t in now.tips.items() if _is_spill(ref) and t in parents}
+        now.settled |= {t for ref, t in now.tips.items() if is_spill(ref) and t in parents}
         cursor = msgpack.encode(now) if now.tips else START
         return Listing(names, cursor, is_rewritten or not known)
 
@@ -199,7 +186,3 @@ class GitMailbox:
         if merged:
             with suppress(RemoteFailure):  # A host that forbids deletion only keeps more refs.
                 self.remote.push(dict.fromkeys(merged, ""), merged)
-
-
-def _is_spill(ref: str) -> bool:
-    return bool(re.search(r"/main-[0-9a-f]{16}$", ref))

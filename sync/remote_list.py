@@ -10,7 +10,7 @@ from beadlog.projections.times import format_time
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.bookmarks import Bookmark, load_bookmark
 from beadlog.sync.git_failures import without_credentials
-from beadlog.sync.git_mailbox import key_for
+from beadlog.sync.ref_names import ref_names
 from beadlog.sync.remotes import (
     SECTION,
     Remote,
@@ -18,7 +18,6 @@ from beadlog.sync.remotes import (
     find_remote,
     git_urls,
     places_of,
-    ref_prefix,
 )
 
 
@@ -89,7 +88,7 @@ def _default_if_any(workspace: Workspace) -> Remote | None:
 
 
 def _standing(workspace: Workspace, remote: Remote) -> dict[str, Any]:
-    key = key_for(places_of(workspace, remote)[-1].name, ref_prefix(workspace))
+    key = ref_names(workspace).key_for(places_of(workspace, remote)[-1].name)
     marks = {stream: load_bookmark(workspace, key, stream) for stream in SYNCED_STREAMS}
     unsent = {stream: _count_unsent(workspace, stream, mark) for stream, mark in marks.items()}
     synced_at = max(mark.synced_at for mark in marks.values())

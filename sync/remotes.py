@@ -7,12 +7,14 @@ from typing import NamedTuple
 from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workspace import Workspace
+from beadlog.sync.bookmarks import sync_folder
 from beadlog.sync.git_failures import without_credentials
-from beadlog.sync.git_mailbox import BRANCH_PREFIX, REF_PREFIX, GitMailbox, key_for
+from beadlog.sync.git_mailbox import GitMailbox
 from beadlog.sync.git_process import TIMEOUT_S, Git
 from beadlog.sync.git_remote import HERE, GitRemote
 from beadlog.sync.mailbox import Mailbox
 from beadlog.sync.neighbour import neighbour_at
+from beadlog.sync.ref_names import ref_names
 
 ORIGIN = "origin"
 SECTION = "sync.remotes"
@@ -87,7 +89,7 @@ def find_remote(
         return Remote(wanted, checked_url(added[wanted]))
     if wanted == HERE or _section(_git_config(workspace), wanted) or wanted in git_urls(workspace):
         return Remote(wanted, checked_url(wanted))
-    start = workspace.location.start if is_typed else os.path.dirname(workspace.beads_dir)
+    start = workspace.location.start if is_typed else os.path.dirname(workspace.location.files_dir)
     if os.path.exists(path := os.path.normpath(os.path.join(start, wanted))):
         return Remote(path, path)
     if re.search(r"[:/\\]", wanted):
@@ -129,7 +131,7 @@ def is_pushed_into(workspace: Workspace) -> bool:
     if (checkout := workspace.checkout) is None:
         return False
     # Branches are left out: the user may have checked ours out, just to look.
-    prefix = ref_prefix(workspace) or REF_PREFIX
+    prefix = ref_names(workspace).read[0]
     if prefix.startswith("refs/heads/"):
         return False
     if os.path.isdir(os.path.join(checkout.common_dir, "reftable")):
@@ -140,33 +142,20 @@ def is_pushed_into(workspace: Workspace) -> bool:
 
 
 def mailbox_of(workspace: Workspace, remote: Remote, key: str | None = None) -> GitMailbox:
-    prefix = ref_prefix(workspace)
-    key = key or key_for(remote.name, prefix)
+    names = ref_names(workspace)
+    key = key or names.key_for(remote.name)
     if checkout := workspace.checkout:
         link = GitRemote(git_of(workspace), checkout.common_dir, remote.target, remote.label)
     else:
-        folder = os.path.join(workspace.beads_dir, "cache", "sync", f"{key}.git")
+        folder = os.path.join(sync_folder(workspace), f"{key}.git")
         git = Git(folder, workspace.environ, _timeout_s(workspace))
         link = GitRemote.in_new_repository(git, remote.target, remote.label)
-    return GitMailbox(link, key, prefix)
+    return GitMailbox(link, key, names)
 
 
 def git_of(workspace: Workspace) -> Git:
     folder = workspace.checkout.root if workspace.checkout else workspace.location.start
     return Git(folder, workspace.environ, _timeout_s(workspace))
-
-
-def ref_prefix(workspace: Workspace) -> str | None:
-    if not (given := workspace.config.get("sync.ref-prefix")):
-        return None
-    prefix = given.rstrip("/")
-    prefix = BRANCH_PREFIX if prefix == "refs/heads" else prefix
-    if not re.fullmatch(r"refs(/[A-Za-z0-9_][A-Za-z0-9_-]*)+", prefix):
-        raise Refusal(
-            f"sync.ref-prefix is {given!r}, which is not a folder of git refs",
-            hint=f"use {REF_PREFIX}, or {BRANCH_PREFIX} for a host that takes only branches",
-        )
-    return prefix
 
 
 def _default_remote(

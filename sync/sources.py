@@ -12,11 +12,12 @@ from beadlog.sync.batch import BadBatch
 from beadlog.sync.bundle import read_bundle
 from beadlog.sync.correspondence import read_events
 from beadlog.sync.exchange import check_streams
-from beadlog.sync.git_mailbox import COPIES, GitMailbox
+from beadlog.sync.git_mailbox import GitMailbox
 from beadlog.sync.git_process import Git
 from beadlog.sync.git_remote import GitRemote
 from beadlog.sync.intake import redacted_by, without_redacted_text
 from beadlog.sync.mailbox import START
+from beadlog.sync.ref_names import COPIES, RefNames, ref_names
 from beadlog.sync.remotes import checked_url, find_remote, mailbox_of, places_of
 
 
@@ -61,4 +62,5 @@ def _visit(source: str, workspace: Workspace | None) -> Iterator[GitMailbox]:
     target = os.path.abspath(source) if os.path.exists(source) else checked_url(source)
     with TemporaryDirectory(prefix="beadlog-") as folder:
         git = Git(folder, workspace.environ if workspace else os.environ)
-        yield GitMailbox(GitRemote.in_new_repository(git, remote.target if remote else target), key)
+        link = GitRemote.in_new_repository(git, remote.target if remote else target)
+        yield GitMailbox(link, key, ref_names(workspace) if workspace else RefNames())

@@ -52,16 +52,16 @@ def status(app: App) -> None:
 @click.pass_obj
 def restore(app: App, path: str | None, dry_run: bool) -> None:
     """Merge a backup into this clone. Later work stays."""
-    with syncing.workspace_or_new(app) as workspace:
-        if dry_run:
-            file = backup.locate_backup(workspace, path)
-            total = sum(map(len, read_bundle(file).values()))
-            app.output.result(
-                {"path": file, "events": total, "dry_run": True},
-                f"Would merge {syncing.counted(total)} from {file}",
-            )
-        else:
-            syncing.run_and_report(app, workspace, lambda: backup.restore_backup(workspace, path))
+    workspace = syncing.workspace_or_new(app)
+    if dry_run:
+        file = backup.locate_backup(workspace, path)
+        total = sum(map(len, read_bundle(file).values()))
+        app.output.result(
+            {"path": file, "events": total, "dry_run": True},
+            f"Would merge {syncing.counted(total)} from {file}",
+        )
+    else:
+        syncing.run_and_report(app, workspace, lambda: backup.restore_backup(workspace, path))
 
 
 @command.command()

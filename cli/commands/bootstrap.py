@@ -6,6 +6,14 @@ from beadlog.cli import parsing, syncing
 from beadlog.cli.app import App
 from beadlog.sync.bootstrap import set_up
 
+_WORDS = {
+    "sync": ("Would pull from the remote", "Pulled from the remote"),
+    "restore": ("Would restore the backup", "Restored the backup"),
+    "jsonl-import": ("Would import the export", "Imported the export"),
+    "init": ("Would create an empty workspace", "Created an empty workspace"),
+    "none": ("Nothing to do", "Nothing to do"),
+}
+
 
 @parsing.command("bootstrap")
 @click.option("--remote", help="A remote's name, or a git URL. The default is origin.")
@@ -15,18 +23,18 @@ from beadlog.sync.bootstrap import set_up
 )
 def command(app: App, remote: str | None, dry_run: bool) -> None:
     """Set up this clone from the remote, a backup or the tracked export. Removes nothing."""
-    with syncing.workspace_or_new(app) as workspace, syncing.ending_git_on_signals():
+    workspace = syncing.workspace_or_new(app)
+    with syncing.ending_git_on_signals():
         done = set_up(workspace, remote, dry_run=dry_run)
-        plan = {
-            "action": done.action,
-            "reason": done.reason,
-            "source": done.source,
-            "beads_dir": workspace.beads_dir,
-            "dry_run": dry_run,
-        }
-        if done.report:
-            syncing.show_report(app, workspace, done.report, **plan)
-        else:
-            start = "Bootstrap would do" if dry_run else "✓ Bootstrap did"
-            action = "nothing" if done.action == "none" else done.action
-            app.output.result(plan, f"{start} {action}: {done.reason}")
+    plan = {
+        "action": done.action,
+        "reason": done.reason,
+        "source": done.source,
+        "beads_dir": workspace.beads_dir,
+        "dry_run": dry_run,
+    }
+    if done.report:
+        syncing.show_report(app, workspace, done.report, **plan)
+    else:
+        planned, finished = _WORDS[done.action]
+        app.output.result(plan, f"{planned if dry_run else '✓ ' + finished}: {done.reason}")

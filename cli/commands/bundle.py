@@ -41,8 +41,8 @@ def create(app: App, file: str, stream: str | None) -> None:
 def apply(app: App, file: str, stream: str | None) -> None:
     """Merge the events in FILE into this clone."""
     path, streams = _path(app, file), [stream] if stream else SYNCED_STREAMS
-    with syncing.workspace_or_new(app) as workspace:
-        syncing.run_and_report(app, workspace, lambda: apply_bundle(workspace, path, streams))
+    workspace = syncing.workspace_or_new(app)
+    syncing.run_and_report(app, workspace, lambda: apply_bundle(workspace, path, streams))
 
 
 def _path(app: App, file: str) -> str:
