@@ -76,7 +76,6 @@ def run_and_report(app: App, workspace: Workspace, carry: Callable[[], Report]) 
         if failure.report.received:
             app.output.note(f"Received {counted(failure.report.received)} before the failure.")
         app.output.note(*_lines(_news(workspace, failure.report)))
-        _warn(app, failure.report)
         raise
     show_report(app, workspace, report)
 
@@ -87,12 +86,11 @@ def show_report(app: App, workspace: Workspace, report: Report, **beside: Any) -
     summary = f"{counted(report.received)} in, {counted(report.sent)} out"
     app.output.result(
         _as_json(report, news) | beside,
-        f"✓ Synced with {', '.join(report.remotes)}: {summary}"
+        f"{'!' if report.set_aside else '✓'} Synced with {', '.join(report.remotes)}: {summary}"
         if report.remotes
         else "No remote is configured, so there is nothing to sync with.",
         *_lines(news),
     )
-    _warn(app, report)
     if report.set_aside:
         count = len(report.set_aside)
         app.output.note(
@@ -115,20 +113,6 @@ def _lines(news: list[dict[str, str]]) -> list[str]:
     lines = [f"  ! {item['message']}" for item in ordered[:_NEWS_SHOWN]]
     rest = len(news) - len(lines)
     return lines + [f"  and {rest:,} more; see `bd conflicts`"] * bool(rest)
-
-
-def _warn(app: App, report: Report) -> None:
-    for stream, traffic in report.streams.items():
-        if traffic.was_rewritten:
-            app.output.warn(
-                f"the remote's {stream} history was rewritten or lost, and was read anew"
-            )
-        if traffic.waiting and not traffic.set_aside:
-            app.output.warn(
-                f"the remote has {stream} events that cannot be adopted yet; see `bd sync status`"
-            )
-    for bad in report.set_aside[:_NEWS_SHOWN]:
-        app.output.warn(f"set aside {bad['stream']} batch {bad['batch'][:12]}: {bad['problem']}")
 
 
 def _as_json(report: Report, news: list[dict[str, str]]) -> dict[str, Any]:

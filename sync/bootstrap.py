@@ -4,6 +4,7 @@ import os
 from contextlib import closing
 from typing import Literal, NamedTuple
 
+from beadlog.projections.discovery import NotMovedOver
 from beadlog.projections.initializing import is_initialized, settle_in
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.exchange import sync
@@ -56,6 +57,8 @@ def bootstrap(
 def set_up(workspace: Workspace, remote: str | None = None, *, dry_run: bool = False) -> Bootstrap:
     """`bootstrap`, and then whatever of `bd init` is still to do."""
     done = bootstrap(workspace, remote, dry_run=dry_run)
+    if done.action == "init" and workspace.location.awaits_moving_over:
+        raise NotMovedOver(workspace.location.files_dir)  # An empty log would hide bd's issues.
     if not dry_run:
         settle_in(workspace, None)
     return done

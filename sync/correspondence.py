@@ -1,6 +1,7 @@
 """One stream's dealings with one mailbox: what to take from it, and what it lacks."""
 
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from msgspec import Struct
 
@@ -15,6 +16,8 @@ from beadlog.sync.bookmarks import Bookmark, load_bookmark, save_bookmark
 from beadlog.sync.intake import is_blank, redacted_by, take_in
 from beadlog.sync.mailbox import START, Listing, Mailbox, Parcel
 
+_FAULTS_SHOWN = 10
+
 
 class Traffic(Struct):
     """What an exchange did in one stream."""
@@ -25,8 +28,6 @@ class Traffic(Struct):
     """The batches that this exchange was the first to refuse or to leave waiting, with why."""
     waiting: int = 0
     """How many batches are still not adopted."""
-    was_rewritten: bool = False
-    """The mailbox no longer had what this clone last saw in it."""
 
 
 def read_events(mailbox: Mailbox, stream: str, name: str) -> list[Event]:
@@ -55,33 +56,28 @@ class Correspondence:
         """Take in what was listed, or only note it, and work out what the mailbox lacks."""
         known_faults = self.bookmark.set_aside
         if listing.is_from_start:
-            self._traffic.was_rewritten |= self.bookmark.cursor != START
+            if self.bookmark.cursor != START:
+                self._warn("history was rewritten or lost, and is read anew")
             self.bookmark = Bookmark()
         mark = self.bookmark
         noted_earlier = set(mark.waiting) - set(mark.set_aside)
-        names = list(dict.fromkeys(mark.waiting + listing.names))
-        mark.set_aside = {n: why for n, why in mark.set_aside.items() if n not in mark.waiting}
-        mark.cursor, mark.waiting = listing.cursor, []
-        batches = self._read(names)
+        batches = self._read(listing)
         if adopt:
             intake = take_in(self._store, self._stream, batches)
             self._traffic.received += intake.adopted
             mark.set_aside |= intake.refused | intake.waiting
             mark.waiting += intake.waiting
-            if noted_earlier.intersection(mark.set_aside):
-                # A push counted on this batch's events being there. Start again, trusting none.
-                self.bookmark = Bookmark()
-                self.receive(self._mailbox.fetch({self._stream: START})[self._stream])
-                return
         else:
             mark.set_aside |= {n: known_faults[n] for n in batches if n in known_faults}
             mark.waiting += batches
+        if noted_earlier.intersection(mark.set_aside):
+            # A push counted on this batch's events being there. Start again, trusting none.
+            self.bookmark = Bookmark()
+            self.receive(self._mailbox.fetch({self._stream: START})[self._stream], adopt=adopt)
+            return
         sound = (events for name, events in batches.items() if name not in mark.set_aside)
         self._find_unsent(list(chain.from_iterable(sound)))
-        self._traffic.set_aside |= {
-            n: w for n, w in mark.set_aside.items() if n not in known_faults
-        }
-        self._traffic.waiting = sum(name in mark.set_aside for name in mark.waiting)
+        self._tell_of_faults(known_faults)
         self._save()
 
     def parcel(self) -> Parcel | None:
@@ -96,16 +92,21 @@ class Correspondence:
         self._unsent = []
         self._save()
 
-    def _read(self, names: list[str]) -> dict[str, list[Event]]:
+    def _read(self, listing: Listing) -> dict[str, list[Event]]:
+        """The batches that were waiting and the new ones, but for those that are set aside."""
+        mark = self.bookmark
+        names, retried = dict.fromkeys(mark.waiting + listing.names), set(mark.waiting)
+        mark.set_aside = {n: why for n, why in mark.set_aside.items() if n not in retried}
+        mark.cursor, mark.waiting = listing.cursor, []
         batches = {}
         for name in names:
             try:
                 batches[name] = read_events(self._mailbox, self._stream, name)
             except BadBatch as bad:
-                self.bookmark.set_aside[name] = bad.message
+                mark.set_aside[name] = bad.message
             except NewerFormat as newer:
-                self.bookmark.set_aside[name] = f"{newer.message}; {newer.hint}"
-                self.bookmark.waiting.append(name)
+                mark.set_aside[name] = f"{newer.message}; {newer.hint}"
+                mark.waiting.append(name)
         return batches
 
     def _find_unsent(self, seen: list[Event]) -> None:
@@ -121,18 +122,41 @@ class Correspondence:
         since = mark.sent or rewound(head)
         self._unsent = []
         known: tuple[set[bytes], set[bytes]] = (set(), set())
-        for event in self._store.events(self._stream, since, head):
-            if event.hash in there or (event.hash in blank and event.is_erased):
-                known[place_of(event.location)[0]].add(event.hash)
+        for log, events in _transactions(self._store.events(self._stream, since, head)):
+            if all(e.hash in there or (e.hash in blank and e.is_erased) for e in events):
+                known[log].update(event.hash for event in events)
             else:
-                self._unsent.append(event)
+                self._unsent += events
         behind = {place_of(event.location)[0] for event in self._unsent}
         mark.held, mark.sent = head, _advanced(since, head, behind)
         mark.also_there = {event_hash for log in behind for event_hash in known[log]}
 
+    def _tell_of_faults(self, known: dict[str, str]) -> None:
+        mark = self.bookmark
+        fresh = {name: why for name, why in mark.set_aside.items() if name not in known}
+        self._traffic.set_aside |= fresh
+        self._traffic.waiting = sum(name in mark.set_aside for name in mark.waiting)
+        for name, why in islice(fresh.items(), _FAULTS_SHOWN):
+            self._warn(f"batch {name[:12]} is set aside: {why}")
+        if len(fresh) > _FAULTS_SHOWN or (self._traffic.waiting and not fresh):
+            self._warn(f"has {len(mark.set_aside)} batch(es) set aside; see `bd sync status`")
+
+    def _warn(self, message: str) -> None:
+        self._workspace.surroundings.warn(f"on {self._mailbox.label}, the {self._stream} {message}")
+
     def _save(self) -> None:
         self.bookmark.synced_at = self._workspace.surroundings.clock()
         save_bookmark(self._workspace, self._mailbox.key, self._stream, self.bookmark)
+
+
+def _transactions(events: Iterable[Event]) -> Iterator[tuple[int, list[Event]]]:
+    """Each transaction with the log that it is in, from events of both logs interleaved."""
+    unfinished: dict[int, list[Event]] = {}
+    for event in events:
+        log = place_of(event.location)[0]
+        unfinished.setdefault(log, []).append(event)
+        if event.header.ends_transaction:
+            yield log, unfinished.pop(log)
 
 
 def _advanced(since: Head, head: Head, behind: set[int]) -> Head:

@@ -43,13 +43,16 @@ def unreachable(verb: str, label: str, answer: Answer, timeout_s: float) -> Remo
     )
 
 
-def refused(label: str, ref: str, summary: str, answer: Answer) -> RemoteFailure:
+def refused(
+    label: str, ref: str, summary: str, answer: Answer, *, is_forced: bool
+) -> RemoteFailure:
     said = _reason([line for line in _said(answer) if line.startswith("remote: ")])
-    way_out = (
-        "allow pushes to that branch, or carry the events with `bd bundle create FILE`"
-        if ref.startswith("refs/heads/")
-        else "if it takes only branches, run `bd config set sync.ref-prefix refs/heads/beads`"
-    )
+    if is_forced:
+        way_out = "allow that ref to be force-pushed and deleted, then try again"
+    elif ref.startswith("refs/heads/"):
+        way_out = "allow pushes to that branch, or carry the events with `bd bundle create FILE`"
+    else:
+        way_out = "if it takes only branches, run `bd config set sync.ref-prefix refs/heads/beads`"
     return RemoteFailure(
         f"{label} refused {ref}: {_shortened(summary)}{f': {said}' if said else ''}",
         hint=f"{KEPT}; {way_out}",

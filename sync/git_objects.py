@@ -48,9 +48,9 @@ class Objects:
 
     def get(self, name: str, kind: str) -> Found:
         if self._process is None:
-            self._process = self._git.start(
-                "cat-file", "--batch", stderr=subprocess.DEVNULL, GIT_NO_LAZY_FETCH="1"
-            )
+            # A partial clone would fetch what it lacks one object at a time, with no time limit.
+            offline = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+            self._process = self._git.start(["cat-file", "--batch"], offline, subprocess.DEVNULL)
         requests, replies = self._process.stdin, self._process.stdout
         assert requests is not None and replies is not None
         with suppress(BrokenPipeError):

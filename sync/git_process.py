@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ class Git:
             self._environ |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 
     def start(
-        self, *arguments: str, stderr: int = subprocess.PIPE, **variables: str
+        self, arguments: Sequence[str], variables: dict[str, str], stderr: int = subprocess.PIPE
     ) -> subprocess.Popen[bytes]:
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         try:
@@ -74,7 +74,7 @@ class Git:
 
     def local(self, *arguments: str, feed: bytes = b"", check: bool = True) -> str:
         """The output of a command that needs no network."""
-        with self.start(*arguments) as process:
+        with self.start(arguments, {}) as process:
             out, err = process.communicate(feed)
         if check and process.returncode:
             reason = os.fsdecode(err).strip().partition("\n")[0]
@@ -87,7 +87,7 @@ class Git:
     def remote(self, *arguments: str) -> Answer:
         """Run a command that talks to a remote, for as long as it shows progress."""
         # The trace tells a helper that waits for a password from a server that hangs.
-        with self.start(*arguments, GIT_TRACE="2") as process:
+        with self.start(arguments, {"GIT_TRACE": "2"}) as process:
             try:
                 return self._watch(process)
             finally:

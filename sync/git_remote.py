@@ -21,7 +21,7 @@ _PUSH = (
 )
 _LOST_RACE = (
     r"\[rejected\]|failed to (update ref|lock|delete)|cannot lock ref|incorrect old value"
-    r"|reference already exists|non-fast-forward|fetch first"
+    r"|reference already exists"
 )
 
 
@@ -74,8 +74,9 @@ class GitRemote:
             raise unreachable("push to", self.label, answer, self.git.timeout_s)
         failed = {ref: summary for flag, ref, summary in results if flag == "!"}
         for ref, summary in failed.items():
-            if not re.search(_LOST_RACE, summary):
-                raise refused(self.label, ref, summary, answer)
+            is_behind = "non-fast-forward" in summary and not leases
+            if not (is_behind or re.search(_LOST_RACE, summary)):
+                raise refused(self.label, ref, summary, answer, is_forced=bool(leases))
         return set(updates) - set(failed)
 
     def remote_refs(self, *patterns: str) -> dict[str, str]:

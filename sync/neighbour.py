@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 
 from msgspec import msgpack
 
@@ -12,8 +11,10 @@ from beadlog.eventstore.event import digest
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.projections import layout
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.batch import BadBatch, encode_batches
+from beadlog.sync.batch import encode_batches
 from beadlog.sync.mailbox import START, Listing, Parcel
+
+Span = tuple[Head, Head]
 
 
 class Neighbour:
@@ -21,15 +22,14 @@ class Neighbour:
         self.label = label
         self.key = "_" + digest(os.fsencode(log_folder)).hex()[:16]
         self._log_folder = log_folder
-        self._batches: dict[str, bytes] = {}
+        self._cached: dict[tuple[str, Span], list[bytes]] = {}
 
     def fetch(self, cursors: Mapping[str, bytes]) -> dict[str, Listing]:
         return {stream: self._list(stream, cursor) for stream, cursor in cursors.items()}
 
     def read(self, stream: str, name: str) -> bytes:
-        if name not in self._batches:
-            raise BadBatch("the other clone's log is read again at each sync")
-        return self._batches.pop(name)
+        index, _, span = name.partition("-")
+        return self._batches(stream, msgpack.decode(bytes.fromhex(span), type=Span))[int(index)]
 
     def append(self, parcels: Mapping[str, Parcel]) -> dict[str, bytes]:
         raise Failure(f"only {self.label} itself writes to its logs")
@@ -37,22 +37,28 @@ class Neighbour:
     spill = append
 
     def close(self) -> None:
-        self._batches.clear()
+        self._cached.clear()
 
     def _list(self, stream: str, cursor: bytes) -> Listing:
-        logs = Stream(os.path.join(self._log_folder, stream), Disk())
-        head = logs.acknowledged() or EMPTY_HEAD
-        events = None
-        with suppress(Damage):
-            events = list(logs.read(msgpack.decode(cursor, type=Head), head)) if cursor else None
-        batches = encode_batches(
-            stream, logs.read(rewound(head), head) if events is None else events
-        )
-        named = {digest(batch).hex(): batch for batch in batches}
-        self._batches |= named
-        return Listing(
-            list(named), START if head == EMPTY_HEAD else msgpack.encode(head), events is None
-        )
+        head = self._logs(stream).acknowledged() or EMPTY_HEAD
+        span = (msgpack.decode(cursor, type=Head) if cursor else rewound(head), head)
+        try:
+            count = len(self._batches(stream, span))
+        except Damage:
+            if not cursor:
+                raise
+            return self._list(stream, START)  # Its logs were repaired or restored since.
+        # A name says how to make its batch again, in case that has to wait for a later sync.
+        names = [f"{index}-{msgpack.encode(span).hex()}" for index in range(count)]
+        return Listing(names, START if head == EMPTY_HEAD else msgpack.encode(head), not cursor)
+
+    def _batches(self, stream: str, span: Span) -> list[bytes]:
+        if (stream, span) not in self._cached:
+            self._cached[stream, span] = encode_batches(stream, self._logs(stream).read(*span))
+        return self._cached[stream, span]
+
+    def _logs(self, stream: str) -> Stream:
+        return Stream(os.path.join(self._log_folder, stream), Disk())
 
 
 def neighbour_at(

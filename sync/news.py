@@ -1,12 +1,14 @@
 """What the events that just came in mean for this clone. Reads only the beads that they touch."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from beadlog.eventstore.event import Event
 from beadlog.projections.times import SECOND_US, format_time
 from beadlog.projections.tracker import events as kinds
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.conflicts import CLAIM, of_subject
+from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.vocabulary import ORDERING_TYPES, TRACKER
 from beadlog.projections.workspace import Workspace
@@ -28,6 +30,9 @@ def news_of(workspace: Workspace, report: Report) -> list[News]:
     """What a person or agent on this clone should hear after an exchange."""
     arrived = report.streams[TRACKER].received
     news = workspace.tracker.read(lambda board: list(_of_beads(board, arrived))) if arrived else []
+    if judged := {event.hash.hex() for event in report.streams["bookbag"].received}:
+        entries = workspace.bookbag.conflicts()
+        news += (_conflict(e) for e in entries if any(s["event"] in judged for s in e["sides"]))
     everything = (event for traffic in report.streams.values() for event in traffic.received)
     return news + list(_of_clocks(everything, workspace.surroundings.clock()))
 
@@ -41,11 +46,10 @@ def _of_beads(board: Board, arrived: Sequence[Event]) -> Iterator[News]:
         for e in arrived
         if e.header.type in (kinds.Created.TYPE, kinds.Renamed.TYPE)
     }
-    beads = [bead for uid in touched if (bead := board.state.record(uid))]
+    beads = [bead for uid in touched if len(uid) == UID_BYTES and (bead := board.state.record(uid))]
     changed_ids = {}
     for bead in beads:
         yield from _of_claims(board, bead, hashes)
-        yield from _of_conflicts(board, bead, hashes)
         if bead.uid in named:
             holders = board.state.indexes.holders(bead.id)
             for loser in holders[1:]:
@@ -57,6 +61,8 @@ def _of_beads(board: Board, arrived: Sequence[Event]) -> Iterator[News]:
     for ids in _cycles_from(board, starts):
         path = " → ".join([*ids, ids[0]])
         yield News("cycle", ids[0], f"dependencies now form a cycle: {path}; remove one of them")
+    for subject in touched:
+        yield from _of_conflicts(board, subject, hashes)
 
 
 def _of_claims(board: Board, bead: Bead, arrived: set[bytes]) -> Iterator[News]:
@@ -65,18 +71,22 @@ def _of_claims(board: Board, bead: Bead, arrived: set[bytes]) -> Iterator[News]:
     holder, issue_id = bead.claims[0], board[bead.uid].id
     if holder.event in arrived:
         ours = (claim for claim in bead.claims[1:] if board.view.is_own(TRACKER, claim.event))
-        for name in dict.fromkeys(claim.assignee for claim in ours):
+        for name in sorted({claim.assignee for claim in ours} - {holder.assignee}):
             message = f"{name} lost the claim on {issue_id}: {holder.assignee} holds it"
             yield News("lost_claim", issue_id, message)
 
 
-def _of_conflicts(board: Board, bead: Bead, arrived: set[bytes]) -> Iterator[News]:
-    issue_id = (board.get(bead.uid) or bead).id
-    slots = [c.slot for c in bead.conflicts if any(side.event in arrived for side in c.sides)]
-    if slots:
-        names = ", ".join(dict.fromkeys(slot.partition(":")[0] for slot in slots))
-        message = f"{issue_id} was changed on two clones at once ({names}); see `bd conflicts`"
-        yield News("conflict", issue_id, message)
+def _of_conflicts(board: Board, subject: bytes, arrived: set[bytes]) -> Iterator[News]:
+    if board.state.conflicted.get(subject) is None:
+        return
+    for finding in of_subject(board, subject):
+        if finding.entry["kind"] != CLAIM and any(side.event in arrived for side in finding.sides):
+            yield _conflict(finding.entry)
+
+
+def _conflict(entry: dict[str, Any]) -> News:
+    about = entry.get("field") or entry["kind"]
+    return News("conflict", entry["id"], f"{entry['id']} ({about}): {entry['summary']}")
 
 
 def _cycles_from(board: Board, starts: list[Bead]) -> Iterator[list[str]]:

@@ -1,9 +1,9 @@
 """Takes redacted text out of a git remote. This is the only time that history is forced."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
-from beadlog.eventstore.errors import NewerFormat, Refusal
+from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
 from beadlog.eventstore.event import Event
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.batch import BadBatch, encode_batches
@@ -78,7 +78,8 @@ def _replacement(workspace: Workspace, mailbox: GitMailbox, stream: str) -> Parc
         # What cannot be read may hold anything.
         is_tainted |= cleaned != events
         if any(event.hash not in held for event in cleaned):
-            kept += encode_batches(stream, cleaned)  # Just arrived, or waiting for its causes.
+            with suppress(BadEvents):  # No clone can adopt a malformed batch.
+                kept += encode_batches(stream, cleaned)  # Just arrived, or waiting for its causes.
     return Parcel(listing.cursor, encode_batches(stream, ours) + kept) if is_tainted else None
 
 

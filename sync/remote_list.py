@@ -59,7 +59,7 @@ def set_local_key(workspace: Workspace, key: str, value: str | None) -> None:
 
     workspace.tracker_store.before_write()
     set_key(os.path.join(workspace.beads_dir, "config.local.yaml"), key, value)
-    vars(workspace.config).pop("values", None)
+    workspace.config.reload()
 
 
 def sync_status(workspace: Workspace, remote: str | None = None) -> list[dict[str, Any]]:

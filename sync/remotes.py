@@ -42,14 +42,18 @@ def routes(
     """The mailboxes that a sync with one remote visits, in order. Usually there is one."""
     found = []
     remote = find_remote(workspace, wanted, adopt_origin=adopt_origin)
-    if not (remote and remote.target == HERE) and is_pushed_into(workspace):
-        found.append(Route(mailbox_of(workspace, Remote(HERE, HERE)), may_push=wanted is None))
     if remote is not None:
         if neighbour := neighbour_of(workspace, remote):
             found.append(Route(neighbour, may_push=False))
         places = places_of(workspace, remote)
         for place in places:
             found.append(Route(mailbox_of(workspace, place), len(places) == 1 or place != remote))
+    # A mirror's own refs are only copies, which its next fetch or push overwrites.
+    is_mirror = remote and "refs/*:refs/*" in _section(_git_config(workspace), remote.target)
+    if not (is_mirror or (remote and remote.target == HERE)) and is_pushed_into(workspace):
+        # First, to pass on what was left here; last, to leave here what the remote had.
+        here = mailbox_of(workspace, Remote(HERE, HERE))
+        return [Route(here, may_push=False), *found, Route(here, may_push=True)]
     return found
 
 

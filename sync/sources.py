@@ -1,11 +1,11 @@
 """Reads the events of a bundle or a remote without adopting them, for repairs and audits."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from tempfile import TemporaryDirectory
 
-from beadlog.eventstore.errors import NewerFormat
+from beadlog.eventstore.errors import Failure, NewerFormat
 from beadlog.eventstore.event import Event
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch
@@ -21,11 +21,16 @@ from beadlog.sync.ref_names import COPIES, RefNames, ref_names
 from beadlog.sync.remotes import checked_url, find_remote, mailbox_of, places_of
 
 
-def read_source(source: str, stream: str, workspace: Workspace | None = None) -> list[Event]:
+def read_source(
+    source: str,
+    stream: str,
+    workspace: Workspace | None = None,
+    on_fault: Callable[[str, Failure], None] = lambda batch, failure: None,
+) -> list[Event]:
     """A stream's events in a bundle file, at a git URL or, given a workspace, on a named remote.
 
-    Each matches its hash, and comes once. A remote's bad batches are left out, so the result may
-    have gaps. The workspace's own logs are not read.
+    Each matches its hash, and comes once. A remote's bad batches are left out, and given to
+    `on_fault`, so the result may have gaps. The workspace's own logs are not read.
     """
     check_streams([stream])
     if os.path.isfile(source):
@@ -33,8 +38,10 @@ def read_source(source: str, stream: str, workspace: Workspace | None = None) ->
     events = []
     with _visit(source, workspace) as mailbox, closing(mailbox):
         for name in mailbox.fetch({stream: START})[stream].names:
-            with suppress(BadBatch, NewerFormat):
+            try:
                 events += read_events(mailbox, stream, name)
+            except (BadBatch, NewerFormat) as failure:
+                on_fault(name, failure)
     return distinct(events)
 
 
