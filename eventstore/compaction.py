@@ -13,12 +13,11 @@ from beadlog.eventstore.segments import OWN, RECEIVED, Position
 from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import Head, Stream
 
-Chooser = Callable[[View[P], bytes, list[Event]], list[Event]]
-"""Given a subject and its events, oldest first, says which of them stay."""
+Wish = Callable[[View[P], Event], bool]
 
 
-def compact(store: Store[P], stream: str, still_wanted: Chooser[P]) -> int:
-    """Drop the other events from the own log, and say how many went.
+def compact(store: Store[P], stream: str, is_wanted: Wish[P]) -> int:
+    """Keep each subject's events from the first that is wanted, and say how many others went.
 
     Kept events keep their hashes, so the chain has gaps afterwards. Only the subjects that lose
     events are folded again, which spares the other streams of the store a rebuild.
@@ -28,7 +27,7 @@ def compact(store: Store[P], stream: str, still_wanted: Chooser[P]) -> int:
     def rewrite(view: View[P]) -> int:
         head = store.follower.heads[stream]
         events = list(files.logs[OWN].read(head[OWN].rewound(), head[OWN]))
-        dropped = _unwanted(view, events, still_wanted)
+        dropped = _unwanted(view, events, is_wanted)
         try:
             if dropped:
                 kept = [event for event in events if event.hash not in dropped]
@@ -44,14 +43,14 @@ def compact(store: Store[P], stream: str, still_wanted: Chooser[P]) -> int:
     return store.exclusively(rewrite)
 
 
-def _unwanted(view: View[P], events: list[Event], still_wanted: Chooser[P]) -> dict[bytes, Event]:
-    histories: dict[bytes, list[Event]] = {}
+def _unwanted(view: View[P], events: list[Event], is_wanted: Wish[P]) -> dict[bytes, Event]:
+    begun: set[bytes] = set()
+    dropped = {}
     for event in events:
-        histories.setdefault(event.header.subject, []).append(event)
-    dropped = {event.hash: event for event in events}
-    for subject, history in histories.items():
-        for event in still_wanted(view, subject, history):
-            del dropped[event.hash]
+        if event.header.subject in begun or is_wanted(view, event):
+            begun.add(event.header.subject)
+        else:
+            dropped[event.hash] = event
     return dropped
 
 

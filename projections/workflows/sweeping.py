@@ -16,7 +16,7 @@ from beadlog.projections.workspace import Workspace
 def sweep(workspace: Workspace) -> int:
     """Drop the events of deleted wisps, dead local edges and old leases; gives their number."""
     workspace.tracker.write(_tie_up)
-    return compact(workspace.tracker_store, LOCAL, _still_wanted)
+    return compact(workspace.tracker_store, LOCAL, _is_wanted)
 
 
 def _tie_up(session: Session) -> None:
@@ -44,22 +44,19 @@ def _unlinked(board: Board, uid: bytes, gone: set[bytes]) -> list[Change]:
     )
 
 
-def _still_wanted(view: View[TrackerState], subject: bytes, history: list[Event]) -> list[Event]:
-    """What is kept of a subject is a tail of its history, so that its events still connect."""
-    state, kind, uid = view.projection, subject[:-UID_BYTES], subject[-UID_BYTES:]
+def _is_wanted(view: View[TrackerState], event: Event) -> bool:
+    state, subject = view.projection, event.header.subject
+    kind, uid = subject[:-UID_BYTES], subject[-UID_BYTES:]
     bead = state.bead(uid)
     if kind == LEASE:
-        return history[-1:] if bead and bead.status == IN_PROGRESS else []
+        lease = state.leases.get(uid)
+        return bool(bead and bead.status == IN_PROGRESS and lease and event.hash in lease.heads)
     if kind == LOCAL_EDGES:
-        row = state.local_edges.get(uid)
-        edges = set(row.edges) if bead and row else set()
-        for index, event in enumerate(history):
-            fact = state.vocabulary.read(event)
-            if fact is None or (type(fact.body) is Linked and fact.body.edge in edges):
-                return history[index:]
-        return []
+        row, fact = state.local_edges.get(uid), state.vocabulary.read(event)
+        edges = row.edges if bead and row else ()
+        return fact is None or (type(fact.body) is Linked and fact.body.edge in edges)
     wisp = None if kind else state.wisps.get(uid)
     if wisp is None or not wisp.is_deleted:
-        return history
+        return True
     # An edge to a deleted bead is hidden, but one to an unknown bead would show.
-    return history if bead is None and any(state.indexes.incoming.keys(uid)) else []
+    return bead is None and any(state.indexes.incoming.keys(uid))
