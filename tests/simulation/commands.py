@@ -1,0 +1,248 @@
+"""Random commands. Each gives the acts that it means to the model, and the real call."""
+
+import io
+import json
+from typing import NamedTuple
+
+from beadlog.eventstore.event import Change, Redacted
+from beadlog.projections.bookbag.importing import import_record
+from beadlog.projections.bookbag.names import key_of
+from beadlog.projections.conflicts import Conflicts
+from beadlog.projections.tracker import events
+from beadlog.projections.tracker.rules import editing, lifecycle
+from beadlog.sync.importing import import_file
+from tests.simulation import model
+from tests.simulation.model import Act
+
+LONG_AGO = "2020-01-01T00:00:00Z"
+EXPORTED = {
+    "id": "t-old",
+    "title": "exported",
+    "priority": 2,
+    "created_at": LONG_AGO,
+    "updated_at": LONG_AGO,
+    "labels": ["x"],
+    "comments": [{"id": 1, "author": "ana", "text": "from bd", "created_at": LONG_AGO}],
+}
+FILED = {
+    "bead": "w-1",
+    "output": "from a file",
+    "cto_verdict": "",
+    "coo_verdict": "",
+    "timestamp": LONG_AGO,
+}
+
+
+class Command(NamedTuple):
+    stream: str
+    acts: list
+    """One for each event that it writes, unless it has nothing to change."""
+    run: object
+    is_import: bool = False
+    """Then it may write several events for its one act."""
+
+
+def choose(history, machine):
+    chance = history.chance
+    if chance.random() < history.bookbag_share:
+        return _judging(history, machine)
+    known = model.by_subject(machine.knows["tracker"])
+    names = sorted(name for name, acts in known.items() if not model.only(acts, "delete"))
+    if not names or chance.random() < 0.5 / len(names) ** 2:
+        return _Bead(history, machine, names, known).new()
+    return chance.choice(history.edits)(_Bead(history, machine, names, known))
+
+
+class _Bead:
+    """The commands on one bead, chosen from those that the machine knows."""
+
+    def __init__(self, history, machine, names, known):
+        self.history, self.machine, self.chance = history, machine, history.chance
+        self.name, self.other = (self.chance.sample(names, min(len(names), 2)) * 2 or [None] * 2)[
+            :2
+        ]
+        self.acts = known.get(self.name, [])
+        self.text = f"text {history.steps}"
+        self.uids = {name: uid for uid, name in history.names.items()}
+        self.beads = machine.workspace.tracker.read(lambda b: {n: b[self.uids[n]] for n in names})
+        self.bead, self.target = self.beads.get(self.name), self.beads.get(self.other)
+        self.id = self.bead and self.bead.id
+
+    def does(self, run, kind, slot=None, value=None, also=()):
+        acts = [*also, Act(self.name, kind, slot, value)]
+        return Command("tracker", acts, lambda workspace: run(workspace.tracker))
+
+    def emits(self, rule, *act):
+        def run(tracker):
+            tracker.write(lambda session: session.emit(rule(session.board)))
+
+        return self.does(run, *act)
+
+    def new(self):
+        how = self.chance.choice(("plain", "plain", "child", "same id", "import"))
+        if how == "import":
+            values = {
+                "id": "t-old",
+                "title": "exported",
+                ("label", "x"): 1,
+                "comments": ["from bd"],
+            }
+            file = io.BytesIO(json.dumps(EXPORTED).encode())
+            act = Act("imported", "create", value=values)
+            return Command("tracker", [act], lambda w: import_file(w, file), is_import=True)
+        parent = self.other if how == "child" else None
+        given = {"id": "t-same"} if how == "same id" else {"parent": parent and self.target.id}
+        self.name, values = f"b{self.history.steps}", {"title": self.text, "parent": parent}
+        return self.does(
+            lambda t: t.create(self.text, inherit_labels=False, **given), "create", value=values
+        )
+
+    def field(self):
+        slot, value = self.chance.choice(
+            (("title", self.text), ("priority", self.history.steps % 5))
+        )
+        return self.does(lambda t: t.update(self.id, **{slot: value}), "set", slot, value)
+
+    def label(self):
+        label, is_on = self.chance.choice("xy"), self.chance.random() < 0.6
+        change = {"add_labels" if is_on else "remove_labels": [label]}
+        return self.does(lambda t: t.update(self.id, **change), "set", ("label", label), is_on)
+
+    def metadata(self):
+        key, value = self.chance.choice("kl"), self.chance.choice((self.text, self.text, None))
+        change = {"metadata": {key: value}} if value else {"unset_metadata": [key]}
+        return self.does(lambda t: t.update(self.id, **change), "set", ("metadata", key), value)
+
+    def comment(self):
+        return self.does(lambda t: t.comment(self.id, self.text), "comment", value=self.text)
+
+    def note(self):
+        text = self.text
+        return self.does(lambda t: t.update(self.id, append_notes=text), "note", value=text)
+
+    def redact(self):
+        if not (comments := model.only(self.acts, "comment")):
+            return self.comment()
+        act = self.chance.choice(comments)
+        change = Change("tracker", self.bead.uid, Redacted(act.tie_break))
+        return self.emits(lambda board: [change], "redact", None, act)
+
+    def edge(self):
+        slot, target = ("blocker", self.other), self.target
+        if [edge.type for edge in self.bead.edges if edge.target == target.uid] == ["blocks"]:
+            return self.does(lambda t: t.unlink(self.id, target.id), "set", slot, False)
+        return self.does(lambda t: t.link(self.id, target.id), "set", slot, True)
+
+    def parent(self):
+        parent, parent_id = (
+            (None, "") if self.chance.random() < 0.2 else (self.other, self.target.id)
+        )
+        return self.does(lambda t: t.update(self.id, parent=parent_id), "set", "parent", parent)
+
+    def claim(self):
+        actor = self.machine.name
+        if self.bead.status == "in_progress" and self.bead.assignee:
+            released = editing.change(self.bead, events.Released())
+            return self.emits(lambda board: [released], "release")
+        if self.chance.random() < 0.8:
+            return self.does(lambda t: t.claim(self.id), "claim", None, actor)
+
+        def confirmed(board):
+            return lifecycle.claim(board, actor, self.bead, is_confirmed=True)
+
+        return self.emits(confirmed, "claim", "confirmed", actor)
+
+    def assign(self):
+        name = self.chance.choice(("", "dana", "eli"))
+        return self.does(
+            lambda t: t.update(self.id, assignee=name, force=True), "assign", None, name
+        )
+
+    def status(self):
+        if self.bead.status in ("closed", "blocked"):
+            return self.does(lambda t: t.reopen(self.id), "reopen")
+        if self.chance.random() < 0.25:
+            return self.does(lambda t: t.update(self.id, status="blocked"), "block")
+        return self.does(lambda t: t.close(self.id, force=True), "close")
+
+    def delete(self):
+        # Beads that wanted the same id keep the ones that they have now.
+        rivals = self.machine.workspace.tracker.read(lambda b: b.state.indexes.holders(self.id))
+        names = [self.history.names[uid] for uid in sorted(rivals) if uid != self.bead.uid]
+        kept = [Act(name, "set", "id", self.beads[name].id) for name in names]
+        return self.does(lambda t: t.delete([self.id]), "delete", also=kept)
+
+    def resolve(self):
+        workspace = self.machine.workspace
+        listed = Conflicts(workspace.tracker, workspace.bookbag).find()
+        names = {bead.id: name for name, bead in self.beads.items()}
+        if not (listed := [e for e in listed if e["id"] in names and e["kind"] != "cycle"]):
+            return self.field()
+        entry = self.chance.choice(listed)
+        name, slot = names[entry["id"]], entry.get("field", entry["kind"])
+        acts, take = [Act(name, "settle", slot)], None
+        if entry["kind"] == "id":
+            acts = [Act(name, "set", "id", entry["id"])]
+        elif (
+            slot in ("title", "priority")
+            and not (side := self.chance.choice(entry["sides"]))["kept"]
+        ):
+            acts, take = [Act(name, "set", slot, side["value"]), *acts], side["event"]
+
+        def run(workspace):
+            outcomes = Conflicts(workspace.tracker, workspace.bookbag).resolve([entry], take)
+            assert not outcomes.refused, outcomes.refused
+
+        return Command("tracker", acts, run)
+
+
+EDITS = (
+    *(_Bead.field, _Bead.label, _Bead.metadata, _Bead.comment, _Bead.note, _Bead.redact),
+    *(_Bead.edge, _Bead.parent, _Bead.claim, _Bead.claim, _Bead.assign, _Bead.status),
+    *(_Bead.delete, _Bead.resolve, _Bead.resolve),
+)
+
+
+def _judging(history, machine):
+    chance, text = history.chance, f"text {history.steps}"
+    bead = "w-1" if chance.random() < 0.9 else "w-2"
+    known = [act for act in machine.knows["bookbag"] if act.subject == bead]
+
+    def does(run, kind, slot=None, value=None):
+        acts = [Act(bead, kind, slot, value)]
+        return Command("bookbag", acts, lambda w: run(w.bookbag), is_import=kind == "import")
+
+    if bead == FILED["bead"] and chance.random() < (0.03 if known else 0.3):
+
+        def take_in(bag):
+            bag.access.transact(lambda transaction: import_record(transaction, key_of(bead), FILED))
+
+        return does(take_in, "import", None, FILED["output"])
+    if not known or chance.random() < 0.05:
+        return does(lambda bag: bag.submit(bead, text), "submit", None, text)
+    round = model.bookbag(known)[bead]
+    if chance.random() < (0.6 if round["is_supported"] else 0.25):
+        if chance.random() < 0.25:
+            return does(lambda bag: bag.reject(bead, reason=text), "reject", round["output"])
+        override = not round["is_supported"] and chance.random() < 0.7
+
+        def accept(bag):
+            bag.accept(bead, reason=text, override=override)
+            assert override or round["is_supported"], "accepted without support"
+
+        return does(accept, "accept", round["output"])
+    judge = "coo" if not round["coo"] or chance.random() < 0.2 else "cto"
+    said = chance.choice(("PASS",) * (9 if judge == "coo" else 3) + ("FAIL", *VERDICTS))
+    on = chance.choice(model.only(model.by_subject(known)[bead], "submit", "import"))
+    is_named = chance.random() < 0.3
+    given = VERDICTS[said] | {"lens": text, "submission": on.tie_break.hex() if is_named else None}
+    judged = on.value if is_named else round["output"]
+    return does(lambda bag: bag.verdict(bead, judge, **given), judge, judged, said)
+
+
+VERDICTS = {
+    "PASS": {"verdict": "PASS", "score": 50},
+    "FAIL": {"verdict": "FAIL"},
+    "low": {"verdict": "PASS", "score": 49},
+    "critical": {"verdict": "PASS", "findings": ["CRITICAL: leaks"]},
+}
