@@ -135,6 +135,8 @@ class Checkpoint:
                 connection.execute("PRAGMA journal_mode = WAL")
             # A power cut may lose the newest version, but cannot mix two.
             connection.execute("PRAGMA synchronous = NORMAL")
+            # Or a purge's WAL would keep its size for as long as any process has it open.
+            connection.execute("PRAGMA journal_size_limit = 4194304")
             connection.execute(f"PRAGMA cache_size = -{_PAGE_CACHE_KB}")
         except sqlite3.Error:
             connection.close()

@@ -118,6 +118,14 @@ class View(Generic[P]):
             if self.lost[stream].get(event_hash) is None:
                 tips.put(event_hash, b"")
 
+    def forget(self, stream: str, subjects: Iterable[bytes]) -> None:
+        """After a compaction: drop these subjects, and all that is known of where events are."""
+        for subject in subjects:
+            self.projection.save(stream, subject, None)
+        for table in (self.locations[stream], self.tips[stream], self.redactions[stream]):
+            for key in list(table.keys()):
+                table.delete(key)
+
     def _extend(
         self, stream: str, subject: bytes, state: Subject | None, arrived: list[Event]
     ) -> Subject | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
-from typing import Generic
+from typing import Generic, Protocol, cast
 
 from msgspec import msgpack
 
@@ -27,6 +27,14 @@ ROWS_IN_MEMORY = 3_000_000
 
 def no_progress(name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
     return nullcontext(lambda done: None)
+
+
+class Compactable(Protocol):
+    """A projection with a stream that is never synced, whose log may be rewritten."""
+
+    unsynced: str
+
+    def unsynced_subjects(self) -> list[bytes]: ...
 
 
 class Follower(Generic[P]):
@@ -74,15 +82,24 @@ class Follower(Generic[P]):
             start, end = self.heads[name], heads[name]
             if start == end:
                 continue
-            is_replay = start == EMPTY_HEAD
+            is_replay = start == EMPTY_HEAD or self._forget_if_compacted(name, start, end)
             try:
                 self._fold(name, stream, rewound(end) if is_replay else start, end, may_save)
             except Damage as damage:
-                if is_replay:
+                if is_replay or rewound(stream.acknowledged() or end) != rewound(end):
                     raise
                 # Only a replay can tell a damaged log from a checkpoint of some other log.
                 raise CheckpointBroken(damage) from None
             self.heads[name] = end
+
+    def _forget_if_compacted(self, name: str, start: Head, end: Head) -> bool:
+        """A stream that was rewritten is folded again alone, if its subjects can be listed."""
+        projection = self.view.projection
+        if rewound(start) == rewound(end) or name != getattr(projection, "unsynced", None):
+            return False
+        self.view.forget(name, cast("Compactable", projection).unsynced_subjects())
+        projection.settle()
+        return True
 
     def is_save_due(self) -> bool:
         view = self.view

@@ -45,7 +45,8 @@ class Vocabulary:
     """The event types that a projection understands."""
 
     def __init__(self, bodies: Iterable[type[Body]]) -> None:
-        self._bodies = {body.TYPE: body for body in [Redacted, Lost, *bodies]}
+        known: list[type[Body]] = [Redacted, Lost, *bodies]
+        self._bodies = {body.TYPE: body for body in known}
         self._decoders: dict[str, Callable[[bytes], Body]] = {}
 
     def read(self, event: Event, *, is_redacted: bool = False) -> Fact | None:

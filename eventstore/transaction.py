@@ -98,7 +98,7 @@ class Transaction(Generic[P]):
             previous = self._last_written(stream)
             seen = tuple(tip for tip in self.view.tips[stream].keys() if tip != previous)  # noqa: SIM118
         newest: dict[bytes, Event] = {}
-        events = []
+        events: list[Event] = []
         for change in changes:
             basis, order = self._basis(change, newest.get(change.subject))
             try:

@@ -21,6 +21,7 @@ _SETTINGS = (events.CONFIG, events.KEY_VALUE, events.MEMORY)
 class TrackerState:
     version = FOLD_VERSION
     vocabulary = VOCABULARY
+    unsynced = LOCAL
 
     def __init__(self, tables: Tables) -> None:
         self.beads = tables.table("beads", Bead)
@@ -66,6 +67,15 @@ class TrackerState:
             after = self.record(key)
             self.indexes.update(before, after)
             self.frontier.touch(key, before, after)
+
+    def unsynced_subjects(self) -> list[bytes]:
+        mark = f"{LOCAL}:".encode()
+        return [
+            *self.wisps.keys(),
+            *(LOCAL_EDGES + uid for uid, _ in self.local_edges.scan()),
+            *(LEASE + uid for uid, _ in self.leases.scan()),
+            *(key[len(mark) :] for key in self._unknown.keys(mark)),
+        ]
 
     def settle(self) -> None:
         self.frontier.settle()
