@@ -78,6 +78,28 @@ class Store(Generic[P]):
                 return query(self.follower.view)
             return self._attempt(lambda: query(self._refresh()))
 
+    def read_with(self, stream: str, offered: Sequence[Event], query: Callable[[View[P]], T]) -> T:
+        """As `read` would answer if these events were adopted, with nothing stored."""
+        from beadlog.eventstore.admission import admit
+
+        def overlaid(view: View[P]) -> T:
+            try:
+                fresh = admit(view, stream, offered)
+                view.in_memory.update((event.hash, event) for event in fresh)
+                view.fold(stream, fresh)
+                view.projection.settle()
+                return query(view)
+            finally:
+                self.follower.reset()
+
+        return self.read(overlaid)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether this thread is inside a read or a transaction."""
+        with self._threads:
+            return self._is_open
+
     def transact(self, actor: str, decide: Callable[[Transaction[P]], T]) -> T:
         """Store all that `decide` emits, or nothing. Calls inside it join its transaction."""
         with self._threads:
@@ -110,11 +132,12 @@ class Store(Generic[P]):
 
         def store(view: View[P]) -> list[Event]:
             fresh = admit(view, stream, events)
-            log = OWN if self._continues_own_log(stream, fresh) else RECEIVED
+            own = self._own_continuation(stream, fresh)
             view.fold(stream, fresh)
             view.projection.settle()
             view.register(stream, fresh, set())
-            self._append(stream, log, fresh)
+            self._append(stream, OWN, list(own.values()))
+            self._append(stream, RECEIVED, [event for event in fresh if event.hash not in own])
             return fresh
 
         return self.exclusively(store)
@@ -289,7 +312,7 @@ class Store(Generic[P]):
         except BaseException:
             follower.reset()
             raise
-        self._written[stream] = events
+        self._written.setdefault(stream, []).extend(events)
         follower.heads[stream] = head
         for event in events:
             follower.view.locations[stream].put(event.hash, event.location)
@@ -313,10 +336,18 @@ class Store(Generic[P]):
         last = self.follower.view.event(stream, end.last_hash) if end.count else None
         return last.hash if last and last.header.writer == writer else b""
 
-    def _continues_own_log(self, stream: str, events: list[Event]) -> bool:
-        """Whether these are this clone's own next events, as `propose` gave them."""
+    def _own_continuation(self, stream: str, fresh: list[Event]) -> dict[bytes, Event]:
+        """This clone's own next events, as `propose` gave them, which belong in its own log."""
         writer = known_writer(self.log_folder)
-        if not events or any(event.header.writer != writer for event in events):
-            return False
-        chain = [self._last_written(stream, events[0].header.writer), *(e.hash for e in events)]
-        return [event.header.previous for event in events] == chain[:-1]
+        ours = [event for event in fresh if event.header.writer == writer]
+        if not ours:
+            return {}
+        waiting = {event.hash for event in fresh}
+        last, run, whole = self._last_written(stream, ours[0].header.writer), {}, 0
+        for event in ours:
+            if event.header.previous != last or waiting.intersection(event.causes):
+                break
+            last, run[event.hash] = event.hash, event
+            waiting.remove(last)
+            whole = len(run) if event.header.ends_transaction else whole
+        return dict(list(run.items())[:whole])

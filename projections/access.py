@@ -38,6 +38,16 @@ class LiveAccess(Generic[P]):
         return self.store.transact(self.identity.actor, decide)
 
 
+class UnconnectedAccess(LiveAccess[P]):
+    """In server mode, until the layer that can reach the server has taken over."""
+
+    def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
+        raise Refusal(
+            "this workspace is in server mode, and is not connected to its server",
+            hint="pass it to beadlog.sync.server.connect first",
+        )
+
+
 class PastAccess(Generic[P]):
     def __init__(self, view: View[P], time: int, identity: Identity) -> None:
         self.view = view

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from beadlog.eventstore.store import Store, Surroundings
 from beadlog.projections import discovery, layout, storekeeping
-from beadlog.projections.access import LiveAccess
+from beadlog.projections.access import LiveAccess, UnconnectedAccess
 from beadlog.projections.config import Config
 from beadlog.projections.identity import Identity
 
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from beadlog.projections.workflows.service import Workflows
 
 SYNCED_STREAMS = ("tracker", "bookbag")
+SERVER_KEY = "server.url"
+UNCONFIRMED = "unconfirmed"
+"""The folder, beside the logs, of writes that were sent to a remote with no reply yet."""
 
 
 class Workspace:
@@ -49,7 +52,8 @@ class Workspace:
         self.identity = Identity(actor, location.start, self.config, self.environ)
         self.listeners: list[Callable[[dict[str, list[Event]]], None]] = []
         """Each is called with a write's events, by stream, once they are durable."""
-        self._stores: list[Store[Any]] = []
+        self.closers: list[Callable[[], None]] = []
+        """What `close` lets go of."""
 
     @classmethod
     def open(
@@ -97,7 +101,7 @@ class Workspace:
     def tracker(self) -> Tracker:
         from beadlog.projections.tracker.service import Tracker
 
-        return Tracker(LiveAccess(self.tracker_store, self.identity), self.locality)
+        return Tracker(self._access(self.tracker_store), self.locality)
 
     @cached_property
     def tracker_store(self) -> Store[TrackerState]:
@@ -111,7 +115,7 @@ class Workspace:
     def bookbag(self) -> Bookbag:
         from beadlog.projections.bookbag.service import Bookbag
 
-        return Bookbag(LiveAccess(self.bookbag_store, self.identity))
+        return Bookbag(self._access(self.bookbag_store))
 
     @cached_property
     def bookbag_store(self) -> Store[BookbagState]:
@@ -168,18 +172,22 @@ class Workspace:
             surroundings=self.surroundings,
         )
         store.before_write, store.after_write = self._before_write, self._after_write
-        self._stores.append(store)
+        self.closers.append(store.close)
         return store
 
     def close(self) -> None:
-        for store in self._stores:
-            store.close()
+        for close in self.closers:
+            close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _access(self, store: Store[P]) -> LiveAccess[P]:
+        kind = UnconnectedAccess if self.config.get(SERVER_KEY) else LiveAccess
+        return kind(store, self.identity)
 
     def _before_write(self) -> None:
         storekeeping.refuse_unless_writable(self.location, read_only=self.read_only)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.harness import Team
+from tests.postgres import Postgres, find_programs
 
 settings.register_profile(
     "seeded",
@@ -41,3 +42,12 @@ def team(tmp_path):
 def bd(team):
     """One initialised project with the prefix `t` and no remote."""
     return team.project()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if find_programs() is None:
+        pytest.skip("PostgreSQL's server programs are not installed")
+    pytest.importorskip("psycopg")
+    with Postgres() as server:
+        yield server

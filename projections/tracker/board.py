@@ -48,6 +48,8 @@ class Locality(NamedTuple):
     """This clone's own config, by key."""
     is_shipped: Callable[[str], bool] = lambda target: False
     """Whether the project in an `external:PROJECT:CAPABILITY` provides that capability."""
+    is_confirming: bool = False
+    """A write counts only once a remote has accepted it, having seen everyone else's."""
 
 
 class Board:
@@ -167,10 +169,14 @@ class Board:
         return {b.uid for root in roots for b in (root, *self.descendants(root, live_only=True))}
 
     def lease(self, bead: Bead) -> Lease | None:
-        """Its holder's lease on this clone. The claim itself is the first heartbeat."""
+        """Its holder's lease: on this clone, unless confirmed. A claim is its first heartbeat."""
         if bead.status != IN_PROGRESS or bead.ephemeral:
             return None
         claim = bead.claims[0] if bead.claims else None
+        if claim and claim.is_confirmed:
+            beat = claim.renewed_at or claim.time
+            expires_at = claim.expires_at or beat + LEASE_US
+            return Lease(holder=claim.assignee, heartbeat_at=beat, expires_at=expires_at)
         lease = self.state.leases.get(bead.uid)
         if lease and lease.holder == bead.assignee:  # noqa: SIM102
             if claim is None or lease.heartbeat_at > claim.time - SECOND_US:

@@ -124,6 +124,15 @@ class Claimed(Body, frozen=True):
     """A remote accepted it by compare-and-swap, so it outranks claims made offline."""
 
 
+class ClaimRenewed(Body, frozen=True):
+    """A heartbeat for a confirmed claim, which other machines must see before they reclaim it."""
+
+    TYPE = "claim.renewed"
+
+    claim: bytes
+    expires_at: int
+
+
 class Released(Body, frozen=True):
     """Gives a bead back: open, unassigned and not started."""
 
@@ -260,5 +269,6 @@ VOCABULARY = Vocabulary(
         *(Created, Updated, Claimed, Released, Closed, Reopened, Deleted, Renamed, Noted),
         *(Labelled, MetadataChanged, Linked, Unlinked, Reparented),
         *(Commented, CommentEdited, CommentDeleted, ConflictsSettled, SettingChanged, LeaseRenewed),
+        ClaimRenewed,
     )
 )

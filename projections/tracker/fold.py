@@ -128,6 +128,13 @@ def _claimed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
     bead.updated_at = fact.header.time
 
 
+def _claim_renewed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    times = {"renewed_at": fact.header.time, "expires_at": fact.body.expires_at}
+    bead.claims = tuple(
+        replace(c, **times) if c.event == fact.body.claim else c for c in bead.claims
+    )
+
+
 def _released(bead: Bead, fact: Fact, saw: Saw | None) -> None:
     _end_claims(bead, fact, saw)
     # No rule releases a closed bead, so this close is concurrent, and it stands.
@@ -242,6 +249,7 @@ def _conflicts_settled(bead: Bead, fact: Fact, saw: Saw | None) -> None:
 _STEPS: dict[type, Callable[[Bead, Fact, Saw | None], None]] = {
     events.Updated: _updated,
     events.Claimed: _claimed,
+    events.ClaimRenewed: _claim_renewed,
     events.Released: _released,
     events.Closed: _closed,
     events.Reopened: _reopened,

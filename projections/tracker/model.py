@@ -25,6 +25,8 @@ class Claim(Struct, frozen=True, array_like=True, gc=False):
     assignee: str
     time: int
     is_confirmed: bool
+    renewed_at: int | None = None
+    expires_at: int | None = None
 
 
 class Side(Struct, frozen=True, array_like=True, gc=False):

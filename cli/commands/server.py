@@ -1,0 +1,54 @@
+"""`bd server`."""
+
+from typing import Any
+
+import click
+
+from beadlog.cli import parsing
+from beadlog.cli.app import App
+from beadlog.cli.server_flags import given_address, server_flags
+from beadlog.sync.server import join_server, leave_server, server_of
+
+
+@click.group("server", cls=parsing.Group)
+def command() -> None:
+    """Move this workspace to a PostgreSQL server, or back."""
+
+
+@command.command()
+@click.argument("url", default="")
+@server_flags
+@click.pass_obj
+def use(app: App, /, url: str, **flags: Any) -> None:
+    """Exchange everything with a server, and write through it from now on."""
+    address = given_address(app, url, flags, app.workspace.default_prefix)
+    report = join_server(app.workspace, address)
+    app.output.result(
+        {"mode": "server", "url": address.url, "sent": report.sent, "received": report.received},
+        f"✓ Using {address.url}: {report.sent} events sent, {report.received} received",
+    )
+
+
+@command.command()
+@click.option("--force", is_flag=True, help="Leave without fetching, as when the server is gone.")
+@click.pass_obj
+def leave(app: App, force: bool) -> None:
+    """Fetch everything, and go back to writing on this clone alone."""
+    report = leave_server(app.workspace, force=force)
+    received = report.received if report else 0
+    app.output.result(
+        {"mode": "embedded", "received": received},
+        f"✓ Left the server, which keeps its copy: {received} events received",
+    )
+
+
+@command.command()
+@click.pass_obj
+def status(app: App) -> None:
+    """Say which mode this workspace is in. Exits 1 if its server does not answer."""
+    if (server := server_of(app.workspace)) is None:
+        app.output.result({"mode": "embedded"}, "Embedded: writes go to this clone's log")
+        return
+    server.check()
+    url = server.mailbox.label
+    app.output.result({"mode": "server", "url": url}, f"Server: {url} answers")

@@ -1,0 +1,140 @@
+"""Where a PostgreSQL server is, and connecting to it. A password is never kept or shown."""
+
+import socket
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.sync.mailbox import RemoteFailure
+
+try:
+    import psycopg
+    from psycopg import sql
+    from psycopg.conninfo import conninfo_to_dict
+except ImportError:
+    raise Refusal(
+        "server mode needs psycopg, which is not installed",
+        hint="install beadlog with its extra, as in `pipx install '.[server]'` from a clone",
+    ) from None
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+_SECRETS = (
+    "password",
+    "sslpassword",
+    "oauth_client_secret",
+    "scram_client_key",
+    "scram_server_key",
+)
+# The URL comes from a tracked file, so it may not name files to write or programs' settings.
+_KEPT = (
+    *("host", "hostaddr", "port", "user", "dbname", "service", "connect_timeout", "options"),
+    *("sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding", "target_session_attrs"),
+    "application_name",
+)
+_DEFAULTS = {"connect_timeout": "5", "application_name": "beadlog", "tcp_user_timeout": "30000"}
+_PASSWORD_HINT = "a password comes from PGPASSWORD or ~/.pgpass"
+_NOT_POSTGRES = "server mode needs PostgreSQL; `bd export` from the Dolt store and `bd import` here"
+
+
+class Address(NamedTuple):
+    settings: dict[str, str]
+    secrets: dict[str, str]
+
+    @property
+    def url(self) -> str:
+        """With no secret in it."""
+        rest = dict(self.settings)
+        user = quote(rest.pop("user"), safe="") + "@" if "user" in rest else ""
+        place = ""
+        if "," not in rest.get("host", ",") and not rest["host"].startswith(("/", "@")):
+            host = rest.pop("host")
+            place = f"[{host}]" if ":" in host else host
+            place += ":" + rest.pop("port") if "port" in rest else ""
+        database = quote(rest.pop("dbname", ""), safe="")
+        query = "?" + urlencode(sorted(rest.items()), quote_via=quote) if rest else ""
+        return f"postgresql://{user}{place}/{database}{query}"
+
+    def __repr__(self) -> str:
+        return self.url
+
+
+def parse_address(url: str = "", **given: str | None) -> Address:
+    """A URL, under any of libpq's settings (`host`, `port`, `user`, `dbname`)."""
+    scheme = url.partition("://")[0].lower() if "://" in url else ""
+    if scheme in ("mysql", "dolt", "mariadb"):
+        raise Refusal("that URL names a Dolt or MySQL server", hint=_NOT_POSTGRES)
+    try:
+        if url and scheme not in ("postgres", "postgresql"):
+            raise ValueError(scheme)
+        found = {key: str(value) for key, value in conninfo_to_dict(url).items()}
+    except (psycopg.Error, ValueError):
+        # The parser's own message quotes the URL, with any password in it.
+        raise Refusal(
+            "the server's URL is not valid", hint="write postgresql://USER@HOST:PORT/DATABASE"
+        ) from None
+    found |= {key: value for key, value in given.items() if value}
+    secrets = {key: found.pop(key) for key in _SECRETS if key in found}
+    if "@" in found.get("host", "")[1:] + found.get("dbname", "") or not all(
+        port.isdecimal() for port in found.get("port", "0").split(",")
+    ):
+        hint = f"the port is a number, and an @ or / in a password is %40 or %2F; {_PASSWORD_HINT}"
+        raise Refusal("the server's host or port is not valid", hint=hint)
+    if unknown := sorted(found.keys() - set(_KEPT)):
+        hint = "set it through libpq's environment or a service file"
+        raise Refusal(f"the server's URL may not set {unknown[0]}", hint=hint)
+    return Address(found, secrets)
+
+
+def open_connection(address: Address, *, may_create: bool = False) -> Connection:
+    try:
+        try:
+            return _connect(address)
+        except psycopg.OperationalError as error:
+            name = address.settings.get("dbname")
+            if not (may_create and name and f'database "{name}" does not exist' in str(error)):
+                raise
+        with (
+            _connect(address, dbname="postgres") as admin,
+            suppress(psycopg.errors.DuplicateDatabase, psycopg.errors.UniqueViolation),
+        ):
+            admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+        return _connect(address)
+    except psycopg.Error as error:
+        raise failure(address, error, "reach") from None
+
+
+def failure(address: Address, error: Exception, verb: str) -> RemoteFailure:
+    cause = " ".join(str(error).strip().splitlines()[:1]).rpartition("failed: ")[2]
+    if "password" in str(error):
+        return RemoteFailure(
+            f"authentication with {address.url} failed: {cause}", hint=_PASSWORD_HINT, code="auth"
+        )
+    is_understood = any(word in str(error) for word in ("FATAL", "refused", "timeout expired"))
+    if verb == "reach" and not is_understood and _greets_as_mysql(address):
+        message = f"{address.url} is a Dolt or MySQL server, not PostgreSQL"
+        return RemoteFailure(message, hint=_NOT_POSTGRES, code="not_postgres")
+    return RemoteFailure(
+        f"cannot {verb} the server {address.url}: {cause}",
+        hint="check that it is running; `bd server leave` goes back to working offline",
+        code="server",
+    )
+
+
+def _connect(address: Address, **instead: str) -> Connection:
+    settings: dict[str, Any] = _DEFAULTS | address.settings | address.secrets | instead
+    # Prepared statements would not survive a connection pooler.
+    return psycopg.connect(autocommit=True, prepare_threshold=None, **settings)
+
+
+def _greets_as_mysql(address: Address) -> bool:
+    """PostgreSQL waits for its client to speak. MySQL opens with protocol 10, or an error."""
+    host, port = address.settings.get("host", ""), address.settings.get("port", "5432")
+    if not host or host.startswith("/") or "," in host + port:
+        return False
+    try:
+        with socket.create_connection((host, int(port)), timeout=1) as probe:
+            return probe.recv(5)[3:] in (b"\x00\x0a", b"\x00\xff")
+    except (OSError, OverflowError):
+        return False
