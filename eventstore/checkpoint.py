@@ -63,9 +63,12 @@ class Checkpoint:
         rows = self._run(f'SELECT value FROM "{table}" WHERE key = ?', key)
         return rows[0][0] if rows else None
 
-    def page(self, table: str, start: bytes, stop: bytes, limit: int) -> list[tuple[bytes, bytes]]:
-        query = f'SELECT key, value FROM "{table}" WHERE key >= ? AND key < ? ORDER BY key LIMIT ?'
-        return self._run(query, start, stop, limit)
+    def page(
+        self, table: str, start: bytes, stop: bytes | None, limit: int
+    ) -> list[tuple[bytes, bytes]]:
+        below, bounds = ("", (start,)) if stop is None else ("AND key < ?", (start, stop))
+        query = f'SELECT key, value FROM "{table}" WHERE key >= ? {below} ORDER BY key LIMIT ?'
+        return self._run(query, *bounds, limit)
 
     def start_writing(self) -> bool:
         """False if another process is writing, or has written since `begin`."""

@@ -18,7 +18,6 @@ V = TypeVar("V")
 
 _FIRST_PAGE_ROWS = 16
 _LARGEST_PAGE_ROWS = 4096
-_AFTER_EVERY_KEY = b"\xff" * 64
 
 
 class Table(Generic[V]):
@@ -65,9 +64,11 @@ class Table(Generic[V]):
 
     def scan(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, V]]:
         """The rows whose keys begin with `prefix`, from `prefix + start` on, read as needed."""
-        low, stop = prefix + start, prefix + _AFTER_EVERY_KEY
+        stem = prefix.rstrip(b"\xff")
+        stop = stem[:-1] + bytes([stem[-1] + 1]) if stem else None
+        low: bytes | None = prefix + start
         size = _FIRST_PAGE_ROWS
-        while low < stop:
+        while low is not None and low != stop:
             rows, low = self._page(low, stop, size)
             yield from rows
             size = min(size * 4, _LARGEST_PAGE_ROWS)
@@ -106,7 +107,9 @@ class Table(Generic[V]):
             self._unsorted_keys.clear()
         return self._sorted_keys
 
-    def _page(self, low: bytes, stop: bytes, size: int) -> tuple[list[tuple[bytes, V]], bytes]:
+    def _page(
+        self, low: bytes, stop: bytes | None, size: int
+    ) -> tuple[list[tuple[bytes, V]], bytes | None]:
         """The next rows from both layers, and the key to go on from."""
         is_stored = self.name in self._stored_tables
         stored = self._base.page(self.name, low, stop, size) if self._base and is_stored else []
@@ -118,7 +121,8 @@ class Table(Generic[V]):
             if len(newer) == size:
                 stop = newer[-1] + b"\0"
         if newer:
-            stored = [row for row in stored if row[0] < stop and row[0] not in self.changed]
+            in_range = (row for row in stored if stop is None or row[0] < stop)
+            stored = [row for row in in_range if row[0] not in self.changed]
         rows: list[tuple[bytes, Any]] = stored
         if self._value_type is not bytes:
             rows = [(key, self._decode(value)) for key, value in stored]
