@@ -1,0 +1,68 @@
+"""Sync after a long life, and the merge of a clone that was offline."""
+
+import os
+import shutil
+import statistics
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.bench import Bench, against
+from benchmarks.timing import BD, FLOOR, Sample, interleaved, job, run
+
+
+def syncing(bench: Bench) -> None:
+    sizes = bench.sizes
+    here, there = bench.folder / "sync-here", bench.folder / "sync-there"
+    if not here.exists():
+        bench.share("sync.git", bench.store(sizes.large, here.name), bench.project(there.name))
+        job("sync_often", here, sizes.syncs)
+        run([BD, "sync"], there)
+
+    def sync(turn: int) -> Sample:
+        run([BD, "create", "From there"], there)
+        run([BD, "sync"], there)
+        run([BD, "create", "From here"], here)
+        return run([BD, "sync"], here)
+
+    rivals = {"floor": lambda turn: run(FLOOR, here), "git": _plain_git(bench), "sync": sync}
+    floor, git, ours = interleaved(rivals, sizes.rounds).values()
+    title = f"Sync of one event each way, at {sizes.large:,} beads, after {sizes.syncs:,} syncs"
+    bench.heading(title, "ms", "Floor ms", "Fetch and push ms", "x (floor + 2 x those) (target 1)")
+    ratio = against(ours.seconds / (floor.seconds + 2 * git.seconds), 1)
+    bench.row(f"{ours.ms:.0f}", f"{floor.ms:.0f}", f"{git.ms:.0f}", ratio)
+
+
+def merging(bench: Bench) -> None:
+    bench.heading("Merging 1,000 old, concurrent events", "Beads", "ms", "x the smallest store")
+    times: dict[int, list[float]] = {bench.sizes.small: [], bench.sizes.large: []}
+    for _ in range(3):
+        for beads, taken in times.items():
+            copies = [bench.folder / name for name in ("merge-here", "merge-offline")]
+            for copy in copies:
+                shutil.copytree(bench.store(beads), copy)
+            os.sync()
+            taken.append(bench.ask("merge", *copies))
+            for copy in copies:
+                shutil.rmtree(copy)
+    for beads, taken in times.items():
+        median = statistics.median(taken)
+        ratio = median / statistics.median(times[bench.sizes.small])
+        bench.row(f"{beads:,}", f"{median * 1000:.0f}", f"{ratio:.2f}")
+
+
+def _plain_git(bench: Bench) -> Callable[[int], Sample]:
+    name = f"plain-{os.urandom(4).hex()}"
+    here, there = bench.repository(f"{name}-here"), bench.repository(f"{name}-there")
+    bench.share(f"{name}.git", here, there)
+
+    def measure(turn: int) -> Sample:
+        for clone in (there, here):
+            (clone / "file").write_text(f"{clone.name} {turn}\n" * 20)
+            run(["git", "add", "file"], clone)
+            run(["git", "commit", "-qm", "Change the file"], clone)
+        run(["git", "push", "-q", "origin", "HEAD:refs/heads/there"], there)
+        fetch = run(["git", "fetch", "-q", "origin"], here)
+        push = run(["git", "push", "-q", "origin", "HEAD:refs/heads/here"], here)
+        return Sample(fetch.seconds + push.seconds, 0)
+
+    return measure
