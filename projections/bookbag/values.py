@@ -111,6 +111,11 @@ def checked_findings(given: Iterable[Mapping[str, Any] | str]) -> list[Record]:
             findings += checked_findings(_parsed(finding))
         elif isinstance(finding, str) and finding.strip():
             severity, description = _severity_and_rest(finding)
+            if not severity and ("CRITICAL" in finding or finding[:8].lower() == "critical"):
+                raise Refusal(
+                    f"cannot tell whether the finding {finding[:60]!r} is CRITICAL",
+                    hint="start it with its severity and a colon, as in 'CRITICAL: no bounds check'",
+                )
             findings.append(_whole({"severity": severity, "description": description}))
         elif isinstance(finding, Mapping) and finding:
             findings.append(_whole(finding))

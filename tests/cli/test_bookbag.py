@@ -177,6 +177,7 @@ def test_extra_keys_are_kept_and_a_judge_can_look_without_seeing_the_other(bd):
         ("verdict w-1 --judge cto --verdict PASS --confidence 80", "invalid confidence"),
         ('verdict w-1 --judge cto --verdict PASS --finding {"severity":', "invalid JSON"),
         ('verdict w-1 --judge cto --verdict PASS --finding {"severity":"BAD"}', "invalid severity"),
+        ("verdict w-1 --judge cto --verdict PASS --finding severity=CRITICAL", "cannot tell"),
         ("verdict w-1 --judge cto --verdict PASS --submission=", "not the hash"),
         ("verdict w-2 --judge cto --verdict PASS", "no submission found"),
         ("accept w-1 --set note=kept?", "cto has not judged"),

@@ -8,8 +8,7 @@ from beadlog.eventstore.event import Change, Redacted
 from beadlog.projections.bookbag.importing import import_record
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.conflicts import Conflicts
-from beadlog.projections.tracker import events
-from beadlog.projections.tracker.rules import editing, lifecycle
+from beadlog.projections.tracker.rules import lifecycle
 from beadlog.sync.importing import import_file
 from tests.simulation import model
 from tests.simulation.model import Act
@@ -142,8 +141,7 @@ class _Bead:
     def claim(self):
         actor = self.machine.name
         if self.bead.status == "in_progress" and self.bead.assignee:
-            released = editing.change(self.bead, events.Released())
-            return self.emits(lambda board: [released], "release")
+            return self.does(lambda t: t.unclaim(self.id, force=True), "release")
         if self.chance.random() < 0.8:
             return self.does(lambda t: t.claim(self.id), "claim", None, actor)
 
