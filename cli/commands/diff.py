@@ -10,6 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.history_lines import brief
 from beadlog.cli.timespec import parse_point
+from beadlog.eventstore.errors import Refusal
 from beadlog.projections.audit.diff import diff
 from beadlog.projections.history import is_counted_back
 
@@ -35,7 +36,11 @@ def command(app: App, start: str, end: str | None) -> None:
 
 
 def _point(text: str) -> datetime | str:
-    return text if is_counted_back(text) else parse_point(text)
+    try:
+        return text if is_counted_back(text) else parse_point(text)
+    except Refusal:
+        hint = "give a time such as 2026-03-01 or -2d, a hash from `bd log`, or HEAD~N"
+        raise Refusal(f"{text[:80]!r} is not a point in history", hint=hint) from None
 
 
 def _lines(entry: dict[str, Any]) -> Iterator[str]:

@@ -42,4 +42,7 @@ def _version(entry: dict[str, Any]) -> list[str]:
 
 def _change(row: dict[str, Any]) -> list[str]:
     details = [f"  {key}: {brief(row[key], 200)}" for key in row if key in _DETAILS]
-    return [f"{local_time(row['created_at'])} {row['event_type']} by {row['actor']}", *details]
+    return [
+        f"{local_time(row['created_at'])} {row['event_type']} by {brief(row['actor'])}",
+        *details,
+    ]

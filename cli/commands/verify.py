@@ -10,6 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.auditing import anchor_flags, kept_anchor, source_of
 from beadlog.cli.history_lines import local_time
+from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit.verification import Audit, Checks, audit_of, check_workspace
@@ -71,7 +72,8 @@ def _lines(audit: Audit) -> Iterator[str]:
     if audit.findings:
         yield f"\nFindings ({len(audit.findings)}), which are not damage:"
     for each in audit.findings:
-        yield f"  {each.event[:12]} {local_time(each.time)} {each.id} [{each.kind}] {each.message}"
+        what = one_line(f"{each.id} [{each.kind}] {each.message}")
+        yield f"  {each.event[:12]} {local_time(each.time)} {what}"
 
 
 def _complaints(problems: list[Problem]) -> Iterator[str]:

@@ -9,13 +9,15 @@ from msgspec import Struct
 
 from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.errors import Refusal
-from beadlog.eventstore.event import Event
+from beadlog.eventstore.event import Event, Lost, Redacted
 from beadlog.projections.audit import entries, judgments
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.following import Tail
 from beadlog.projections.audit.steps import checked_limit, find_if_any, present_id
+from beadlog.projections.bookbag import events as bookbag_events
 from beadlog.projections.history import BOOKBAG, STREAMS, Past, events_of, without_redacted_text
 from beadlog.projections.times import EARLIEST_US, from_datetime
+from beadlog.projections.tracker import events as tracker_events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
 from beadlog.projections.tracker.rules.authors import is_same_actor
@@ -49,6 +51,7 @@ def read_log(
         by_stream = _events_of_issue(source, wanted)
     else:
         by_stream = {s: _in_order(s, events_of(source, s)) for s in streams_of(source, wanted)}
+    _check_types(wanted, by_stream)
     return described(source, _matching(by_stream, wanted)[-kept if kept else 0 :])
 
 
@@ -57,8 +60,7 @@ def follow_log(
 ) -> Iterator[Entry]:
     """As `read_log`, and then each event as it is written or arrives, without end."""
     kept = checked_limit(limit)
-    if wanted.id:
-        _events_of_issue(workspace, wanted)
+    _check_types(wanted, _events_of_issue(workspace, wanted) if wanted.id else {})
     for news in tail:
         by_stream = {stream: _in_order(stream, events) for stream, events in news.items()}
         if wanted.id:
@@ -112,6 +114,21 @@ def _events_of_issue(source: Workspace | Past, wanted: LogFilter) -> dict[str, l
     return {stream: without_redacted_text(found.get(stream, ())) for stream in streams}
 
 
+def _spellings(event_type: str) -> tuple[str, ...]:
+    return event_type, *event_type.split(".")
+
+
+def _check_types(wanted: LogFilter, by_stream: Mapping[str, Iterable[Event]]) -> None:
+    """A misspelt type must not read as proof that nothing happened."""
+    if not wanted.types:
+        return
+    bodies = (*vars(tracker_events).values(), *vars(bookbag_events).values(), Redacted, Lost)
+    known = {body.TYPE for body in bodies if hasattr(body, "TYPE")}
+    known |= {event.header.type for events in by_stream.values() for event in events}
+    for name in set(wanted.types).difference(*map(_spellings, known)):
+        raise Refusal(f"no event type is called {name!r}", hint=f"use {', '.join(sorted(known))}")
+
+
 def _matching(by_stream: Mapping[str, Iterable[Event]], wanted: LogFilter) -> list[Logged]:
     since = from_datetime(wanted.since) if wanted.since else EARLIEST_US << 4
     until = from_datetime(wanted.until) if wanted.until else None
@@ -122,7 +139,7 @@ def _matching(by_stream: Mapping[str, Iterable[Event]], wanted: LogFilter) -> li
         return (
             since <= header.time
             and (until is None or header.time <= until)
-            and (not types or not types.isdisjoint((header.type, *header.type.split("."))))
+            and (not types or not types.isdisjoint(_spellings(header.type)))
             and (not writers or header.writer.hex().startswith(writers))
             and (not wanted.actors or any(is_same_actor(a, header.actor) for a in wanted.actors))
         )

@@ -66,6 +66,20 @@ def redact(workspace: Workspace, hash: str, reason: str, *, secret: str | None =
     return Redaction(erased, is_new, repeated, kept, needles)
 
 
+def late_copies(stream: str, events: list[Event]) -> Iterator[str]:
+    """A note for each redacted import of which another clone's copy has arrived since."""
+    subjects = {event.header.subject for event in events if event.header.type == Redacted.TYPE}
+    related = [event for event in events if event.header.subject in subjects] if subjects else []
+    whole = [event for event in related if not event.is_erased]
+    for named in (event for event in related if event.is_erased):
+        if copy := next((event for event in whole if _is_copy(event, named)), None):
+            name = named.hash.hex()[:12]
+            yield (
+                f"{stream}: event {copy.hash.hex()[:12]} is a second import of the redacted event "
+                f"{name}, and has its text; `bd redact {name}` erases that too"
+            )
+
+
 def _check(event: Event, texts: list[str], reason: str, secret: str | None) -> None:
     name = f"event {event.hash.hex()[:12]}"
     if not reason.strip():

@@ -12,6 +12,7 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.verify import Problem, Verification
 from beadlog.projections.audit.findings import Finding, tracker_findings
 from beadlog.projections.audit.judgments import bookbag_findings
+from beadlog.projections.audit.redaction import late_copies
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import Past
 from beadlog.projections.tracker.state import TrackerState
@@ -72,9 +73,11 @@ def check_events(events: Mapping[str, Iterable[Event]], source: str) -> Checks:
 
 def audit_of(checks: Checks) -> Audit:
     findings: list[Finding] = []
+    notes: list[str] = []
     streams = {}
     for stream, check in checks.items():
         events = check.events[stream]
+        notes += (*check.notes, *late_copies(stream, events))
         writers = {event.header.writer for event in events}
         streams[stream] = StreamSummary(len(events), len(writers), check.state_digest)
         findings += (tracker_findings if stream == TRACKER else bookbag_findings)(
@@ -88,6 +91,6 @@ def audit_of(checks: Checks) -> Audit:
         state_digest=blake3(digests.encode()).hexdigest(),
         problems=problems,
         findings=sorted(findings, key=lambda each: (each.time, each.event, each.kind)),
-        notes=[note for check in checks.values() for note in check.notes],
+        notes=notes,
         streams=streams,
     )

@@ -1,11 +1,14 @@
 """Two clones that between them write every type of event."""
 
-from beadlog.eventstore.event import Change
+import json
+
+from beadlog.eventstore.event import Change, Header, Lost, digest, encode, seal
 from beadlog.projections.audit.log import LogFilter, read_log
 from beadlog.projections.audit.redaction import redact
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.workspace import SYNCED_STREAMS
+from beadlog.sync.importing import import_file
 
 SECRET = "ghp_n0tARealT0ken4Tests1234567890"
 
@@ -35,6 +38,7 @@ def tell(world):
     """Returns ana's clone, which has all of it."""
     ana, ben = (small_segments(world.open(name), 4096) for name in ("ana", "ben"))
     _plan(ana)
+    _import_twice(ana, world.root / "old.jsonl")
     swap(ana, ben)
     _work_apart(ana, ben)
     swap(ana, ben)
@@ -48,6 +52,7 @@ def tell(world):
     ana.tracker.link("t-docs", "t-wisp-1", "related")
     lease = events.LeaseRenewed("ana", world.now, world.now + 300_000_000, "desk")
     emit(ana, "t-api", lambda bead: lease, stream="local", kind=events.LEASE)
+    ana.tracker_store.adopt("tracker", [_record_of_loss(world.now)])
     ben.close()
     return ana
 
@@ -72,6 +77,33 @@ def _plan(ana):
     emit(ana, "t-docs", lambda bead: events.Released())
     tracker.delete(["t-oops"])
     ana.bookbag.submit("t-db", "CREATE TABLE t", student="sam", domain="sql")
+
+
+def _import_twice(ana, path):
+    time = "2025-03-01T09:00:00Z"
+    record = {
+        "id": "old-1",
+        "title": "Imported",
+        "status": "closed",
+        "issue_type": "chore",
+        **dict.fromkeys(("created_at", "updated_at", "closed_at", "due_at"), time),
+        "design": "D",
+        "acceptance_criteria": "A",
+        "external_ref": "gh-9",
+        "odd_key": [1],
+        "comments": [{"id": 7, "author": "sam", "text": "from bd", "created_at": time}],
+        "dependencies": [{"issue_id": "old-1", "depends_on_id": "old-0", "type": "related"}],
+    }
+    for newer in ({}, {"priority": 4, "updated_at": "2025-04-01T09:00:00Z"}):
+        path.write_text(json.dumps(record | newer))
+        import_file(ana, path)
+
+
+def _record_of_loss(now):
+    """What a repair writes when it cannot tell which event is gone."""
+    body, writer = encode(Lost(count=1)), bytes(16)
+    slots = (Lost.TYPE, False, Lost.SUBJECT, (), (), now, now, writer, "doctor", True)
+    return seal(Header(b"", *slots, digest(body), b""), body, b"")
 
 
 def _work_apart(ana, ben):

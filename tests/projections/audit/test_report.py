@@ -1,0 +1,91 @@
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from beadlog.projections.audit.report import render_report
+from beadlog.projections.audit.verification import audit_of, check_workspace
+from beadlog.sync.importing import import_file
+from tests.projections.audit.story import SECRET, tell
+
+MARKUP = '</script><!-- <img src=x onerror="document.body.remove()"> $style &amp;'
+
+
+def page_of(workspace):
+    checks = check_workspace(workspace)
+    return render_report(workspace, checks, audit_of(checks))
+
+
+def data_in(page):
+    return json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
+
+
+def test_the_page_has_each_issues_history_beside_its_judgments_and_nothing_private(world):
+    ana = tell(world)
+    ana.tracker.create(MARKUP, id="t-x")
+    ana.bookbag.submit("coder-1", MARKUP)
+
+    page = page_of(ana)
+    data = data_in(page)
+    beads = {bead["id"]: bead for bead in data["beads"]}
+
+    assert "The history is intact" in page and "<img" not in page and "<!--" not in page
+    assert not any(private in page for private in (SECRET, "is slow", "Patrol"))
+    assert beads["t-x"]["title"] == MARKUP
+    assert (beads["t-oops"]["status"], beads["coder-1"]["status"]) == ("deleted", "untracked")
+    assert beads["t-db"]["history"][-1][4] == 'closed: "done"'
+    assert beads["t-db"]["records"][0]["rounds"][0]["outcome"] == "accepted"
+    assert [clone["actors"] for clone in data["activity"]["clones"]] == [
+        ["ana"],
+        ["ben"],
+        ["doctor"],
+    ]
+    assert data["work"][-1][1:] == [5, len(ana.tracker.ready()), 2]
+
+
+def test_the_time_before_an_import_is_drawn_from_its_dates(world, tmp_path):
+    edge = {"issue_id": "t-b", "depends_on_id": "t-a", "type": "blocks"}
+    records = [
+        {"id": "t-a", "created_at": "2026-01-01T00:00:00Z"}
+        | {"status": "closed", "closed_at": "2026-01-09T00:00:00Z"},
+        {"id": "t-b", "created_at": "2026-01-05T00:00:00Z", "dependencies": [edge]},
+    ]
+    lines = (json.dumps(record | {"title": "T"}) + "\n" for record in records)
+    (export := tmp_path / "old.jsonl").write_text("".join(lines))
+    import_file(ana := world.open("ana"), export)
+
+    samples = data_in(page_of(ana))["importedWork"]
+
+    assert [sample[1:] for sample in samples] == [[1, 1, 0], [2, 1, 0], [1, 1, 1]]
+
+
+@pytest.mark.parametrize("stream", ["tracker", "bookbag"])
+def test_a_damaged_store_still_gets_a_page_that_says_so(world, stream):
+    tell(world).close()
+    segment = Path(world.root, "ana/.beads/log", stream, "own-000001.seg")
+    segment.write_bytes(segment.read_bytes()[:-900])
+
+    page = page_of(world.open("ana"))
+
+    assert "The history failed verification" in page
+    assert data_in(page)["audit"]["problems"][0]["file"] == str(segment)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_a_browser_shows_markup_as_text(world, tmp_path):
+    ana = tell(world)
+    ana.tracker.update("t-db", title=MARKUP, description=MARKUP)
+    (page := tmp_path / "report.html").write_text(page_of(ana), encoding="utf-8")
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
+
+    dom = subprocess.run(
+        [*command, page.as_uri() + "#issue=t-db"], capture_output=True, check=True, timeout=120
+    ).stdout.decode()
+
+    shown = dom.partition('<script type="application/json"')[0]
+    assert shown.count("&lt;/script&gt;&lt;!-- &lt;img src=x") >= 2 and "<img" not in dom
+    assert "Decided by ana" in shown and 'class="curve ready"' in shown

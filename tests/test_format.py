@@ -1,0 +1,85 @@
+"""The stored format: a store of version 1 opens for ever, and the format page is enough to read it.
+
+Never make fixtures/store-v1 again. A new format gets a new fixture beside it.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from msgspec.structs import fields
+
+from beadlog.eventstore.event import Body, Header
+from beadlog.projections.bookbag import events as bookbag_events
+from beadlog.projections.tracker import events as tracker_events
+from tests import reader
+from tests.projections.audit.story import tell
+from tests.projections.world import World
+
+FIXTURE = Path(__file__).with_name("fixtures") / "store-v1"
+ANSWERS = json.loads((FIXTURE / "answers.json").read_text("utf-8"))
+TITLES = {"t-epic": "Launch", "t-db": "Schéma ✓", "t-api": "REST API", "t-docs": "Manual"}
+TITLES |= {"t-next": "Later", "old-1": "Imported"}
+
+
+@pytest.fixture
+def old(team):
+    clone = team.repository()
+    shutil.copytree(FIXTURE / "log", clone.beads / "log")
+    shutil.copy(FIXTURE / "metadata.json", clone.beads)
+    return clone
+
+
+def narrowed(given, expected):
+    """`given` without the keys that later releases have added."""
+    if isinstance(given, dict) and isinstance(expected, dict):
+        return {key: narrowed(given[key], expected[key]) for key in expected if key in given}
+    if isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):
+        return list(map(narrowed, given, expected))
+    return given
+
+
+@pytest.mark.parametrize("command", ANSWERS)
+def test_a_store_of_version_1_gives_the_same_answers(old, command):
+    assert narrowed(old.json(*command.split()), ANSWERS[command]) == ANSWERS[command]
+
+
+def test_a_store_of_version_1_takes_new_work_and_syncs(old, team):
+    old.run("close", "t-api", "--actor", "ana")
+    old.run("bundle", "create", bundle := team.root / "all.bundle")
+    new = team.project("new")
+    new.run("bundle", "apply", bundle)
+
+    assert "t-next" in new.ids("ready") and new.json("verify")["ok"] and old.json("verify")["ok"]
+
+
+def test_the_reader_verifies_the_old_store_and_a_new_one(tmp_path):
+    tell(World(tmp_path, seed=7)).close()
+
+    for log in (FIXTURE / "log", tmp_path / "ana/.beads/log"):
+        assert reader.titles(reader.read_stream(log / "tracker")) == TITLES
+    found = (reader.read_stream(FIXTURE / "log" / stream) for stream in ("tracker", "bookbag"))
+    hashes = {each.hex() for events in found for each in events}
+    assert hashes == {entry["hash"] for entry in ANSWERS["log"]}
+
+
+def test_the_reader_refuses_a_changed_or_shortened_segment(old):
+    for segment in (folder := old.beads / "log/tracker").glob("*.seg"):
+        whole = segment.read_bytes()
+        for damaged in (whole[:-1], whole[:32], whole[:99] + bytes([whole[99] ^ 1]) + whole[100:]):
+            segment.write_bytes(damaged)
+            with pytest.raises(ValueError, match="tracker"):
+                reader.read_stream(folder)
+        segment.write_bytes(whole)
+
+
+def test_the_format_page_names_every_stored_type_and_field():
+    page = (FIXTURE.parents[2] / "docs/format.md").read_text("utf-8")
+    bodies = [*Body.__subclasses__(), *bookbag_events.Entry.__subclasses__()]
+    ours = [body for body in bodies if body.__module__.startswith("beadlog.")]
+    structs = (Header, tracker_events.Fields, tracker_events.Edge, *ours)
+    names = {field.name for struct in structs for field in fields(struct)} | tracker_events.TEXTS
+    names |= {body.TYPE for body in ours if hasattr(body, "TYPE")}
+
+    assert "bookbag.judged" in names and [name for name in names if f"`{name}`" not in page] == []
