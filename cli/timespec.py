@@ -4,17 +4,9 @@ import re
 from datetime import datetime, timedelta
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.durations import parse_duration_ns
 
 _HINT = "use 2026-03-01, 2026-03-01T09:00:00Z, +6h, -2d, +1w, +3m (months), tomorrow or next monday"
-_DURATION_UNITS_NS = {
-    "ns": 1,
-    "us": 10**3,
-    "µs": 10**3,
-    "ms": 10**6,
-    "s": 10**9,
-    "m": 60 * 10**9,
-    "h": 3600 * 10**9,
-}
 
 
 def parse_time(text: str, flag: str = "time", now: datetime | None = None) -> datetime:
@@ -37,19 +29,8 @@ def parse_point(text: str) -> datetime | str:
     return text.lower() if re.fullmatch(r"[0-9a-fA-F]{6,64}", text) else parse_time(text, "--at")
 
 
-def parse_duration_ns(text: str, flag: str = "duration") -> int:
-    """A Go duration such as `90s` or `1h30m`, in which `m` is minutes."""
-    part = r"([0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h)"
-    if text != "0" and not re.fullmatch(f"(?:{part})+", text):
-        raise Refusal(f"invalid {flag} {text[:80]!r}", hint="use a duration such as 90s or 1h30m")
-    return sum(round(float(n) * _DURATION_UNITS_NS[unit]) for n, unit in re.findall(part, text))
-
-
 def parse_duration(text: str, flag: str = "duration") -> timedelta:
-    nanoseconds = parse_duration_ns(text, flag)
-    if nanoseconds >= 1 << 63:
-        raise Refusal(f"invalid {flag} {text[:80]!r}: too long", hint="the most is 292 years")
-    return timedelta(microseconds=nanoseconds // 1000)
+    return timedelta(microseconds=parse_duration_ns(text, flag) // 1000)
 
 
 def _shifted(now: datetime, amount: int, unit: str) -> datetime:
@@ -69,6 +50,7 @@ def _english(text: str, now: datetime) -> datetime:
     if len(text) > 80 or not re.search("[a-zA-Z]", text) or re.search("[0-9][/.][0-9]+[/.]", text):
         raise ValueError(text)
     calendar = parsedatetime.Calendar(version=parsedatetime.VERSION_CONTEXT_STYLE)
+    calendar.ptc.StartTimeFromSourceTime = True  # As in bd, `tomorrow` is this time tomorrow.
     found = calendar.nlp(text, sourceTime=now.timetuple()) or []
     if (
         len(found) != 1

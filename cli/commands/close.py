@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from beadlog.cli import parsing
+from beadlog.cli import fleet, parsing
 from beadlog.cli.app import App
 from beadlog.cli.inputs import one_source
 from beadlog.cli.lines import row_line, titled
@@ -26,17 +26,27 @@ _REASON_FLAGS = ("-r", "--reason", "--resolution", "-m", "--message", "--comment
 @click.option("-f", "--force", is_flag=True, help="Despite blockers, children or a holder.")
 @click.option("--suggest-next", is_flag=True, help="Name the issues that this unblocks.")
 @click.option("--claim-next", is_flag=True, help="Then claim the first ready issue.")
+@click.option("--continue", is_flag=True, help="Then claim the next step of its molecule.")
+@click.option("--no-auto", is_flag=True, help="With --continue: only name that step.")
 @click.option("--session", envvar="CLAUDE_SESSION_ID", default="", help="The session closing it.")
 def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
     """Close issues. As `bd done ID... REASON`, the last argument is the reason."""
+    fleet.confirm_claims(app, is_claiming=flags["claim_next"])
     reasons, tracker = _reasons(app, ids, flags), app.tracker
-    if flags["suggest_next"] and len(reasons) > 1:
-        raise Refusal("--suggest-next works with one issue only", hint="close them one by one")
+    if (flags["suggest_next"] or flags["continue"]) and len(reasons) > 1:
+        flag = "--continue" if flags["continue"] else "--suggest-next"
+        raise Refusal(f"{flag} works with one issue only", hint="close them one by one")
     _validate(app, reasons.values())
     options = {"session_id": flags["session"], "force": flags["force"]}
+    unmet = {} if flags["force"] else _unmet_gates(app, reasons)
+
+    def close_one(id: str) -> Issue:
+        if id in unmet:
+            raise unmet[id]
+        return tracker.close(id, reasons[id], **options)
 
     def close() -> tuple[list[Issue], list[tuple[str, Refusal]], dict[str, Any]]:
-        done, refused = tracker.each(reasons, lambda id: tracker.close(id, reasons[id], **options))
+        done, refused = tracker.each(reasons, close_one)
         return done, refused, _what_follows(app, done, flags)
 
     done, refused, follows = tracker.batch(close)
@@ -80,12 +90,26 @@ def _validate(app: App, reasons: Iterable[str]) -> None:
                 app.output.warn(warning)
 
 
+def _unmet_gates(app: App, ids: Iterable[str]) -> dict[str, Refusal]:
+    if not (gates := app.tracker.read(lambda b: [id for id in ids if b.find(id).await_type])):
+        return {}
+    from beadlog.cli.workflow_hooks import unmet_gates
+
+    return unmet_gates(app, gates)
+
+
 def _what_follows(app: App, done: list[Issue], flags: dict[str, Any]) -> dict[str, Any]:
     """Only the flags that have something to report are in the result."""
     follows: dict[str, Any] = {}
     if flags["suggest_next"] and done:
         follows["unblocked"] = app.tracker.unblocked_by(done[0]["id"])
-    if flags["claim_next"] and not all(issue.get("already_closed") for issue in done):
+    if flags["continue"] and done:
+        from beadlog.cli.workflow_hooks import advance
+
+        # Repeating the command must not claim a second step.
+        is_claiming = not flags["no_auto"] and not done[0].get("already_closed")
+        follows["continue"] = advance(app, done[0]["id"], claim=is_claiming)
+    elif flags["claim_next"] and not all(issue.get("already_closed") for issue in done):
         follows["claimed"] = app.tracker.claim_ready()
     return {key: value for key, value in follows.items() if value}
 
@@ -97,5 +121,9 @@ def _lines(app: App, done: list[Issue], follows: dict[str, Any]) -> Iterator[str
     if "unblocked" in follows:
         yield "Newly unblocked:"
         yield from (f"  {row_line(issue, app.output)}" for issue in follows["unblocked"])
+    if "continue" in follows:
+        from beadlog.cli.workflow_hooks import advance_lines
+
+        yield from advance_lines(follows["continue"])
     if "claimed" in follows:
         yield f"✓ Claimed issue: {titled(app, follows['claimed'])}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from beadlog.cli import parsing
+from beadlog.cli import fleet, parsing
 from beadlog.cli.app import App
 from beadlog.cli.lines import titled
 from beadlog.cli.timespec import parse_duration
@@ -15,7 +15,8 @@ from beadlog.cli.timespec import parse_duration
 @click.option("--ttl", help="How long the lease lasts from now; 5m by default.")
 def command(app: App, issue_id: str, ttl: str | None) -> None:
     """Say that you are still working on an issue, so that `bd reclaim` leaves it."""
-    issue = app.tracker.heartbeat(issue_id, None if ttl is None else parse_duration(ttl, "--ttl"))
+    lasts = None if ttl is None else parse_duration(ttl, "--ttl")
+    issue = fleet.confirming_if_needed(app, lambda: app.tracker.heartbeat(issue_id, lasts))
     app.touch(issue["id"])
     app.output.result(
         {"id": issue["id"], "status": "heartbeat", "owner": issue["assignee"]},

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from beadlog.cli import filter_flags as filters
-from beadlog.cli import listings, parsing
+from beadlog.cli import fleet, listings, parsing
 from beadlog.cli.app import App
 from beadlog.cli.inputs import at_most_one
 from beadlog.projections.tracker.filters import Filter
@@ -22,17 +22,29 @@ from beadlog.projections.tracker.filters import Filter
 @listings.limit_flag(100)
 @click.option("-s", "--sort", default="priority", help="priority, oldest or hybrid.")
 @click.option("--claim", is_flag=True, help="Take the first one that is unassigned.")
+@fleet.confirm_flag
 @click.option("--explain", is_flag=True, help="Say why each issue is ready or blocked.")
+@click.option("--mol", metavar="ID", help="Only the steps of this molecule, wisps included.")
+@click.option("--gated", is_flag=True, help="Molecules that can go on because a gate has closed.")
 @click.option("--pretty/--plain", default=True, help="A tree, or a numbered list.")
 @listings.brief_flag
 @listings.max_rows_flag
 def command(app: App, sort: str, claim: bool, explain: bool, **flags: Any) -> None:
     """Show open issues that nothing blocks."""
-    at_most_one(claim=claim, explain=explain)
+    at_most_one(claim=claim, explain=explain, mol=flags["mol"], gated=flags["gated"])
     at_most_one(claim=claim, assignee=flags["assignee"])
+    fleet.confirm_claims(app, flags["confirm"], is_claiming=claim)
     wanted = listings.with_directory_label(app, filters.given_filter(flags))
     if claim:
         _claim(app, wanted, sort)
+    elif flags["mol"] is not None:
+        from beadlog.cli.workflow_hooks import show_ready_steps
+
+        show_ready_steps(app, flags["mol"])
+    elif flags["gated"]:
+        from beadlog.cli.workflow_hooks import show_gated
+
+        show_gated(app)
     elif explain:
         from beadlog.cli.dep_text import explanation_lines
 

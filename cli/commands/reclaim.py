@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from beadlog.cli import parsing
+from beadlog.cli import fleet, parsing
 from beadlog.cli.app import App
 from beadlog.cli.timespec import parse_duration
 from beadlog.eventstore.errors import Refusal
@@ -33,15 +33,19 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"
 @click.option("--exclude-label", "exclude_labels", **_SCOPE, help="With none of these labels.")
 @click.option("--any-replica", is_flag=True, help="Also leases that another node granted.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be reclaimed.")
+@fleet.confirm_flag
 def command(
     app: App, older_than: str, holders: list[str], any_replica: bool, dry_run: bool, **scope: Any
 ) -> None:
     """Reopen issues whose holder has stopped sending heartbeats."""
-    issues = app.tracker.reclaim(
-        Filter(**scope, where=lambda bead: not holders or bead.assignee in holders),
-        older_than=parse_duration(older_than, "--older-than"),
-        any_replica=any_replica,
-        dry_run=dry_run,
+    fleet.confirm_claims(app, scope.pop("confirm"))
+    wanted = Filter(**scope, where=lambda bead: not holders or bead.assignee in holders)
+    age = parse_duration(older_than, "--older-than")
+    issues = fleet.confirming_if_needed(
+        app,
+        lambda: app.tracker.reclaim(
+            wanted, older_than=age, any_replica=any_replica, dry_run=dry_run
+        ),
     )
     freed = [{"id": issue["id"], "previous_owner": issue["assignee"]} for issue in issues]
     report = {"reclaimed": freed, "count": len(freed), "scoped": any((holders, *scope.values()))}

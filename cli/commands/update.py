@@ -8,7 +8,7 @@ from typing import Any
 import click
 from msgspec import Raw
 
-from beadlog.cli import parsing
+from beadlog.cli import fleet, parsing
 from beadlog.cli.app import App
 from beadlog.cli.field_flags import field_flags, given_fields
 from beadlog.cli.inputs import at_most_one, pairs
@@ -23,6 +23,7 @@ from beadlog.projections.tracker.rules.values import checked_metadata_key
 @click.option("--title", help="A new title.")
 @field_flags
 @click.option("--claim", is_flag=True, help="Assign it to you and start it, if it is free.")
+@fleet.confirm_flag
 @click.option("--add-label", "add_labels", multiple=True, help="Labels to add.")
 @click.option("--remove-label", "remove_labels", multiple=True, help="Labels to remove.")
 @click.option("--set-labels", multiple=True, help="Labels to have, and no others.")
@@ -50,6 +51,7 @@ def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
         at_most_one(claim=flags["claim"], **{name: True})
     if guards and not changes:
         raise Refusal("--if-assignee and --if-status need a field to change", hint="add the change")
+    fleet.confirm_claims(app, flags["confirm"], is_claiming=flags["claim"])
     if not changes and not flags["claim"]:
         app.output.result([], "No updates specified")
         return

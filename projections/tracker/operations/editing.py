@@ -76,6 +76,10 @@ class Editing(Sessions):
 
                 above = values.checked_parent(board, parent) if parent else None
                 session.emit(links.reparent(board, actor, board[uid], above))
+            if bead.is_local and not (board[uid].ephemeral or board[uid].no_history):
+                from beadlog.projections.tracker.rules.permanence import make_permanent
+
+                make_permanent(session, board[uid])
             return records.issue(board, board[uid])
 
         return self.write(decide)

@@ -131,7 +131,7 @@ class Working(Sessions):
         def decide(session: Session) -> list[Issue]:
             beads = stale(session.board)
             issues = [records.issue(session.board, bead) for bead in beads]
-            session.emit(leases.reclaim(beads))
+            session.emit(leases.reclaim(session.board, beads))
             return issues
 
         if dry_run:

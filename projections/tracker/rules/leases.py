@@ -1,6 +1,10 @@
-"""Keeping a claim and ending it. A lease is known only to its clone; expiry alone frees nothing."""
+"""Keeping a claim and ending it. Expiry alone frees nothing.
 
-from collections.abc import Iterable
+A lease is known only to its clone, unless the claim was confirmed: then heartbeats and reclaims
+go through the remote too, so that a reclaim has seen every heartbeat.
+"""
+
+from collections.abc import Sequence
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -63,6 +67,8 @@ def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) ->
         raise Refusal(problem, hint="you hold no lease on it; stop, or claim it again")
     if bead.ephemeral:
         raise Refusal(f"{bead.id} is ephemeral, so has no lease", hint="it needs no heartbeat")
+    if _needs_remote(board, bead):
+        return [change(bead, events.ClaimRenewed(bead.claims[0].event, board.now + ttl_us))]
     node = board.locality.config("node_id") or ""
     renewal = events.LeaseRenewed(bead.assignee, board.now, board.now + ttl_us, node)
     return [Change(LOCAL, events.LEASE + bead.uid, renewal)]
@@ -88,5 +94,19 @@ def stale(
     return list(filter(is_stale, listed(board, held)))
 
 
-def reclaim(beads: Iterable[Bead]) -> list[Change]:
+def reclaim(board: Board, beads: Sequence[Bead]) -> list[Change]:
+    for bead in beads:
+        _needs_remote(board, bead)
     return [change(bead, events.Released(is_reclaimed=True)) for bead in beads]
+
+
+def _needs_remote(board: Board, bead: Bead) -> bool:
+    """Whether the bead's claim is confirmed, refusing if so and this write would not be."""
+    is_confirmed = bool(bead.claims) and bead.claims[0].is_confirmed
+    if is_confirmed and not board.locality.is_confirming:
+        raise Refusal(
+            f"the claim of {bead.id} is confirmed, so only the remote can renew or reclaim it",
+            hint="use the tracker that beadlog.sync.confirming.confirmed gives",
+            code="needs_confirmation",
+        )
+    return is_confirmed

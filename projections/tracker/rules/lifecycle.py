@@ -14,8 +14,9 @@ from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
 ALL_STEPS_COMPLETE = "all steps complete"
 
 
-def claim(board: Board, actor: str, bead: Bead, *, is_confirmed: bool = False) -> list[Change]:
+def claim(board: Board, actor: str, bead: Bead) -> list[Change]:
     guards.refuse_template(bead)
+    is_confirmed = board.locality.is_confirming and not bead.is_local
     is_ours = bool(bead.assignee) and is_same_actor(actor, bead.assignee)
     if bead.status == IN_PROGRESS and is_ours:
         if not is_confirmed or (bead.claims and bead.claims[0].is_confirmed):

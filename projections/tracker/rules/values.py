@@ -28,10 +28,7 @@ def checked_fields(board: Board, given: Mapping[str, Any]) -> dict[str, Any]:
     values = {}
     for name, value in given.items():
         if name in _JUDGMENTS or name.startswith(("cto_", "coo_")):
-            raise Refusal(
-                f"{name} is a judgment, which the tracker does not hold",
-                hint="record it with `bd bookbag verdict`, `accept` or `reject`",
-            )
+            raise _judgment(name)
         if name not in FIELD_NAMES and name not in TEXTS:
             raise Refusal(f"an issue has no field {name!r}", hint="keep other data in metadata")
         if isinstance(value, datetime):
@@ -138,7 +135,18 @@ def metadata_text(metadata: object) -> str:
     """Metadata as it is stored. Pass `msgspec.Raw` for JSON that is text already."""
     text = "" if metadata is None else jsontext.compact(jsontext.dump(metadata), "metadata JSON")
     check_text("metadata", text)
+    for key in jsontext.members(text) if "cto_" in text or "coo_" in text else ():
+        # Only the judges' own keys: a plain `verdict` in metadata may mean anything.
+        if key[:4] in ("cto_", "coo_") and key[4:] in ("verdict", "score", "findings"):
+            raise _judgment(key)
     return "" if text in ("{}", "null") else text
+
+
+def _judgment(name: str) -> Refusal:
+    return Refusal(
+        f"{name} is a judgment, which the tracker does not hold",
+        hint="record it with `bd bookbag verdict`, `accept` or `reject`",
+    )
 
 
 def _check_title(title: str) -> None:
