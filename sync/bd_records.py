@@ -33,6 +33,15 @@ def _dropped(raw: Raw) -> None:
     """For what bd derives from the rest."""
 
 
+def _shared(reader: Callable[[Any], Any]) -> Reader:
+    """For values that recur: each is read once, and held in memory once."""
+    remembered = lru_cache(4096)(reader)
+    return lambda raw: remembered(bytes(raw)) if len(raw) < 100 else reader(raw)
+
+
+_WORD, _TIME, _NAME = map(_shared, (spellings.text, spellings.time, spellings.issue_id))
+
+
 class _Schema:
     """The keys of one kind of object, each with its reader, and their other spellings."""
 
@@ -79,29 +88,30 @@ class _Schema:
 
 _ISSUE = _Schema(
     "",
-    dict.fromkeys((*Fields.__struct_fields__, *PLAIN_TEXTS, "_type", "uid"), spellings.text)
-    | dict.fromkeys((*TIME_FIELDS, "lease_expires_at", "heartbeat_at"), spellings.time)
+    dict.fromkeys((*Fields.__struct_fields__, "_type"), _WORD)
+    | dict.fromkeys((*PLAIN_TEXTS, "uid"), spellings.text)
+    | dict.fromkeys((*TIME_FIELDS, "lease_expires_at", "heartbeat_at"), _TIME)
     | dict.fromkeys(("ephemeral", "no_history", "pinned", "is_template"), spellings.boolean)
     | dict.fromkeys(("wisp", "wisp_plane"), spellings.boolean)
     | dict.fromkeys(("estimated_minutes", "compaction_level", "original_size"), spellings.integer)
-    | dict.fromkeys(("labels", "waiters", "blockedBy"), spellings.names)
+    | dict.fromkeys(("labels", "waiters", "blockedBy"), _shared(spellings.names))
     | dict.fromkeys(("metadata", "bonded_from"), spellings.metadata)
     | dict.fromkeys(("dependencies", "comments"), spellings.array)
     | dict.fromkeys(("id", "parent"), spellings.issue_id)
-    | dict.fromkeys(("assignee", "lease_granted_node"), spellings.name)
+    | dict.fromkeys(("assignee", "lease_granted_node"), _shared(spellings.name))
     | dict.fromkeys(("dependency_count", "dependent_count", "comment_count"), _dropped)
     | dict.fromkeys(("dependents", "revision", "schema_version", "comments_omitted"), _dropped)
     | dict.fromkeys(("epic_total_children", "epic_closed_children", "epic_closeable"), _dropped)
-    | {"status": spellings.status, "issue_type": spellings.issue_type}
-    | {"priority": spellings.priority, "timeout": spellings.integer},
+    | {"status": _shared(spellings.status), "issue_type": _shared(spellings.issue_type)}
+    | {"priority": _shared(spellings.priority), "timeout": spellings.integer},
     {"body": "description", "type": "issue_type"},
 )
 _EDGE = _Schema(
     "dependencies.",
     dict.fromkeys(("issue_id", "depends_on_id"), spellings.issue_id)
-    | dict.fromkeys(("created_by", "thread_id"), spellings.text)
-    | {"type": spellings.edge_type, "created_at": spellings.time}
-    | {"metadata": spellings.edge_metadata},
+    | dict.fromkeys(("created_by", "thread_id"), _WORD)
+    | {"type": _shared(spellings.edge_type), "created_at": _TIME}
+    | {"metadata": _shared(spellings.edge_metadata)},
     {"dependencytype": "type"},
 )
 _COMMENT = _Schema(
@@ -132,7 +142,7 @@ def parse_records(objects: Iterable[tuple[int, Members]], name: str) -> Contents
 
 def _peek(members: Members, key: str) -> str:
     try:
-        return (key in members and spellings.issue_id(members[key])) or ""
+        return (key in members and _NAME(members[key])) or ""
     except (ValueError, RecursionError):
         return ""
 
@@ -147,7 +157,7 @@ def _add(contents: Contents, members: Members) -> None:
             contents.memories[memory["key"]] = memory["value"]
         else:
             contents.other_records["empty memory"] += 1
-    elif kind != "issue":
+    elif kind != "issue" and "title" not in members:
         contents.other_records[kind] += 1
     elif _peek(members, "status").lower() == TOMBSTONE:
         contents.tombstones += 1

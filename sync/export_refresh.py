@@ -26,10 +26,10 @@ _REDACTIONS = "export-redactions"
 
 def export_path(workspace: Workspace) -> str:
     setting = workspace.config.get("export.path") or "issues.jsonl"
-    path = os.path.realpath(os.path.join(workspace.beads_dir, setting))
+    path = os.path.realpath(os.path.join(workspace.location.files_dir, setting))
     # config.yaml comes with a clone, so it must not be able to aim a write anywhere it likes.
-    project = os.path.realpath(os.path.dirname(workspace.beads_dir))
-    is_ours = is_inside(path, project) or is_inside(path, workspace.beads_dir)
+    project = os.path.realpath(os.path.dirname(workspace.location.files_dir))
+    is_ours = is_inside(path, project) or is_inside(path, workspace.location.files_dir)
     if not is_ours or ".git" in os.path.relpath(path, project).lower().split(os.sep):
         raise Refusal(
             f"export.path {setting} is not among the project's files",
@@ -58,7 +58,8 @@ def refresh(workspace: Workspace) -> None:
             age = time.time() - os.stat(_cached(workspace, _STAMP)).st_mtime
             delay = min(delay, max(delay - age, 0))
         wait = delay if os.path.exists(_cached(workspace, _STAMP)) else 0
-        command = [sys.executable, "-P", "-m", __name__, workspace.beads_dir, str(wait)]
+        folders = (workspace.beads_dir, workspace.location.files_dir)
+        command = [sys.executable, "-P", "-m", __name__, *folders, str(wait)]
         quiet = subprocess.DEVNULL
         subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
@@ -115,8 +116,9 @@ def _stamp(path: str) -> bytes:
     return b"%d %d %d" % (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
-def _export_later(beads_dir: str, wait_s: float) -> None:
-    with suppress(Failure, OSError), Workspace(Location(beads_dir, beads_dir)) as workspace:
+def _export_later(beads_dir: str, files_dir: str, wait_s: float) -> None:
+    location = Location(beads_dir, files_dir, tracked_dir=files_dir)
+    with suppress(Failure, OSError), Workspace(location) as workspace:
         # Whoever finds this lock held can rely on a snapshot that is taken after its write.
         with locked(_cached(workspace, _WAITING), 1):
             time.sleep(wait_s)
@@ -125,4 +127,4 @@ def _export_later(beads_dir: str, wait_s: float) -> None:
 
 
 if __name__ == "__main__":
-    _export_later(sys.argv[1], float(sys.argv[2]))
+    _export_later(sys.argv[1], sys.argv[2], float(sys.argv[3]))

@@ -19,7 +19,8 @@ _CHUNK_ISSUES = 5000
 
 
 def default_path(workspace: Workspace) -> str:
-    return os.path.join(workspace.beads_dir, workspace.config.get("import.path") or DEFAULT_FILE)
+    name = workspace.config.get("import.path") or DEFAULT_FILE
+    return os.path.join(workspace.location.files_dir, name)
 
 
 def read_file(path: str | os.PathLike[str]) -> Contents:

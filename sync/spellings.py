@@ -5,7 +5,6 @@ Each function gives None for null, and raises `ValueError` with what it expected
 
 import re
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Raw, json
@@ -84,24 +83,14 @@ def priority(raw: Raw) -> int | None:
 
 
 def status(raw: Raw) -> str | None:
-    return _status(name(raw) or "") or None
-
-
-@lru_cache(256)
-def _status(spelling: str) -> str:
-    lower = spelling.strip().lower()
-    return vocabulary.IN_PROGRESS if squeezed(lower) == "inprogress" else lower
+    lower = (name(raw) or "").strip().lower()
+    return vocabulary.IN_PROGRESS if squeezed(lower) == "inprogress" else lower or None
 
 
 def issue_type(raw: Raw) -> str | None:
-    return _issue_type(name(raw) or "") or None
-
-
-@lru_cache(256)
-def _issue_type(spelling: str) -> str:
-    lower = spelling.strip().lower()
-    is_known = lower in vocabulary.UNREADY_TYPES
-    return lower if is_known else vocabulary.canonical_type(spelling.strip())
+    spelling = (name(raw) or "").strip()
+    is_known = spelling.lower() in vocabulary.UNREADY_TYPES
+    return spelling.lower() if is_known else vocabulary.canonical_type(spelling) or None
 
 
 def edge_type(raw: Raw) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -20,6 +21,7 @@ from beadlog.projections.tracker.rules.matching import hashed
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, LOCAL
 
 _NO_TEXTS = dict.fromkeys(sorted(TEXTS), "")
+_fields_of, _texts_of = attrgetter(*Fields.__struct_fields__), attrgetter(*_NO_TEXTS)
 _MOVED_BY_STATUS = ("started_at", "closed_at", "defer_until")
 _CLEARED_BY_STATUS = ("pinned", "close_reason", "closed_by_session")
 
@@ -42,6 +44,10 @@ def completed(record: Incoming, bead: Bead | None, now: int) -> Fields:
 
 def changed_values(bead: Bead, fields: Fields, texts: dict[str, str]) -> dict[str, Any]:
     """What to set so that the bead equals the record, whose omitted fields are empty."""
+    if _fields_of(bead) == _fields_of(fields) and _texts_of(bead) == (
+        *(_NO_TEXTS | texts).values(),
+    ):
+        return {}
     wanted = asdict(fields) | _NO_TEXTS | texts
     del wanted["updated_at"]
     changed = {}
@@ -62,6 +68,8 @@ def new_comments(
     stream: str, uid: bytes, record: Incoming, created_at: int, present: Sequence[Comment]
 ) -> list[Change]:
     """The record's comments that the bead has never had. Identical twins are both kept."""
+    if not record.comments:
+        return []
     keys, ids = {c.key for c in present}, {c.id for c in present if len(c.id) == UUID_CHARACTERS}
     held = Counter((c.author, whole_seconds(c.created_at), c.text) for c in present)
     seen, used, changes = Counter[tuple[str, int, str]](), set[str](), []

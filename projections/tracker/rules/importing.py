@@ -80,8 +80,7 @@ class ImportPlan:
         labels = tuple(sorted(set(record.labels))) if record.labels else ()
         body = events.Created(match.id, fields, labels, tuple(own), is_imported=True)
         changes = [Change(stream, uid, body, record.texts, max(fields.updated_at, 0)), *local]
-        if record.comments:
-            changes += differences.new_comments(stream, uid, record, fields.created_at, ())
+        changes += differences.new_comments(stream, uid, record, fields.created_at, ())
         return changes + differences.newer_lease(board, uid, record, None)
 
     def _update(self, match: Match, bead: Bead) -> list[Change]:
@@ -91,7 +90,7 @@ class ImportPlan:
             report.stale_skipped_ids.append(match.id)
             return []
         fields = differences.completed(record, bead, board.now)
-        shown = board[bead.uid]
+        shown = bead if bead.defer_until is None else board[bead.uid]
         changed = differences.changed_values(
             shown if fields.status == OPEN else bead, fields, record.texts
         )
