@@ -18,7 +18,7 @@ TASKS = {
     "Judge work": "bookbag",
     "Remember": "remember recall memories forget kv",
     "Share": "sync conflicts bundle dolt backup export import federation repo ship serve",
-    "History and proof": "log history blame diff events verify anchor redact audit provenance",
+    "History and proof": "log history blame diff events verify anchor redact report",
     "Tidy up": "lint duplicates find-duplicates orphans rename rename-prefix repair-deps prune",
     "This workspace": "config where info context ping doctor hooks migrate types statuses schema "
     "completion version help",
@@ -33,7 +33,7 @@ GLOBAL_FLAGS = (
     ("-q, --quiet", "Print less."),
     ("--no-color", "Print no colour."),
 )
-_SHORT_HELP_LENGTH = 76
+_SHORT_HELP_LENGTH = 120
 
 
 def commands_by_task(root: click.Group, context: click.Context) -> dict[str, list[str]]:
@@ -73,7 +73,7 @@ def write_closing(context: click.Context, formatter: click.HelpFormatter) -> Non
 
 
 def unknown_command(context: click.Context, name: str, known: Sequence[str]) -> click.UsageError:
-    close = get_close_matches(name.lower(), known, n=3, cutoff=0.7)
+    close = get_close_matches(name.lower(), known, n=3, cutoff=0.65)
     close = close or [each for each in known if len(name) > 1 and each.startswith(name)][:3]
     guess = f" (did you mean {' or '.join(close)}?)" if close else ""
     return click.UsageError(

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 import click
 from msgspec import json
@@ -74,6 +74,10 @@ class Output:
         """One compact line, which is never put in an envelope."""
         self._json_text(_encode(value))
 
+    def json_stream(self) -> IO[bytes]:
+        """Standard output, for JSON that is encoded already."""
+        return terminal.DefusedJson(sys.stdout) if self.is_terminal else sys.stdout.buffer
+
     def text(self, *lines: str) -> None:
         self._lines(sys.stdout, lines)
 
@@ -111,7 +115,7 @@ class Output:
             kind = "flag" if error.option_name.startswith("--") else "shorthand flag"
             message = f"unknown {kind}: {error.option_name}"
             if error.possibilities:
-                message += f" (did you mean {' or '.join(sorted(error.possibilities))}?)"
+                message += f" (did you mean {error.possibilities[0]}?)"
         self._complain(message, f"see `{context.command_path if context else 'bd'} --help`")
 
     def refusals(self, verb: str, total: int, refused: Sequence[tuple[str, Refusal]]) -> None:

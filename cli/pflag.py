@@ -98,7 +98,7 @@ class _Reader:
             self.kept.append((option.secondary_opts if name in option.opts else option.opts)[0])
         else:
             self.kept[:] = [word for word in self.kept if word not in option.opts]
-            if option.is_bool_flag and option.flag_value is True and option.name:
+            if option.is_bool_flag and option.flag_value is not False and option.name:
                 self._context.default_map = {
                     **(self._context.default_map or {}),
                     option.name: False,

@@ -4,10 +4,12 @@
 `render` turns marks into escape sequences, after it has defused those that the text held.
 """
 
+import codecs
+import io
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Literal, TextIO
+from typing import Any, Literal, TextIO
 
 Style = Literal["bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan", ""]
 
@@ -49,6 +51,19 @@ def visible(text: str) -> str:
 def visible_json(text: str) -> str:
     """The same JSON value, with the controls escaped that JSON allows bare."""
     return text.translate(_JSON_ESCAPES)
+
+
+class DefusedJson(io.BytesIO):
+    """Passes JSON on to a terminal, in pieces that may end within a character."""
+
+    def __init__(self, screen: TextIO) -> None:
+        super().__init__()
+        self._screen = screen
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+
+    def write(self, data: Any, /) -> int:
+        self._screen.write(visible_json(self._decode(data)))
+        return len(data)
 
 
 def marked(text: str, styles: Iterable[Style]) -> str:
