@@ -4,7 +4,6 @@ import os
 import shutil
 import statistics
 from collections.abc import Callable
-from pathlib import Path
 
 from benchmarks.bench import Bench, against
 from benchmarks.timing import BD, FLOOR, Sample, interleaved, job, run

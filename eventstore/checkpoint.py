@@ -5,7 +5,7 @@ It is in WAL mode so that readers and the one writer never wait for each other.
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -29,8 +29,9 @@ def _fault(error: sqlite3.Error) -> Exception:
 
 
 class Checkpoint:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, may_create: Callable[[], bool] = lambda: True) -> None:
         self.path = path
+        self._may_create = may_create
         self.rows_read = 0
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
@@ -41,7 +42,7 @@ class Checkpoint:
         """Start reading one consistent version of the file, and give its stamp."""
         self.end()
         try:
-            if self._connection is None or self._inode != _inode(self.path):
+            if self._connection is None or not self._inode or self._inode != _inode(self.path):
                 self.close()
                 self._connection = self._connect()
                 self._inode = _inode(self.path)
@@ -122,6 +123,8 @@ class Checkpoint:
         return True
 
     def _connect(self) -> sqlite3.Connection:
+        if not os.path.exists(self.path) and not self._may_create():
+            return _open(":memory:", uri=False)
         with suppress(OSError):
             os.makedirs(os.path.dirname(self.path), exist_ok=True)
         if not os.access(os.path.dirname(self.path), os.W_OK):

@@ -1,5 +1,6 @@
 """Keeps a view level with its logs: the checkpoint, plus a fold of the tail."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
@@ -45,7 +46,10 @@ class Follower(Generic[P]):
         checkpoint_path: str | None,
         progress: Progress = no_progress,
     ) -> None:
-        self.checkpoint = Checkpoint(checkpoint_path) if checkpoint_path else None
+        def has_log() -> bool:
+            return any(os.path.isdir(stream.folder) for stream in streams.values())
+
+        self.checkpoint = Checkpoint(checkpoint_path, has_log) if checkpoint_path else None
         self.events_folded = 0
         self._streams = streams
         self._make_projection = make_projection
