@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
-from itertools import zip_longest
-from operator import eq
 from typing import Any, Generic
 
 from blake3 import blake3
@@ -134,9 +132,13 @@ def state_digest(view: View[P]) -> str:
 def first_difference(view: View[P], replayed: View[P]) -> str | None:
     """The name of a table in which a view differs from a replay."""
     for name, table in replayed.tables.by_name.items():
-        keys = _sorted_keys(table)
-        rows = zip(keys, map(table.changed.get, keys), strict=True)
-        if not all(eq(*pair) for pair in zip_longest(view.tables.by_name[name].scan(), rows)):
+        # Keys are distinct, so as many equal rows are the same rows, and nothing need be sorted.
+        rows, unmatched = table.changed, sum(value is not None for value in table.changed.values())
+        for key, value in view.tables.by_name[name].scan():
+            if rows.get(key) != value:
+                return name
+            unmatched -= 1
+        if unmatched:
             return name
     return None
 

@@ -2,32 +2,48 @@
 
 from collections.abc import Sequence
 
-from beadlog.eventstore.errors import BadEvents, Refusal
+from beadlog.eventstore.errors import BadEvents, Failure, Refusal
+from beadlog.eventstore.event import Event
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit import anchors
 from beadlog.projections.audit.verification import Checks, check_events, checked_streams
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.sync.git_failures import without_credentials
 
 
 def check_source(
     source: str, streams: Sequence[str] = SYNCED_STREAMS, workspace: Workspace | None = None
 ) -> Checks:
     """Check a bundle file or a git URL; with a `workspace`, also one of its remotes by name."""
-    from beadlog.sync.sources import read_source
-
     checks: Checks = {}
     for stream in checked_streams(streams):
-        try:
-            checks |= check_events({stream: read_source(source, stream, workspace)}, source)
-        except BadEvents as bad:
-            checks |= check_events({stream: ()}, source)
-            checks[stream].problems.append(Problem(stream, bad.message, source))
+        events, problems = _read(source, stream, workspace)
+        checks |= check_events({stream: events}, without_credentials(source))
+        checks[stream].problems[:0] = problems
     if not any(check.problems or check.events[stream] for stream, check in checks.items()):
         raise Refusal(
-            f"{source} holds no events of the {' or the '.join(checks)}",
+            f"{without_credentials(source)} holds no events of the {' or the '.join(checks)}",
             hint="name a bundle, or a git repository that `bd sync` has pushed to",
         )
     return checks
+
+
+def _read(
+    source: str, stream: str, workspace: Workspace | None
+) -> tuple[list[Event], list[Problem]]:
+    from beadlog.sync.sources import read_source
+
+    problems: list[Problem] = []
+
+    def on_fault(batch: str, failure: Failure) -> None:
+        problems.append(
+            Problem(stream, f"batch {batch}: {failure.message}", without_credentials(source))
+        )
+
+    try:
+        return read_source(source, stream, workspace, on_fault), problems
+    except BadEvents as bad:
+        return [], [Problem(stream, bad.message.removeprefix(f"cannot use {source}: "), source)]
 
 
 class KeptAnchor:

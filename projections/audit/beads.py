@@ -44,7 +44,8 @@ def versions(tracker: Tracker, id: str, *, limit: int | None = None) -> list[dic
         }
 
     def query(board: Board) -> list[dict[str, Any]]:
-        every = steps.steps_of(board, steps.find_ever(board, id))
+        # An edit can be ordered before the creation, when there is no issue to show yet.
+        every = (s for s in steps.steps_of(board, steps.find_ever(board, id)) if s.after.id)
         commands = groupby(every, lambda step: (step.event.header.writer, step.event.header.time))
         newest = deque((list(group)[-1] for _, group in commands), kept)
         return [version(board, step) for step in reversed(newest)]

@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.segments import OWN
 from beadlog.eventstore.stream import EMPTY_HEAD, rewound
 from beadlog.projections.history import without_redacted_text
-from beadlog.projections.tracker.vocabulary import LOCAL
 from beadlog.projections.workspace import Workspace
 
 POLL_S = 0.1
@@ -25,7 +23,7 @@ class Tail:
     ) -> None:
         self._files = {name: workspace.store_of(name).streams[name] for name in streams}
         self._heads = dict.fromkeys(streams, EMPTY_HEAD)
-        self._local: set[bytes] = set()
+        self._given: set[bytes] = set()
         self._wait = wait
 
     def __iter__(self) -> Iterator[dict[str, list[Event]]]:
@@ -43,15 +41,14 @@ class Tail:
         end = files.acknowledged() or EMPTY_HEAD
         if start == end:
             return []
-        is_compacted = start[OWN].first_segment != end[OWN].first_segment
+        is_rewritten = rewound(start) != rewound(end)
         try:
-            events = list(files.read(rewound(end) if is_compacted else start, end))
+            events = list(files.read(rewound(end) if is_rewritten else start, end))
         except Damage:
             if files.acknowledged() == end:
                 raise
-            return []  # A purge of wisps moved the files; the next poll starts from the new head.
+            return []  # A purge or a repair moved the files; the next poll has the new head.
         self._heads[name] = end
-        if name == LOCAL:
-            events = [event for event in events if event.hash not in self._local]
-            self._local.update(event.hash for event in events)
+        events = [event for event in events if event.hash not in self._given]
+        self._given.update(event.hash for event in events)
         return without_redacted_text(events)
