@@ -85,6 +85,11 @@ class Correspondence:
         batches = encode_batches(self._stream, self._unsent)
         return Parcel(self.bookmark.cursor, batches) if batches else None
 
+    def unsent_now(self) -> list[Event]:
+        """What the mailbox lacks, with what was written here since the last `receive`."""
+        self._find_unsent([])
+        return self._unsent
+
     def delivered(self, cursor: bytes) -> None:
         mark = self.bookmark
         mark.cursor, mark.sent, mark.also_there = cursor, self._head, set()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from beadlog.eventstore.errors import Failure, Refusal
+from beadlog.eventstore.errors import Damage, Failure, Refusal
 from beadlog.eventstore.lock import locked
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.bookmarks import sync_folder
@@ -71,14 +71,21 @@ def exchange(
     with turn(workspace, mailbox.key):
         try:
             sides = {s: Correspondence(workspace, mailbox, s, report.streams[s]) for s in streams}
+            damage = None
             for attempt in range(1, max(attempts, 1) + 1):
                 report.attempts = max(report.attempts, attempt)
                 cursors = {stream: side.bookmark.cursor for stream, side in sides.items()}
                 for stream, listing in mailbox.fetch(cursors).items():
-                    sides[stream].receive(listing, adopt=pull)
+                    try:
+                        sides[stream].receive(listing, adopt=pull)
+                    except Damage as found:  # It must not hold up the other stream.
+                        damage = found
+                        del sides[stream]
                 sides = _send(mailbox, sides, may_spill=attempt >= attempts) if push else {}
                 if not sides:
                     break
+            if damage:
+                raise damage
         except Failure as failure:
             raise Unfinished(failure, report) from failure
     return report
