@@ -18,6 +18,7 @@ V = TypeVar("V")
 
 _FIRST_PAGE_ROWS = 16
 _LARGEST_PAGE_ROWS = 4096
+_MOST_FETCHED_ROWS = 20_000
 
 
 class Table(Generic[V]):
@@ -44,6 +45,8 @@ class Table(Generic[V]):
             return None
         if key not in self._fetched:
             assert self._base is not None
+            if len(self._fetched) >= _MOST_FETCHED_ROWS:
+                self._fetched.clear()
             stored = self._base.get(self.name, key)
             self._fetched[key] = None if stored is None else self._decode(stored)
         return self._fetched[key]
