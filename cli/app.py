@@ -8,18 +8,20 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from beadlog.cli import fleet
 from beadlog.cli.output import Output
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections import discovery, layout, storekeeping
 from beadlog.projections.config import TRUE_WORDS, Config
-from beadlog.projections.workspace import Workspace
+from beadlog.projections.workspace import SERVER_KEY, UNCONFIRMED, Workspace
 
 if TYPE_CHECKING:
     from beadlog.eventstore.event import Event
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.history import Past
     from beadlog.projections.tracker.service import Tracker
+    from beadlog.sync.confirming import ConfirmedTracker
 
 # These bring in what happened elsewhere, which is no occasion for this clone's event hooks.
 _BULK_COMMANDS = ("import", "init", "bootstrap", "sync", "dolt", "bundle", "backup", "doctor")
@@ -69,6 +71,10 @@ class App:
             surroundings=self.surroundings,
         )
         self._workspace.listeners.append(self._after_write)
+        if self._has_server():
+            fleet.connect_to_server(self)
+        if os.path.isdir(os.path.join(location.beads_dir, layout.LOG, UNCONFIRMED)):
+            fleet.settle_lost_reply(self)
         return self._workspace
 
     def refuse_if_read_only(self) -> None:
@@ -79,6 +85,12 @@ class App:
     @property
     def tracker(self) -> Tracker:
         return self._past.tracker if self.flags.get("at") else self.workspace.tracker
+
+    @cached_property
+    def confirmed_tracker(self) -> ConfirmedTracker:
+        from beadlog.sync.confirming import confirmed
+
+        return confirmed(self.workspace)
 
     @property
     def bookbag(self) -> Bookbag:
@@ -111,6 +123,8 @@ class App:
 
     def _finish(self, workspace: Workspace) -> None:
         if self._has_written:
+            if self.command_name.partition(" ")[0] in _BULK_COMMANDS and self._has_server():
+                fleet.pass_on_to_server(self)
             self._keep_export_fresh(workspace)
         elif workspace.location.has_log:
             storekeeping.shield_rebuilt_cache(workspace.location)
@@ -140,6 +154,12 @@ class App:
         from beadlog.cli.timespec import parse_point
 
         return self.workspace.at(parse_point(self.flags["at"]))
+
+    def _has_server(self) -> bool:
+        try:
+            return bool(self._config.get(SERVER_KEY))
+        except Refusal:
+            return False  # Whatever needs the broken config file says so.
 
     def _is_json_configured(self) -> bool:
         try:

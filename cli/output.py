@@ -15,6 +15,7 @@ from beadlog.cli.terminal import Style, visible
 from beadlog.eventstore.errors import Failure, Refusal
 
 SCHEMA_VERSION = 1
+_JUDGMENT_FLAGS = ("--verdict", "--cto", "--coo", "--judge", "--finding", "--accepted")
 
 __all__ = ["SCHEMA_VERSION", "Output", "one_line", "visible"]
 
@@ -114,6 +115,11 @@ class Output:
         if isinstance(error, click.NoSuchOption):
             kind = "flag" if error.option_name.startswith("--") else "shorthand flag"
             message = f"unknown {kind}: {error.option_name}"
+            is_bookbag = context is not None and "bookbag" in context.command_path
+            if error.option_name.startswith(_JUDGMENT_FLAGS) and not is_bookbag:
+                hint = "judgments are kept apart: use `bd bookbag verdict`, `accept` or `reject`"
+                self._complain(message, hint)
+                return
             if error.possibilities:
                 message += f" (did you mean {error.possibilities[0]}?)"
         self._complain(message, f"see `{context.command_path if context else 'bd'} --help`")

@@ -11,8 +11,7 @@ from beadlog.cli.pflag import translate
 
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if app := ctx.find_object(App):
-            app.command_name = ctx.command_path.partition(" ")[2]
+        _note_name(ctx)
         if ctx.resilient_parsing:
             from beadlog.cli.completing import complete_ids
 
@@ -47,6 +46,7 @@ class Group(click.Group):
         return super().get_command(ctx, self._aliases.get(cmd_name, cmd_name))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _note_name(ctx)
         args = translate(self, ctx, args)
         if ctx.resilient_parsing or (args and args[0] in ctx.help_option_names):
             return super().parse_args(ctx, args)
@@ -88,6 +88,11 @@ class Group(click.Group):
             if command and not _takes_value(command, args[index - 1]):
                 return [word, *args[:index], *args[index + 1 :]]
         return args
+
+
+def _note_name(context: click.Context) -> None:
+    if app := context.find_object(App):
+        app.command_name = context.command_path.partition(" ")[2]
 
 
 def _takes_value(command: click.Command, flag: str) -> bool:

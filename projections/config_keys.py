@@ -46,6 +46,11 @@ def check_change(key: str, value: str | None) -> None:
             f"{key} cannot be set via 'bd config set'",
             hint="`bd init --prefix` chooses it, and `bd rename-prefix` changes it",
         )
+    if key == "server.url":
+        raise Refusal(
+            "server.url cannot be changed via 'bd config'",
+            hint="`bd server use URL` and `bd server leave` also carry the events across",
+        )
     if key.startswith("kv."):
         raise Refusal(f"{key} is not a config key", hint="use `bd kv`, or `bd remember`")
     try:
@@ -127,7 +132,14 @@ def _duration(value: str) -> str | None:
 
 _RULES: dict[str, Callable[[str], str | None]] = {
     **dict.fromkeys(
-        (*_SWITCHES, "create.require-description", "export.git-add", "sync.on-hooks"), _switch
+        (
+            *_SWITCHES,
+            "create.require-description",
+            "export.git-add",
+            "sync.on-hooks",
+            "claim.confirm",
+        ),
+        _switch,
     ),
     **dict.fromkeys(("types.custom", "types.infra"), _types),
     **dict.fromkeys(("allowed_prefixes", "claim.pools"), _names),

@@ -1,7 +1,9 @@
 """All of `bd init`: a workspace that starts with the issues which the project already has."""
 
+from __future__ import annotations
+
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections import initializing, layout
@@ -9,7 +11,10 @@ from beadlog.projections.configuring import set_config
 from beadlog.projections.storekeeping import refuse_unless_writable
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.incoming import ImportReport
-from beadlog.projections.workspace import Workspace
+from beadlog.projections.workspace import SERVER_KEY, Workspace
+
+if TYPE_CHECKING:
+    from beadlog.sync.postgres_address import Address
 
 _EXPORT_COMMAND = f"bd export --all -o .beads/{layout.EXPORT}"
 _OLD_EXPORT = "beads.jsonl"
@@ -31,21 +36,28 @@ def onboard(
     remote: str | None = None,
     from_jsonl: bool = False,
     again: bool = False,
+    server: Address | None = None,
 ) -> Onboarding:
     """Set a workspace up from its remote or its export. Nothing that is there is removed.
 
     Open `workspace` at `discovery.plan_location`. With `again`, a log that exists is kept and
-    built on, and the original bd's folder is taken over even if it has no export.
+    built on, and the original bd's folder is taken over even if it has no export. With `server`,
+    the workspace is in server mode, and one that exists moves there.
     """
     refuse_unless_writable(workspace.location, read_only=workspace.read_only)
-    if initializing.is_initialized(workspace) and not again:
+    if initializing.is_initialized(workspace) and not (again or server):
         raise initializing.AlreadyInitialized(workspace.beads_dir)
     initializing.checked_prefix(prefix or "")
     is_bds = workspace.location.awaits_moving_over
     export, source = _export_path(workspace), _remote_with_data(workspace, remote)
     if export is None and (from_jsonl or (is_bds and not (source or again))):
         _refuse_without_export(workspace, is_asked_for=from_jsonl)
-    if source and not (is_bds or from_jsonl):
+    if server:
+        from beadlog.sync.server import join_server
+
+        join_server(workspace, server)
+    is_on_server = workspace.config.get(SERVER_KEY) and workspace.tracker.read(Board.size)
+    if (source or is_on_server) and not (is_bds or from_jsonl):
         export = None  # The remote has all that the export was made from.
     if is_bds:
         _warn_of_unexported_work(workspace, export)

@@ -8,6 +8,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.server_flags import given_address, server_flags
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections import discovery, editor_setup, guidance
 from beadlog.projections.configuring import set_config
@@ -16,10 +17,17 @@ from beadlog.projections.textfiles import read_text
 from beadlog.sync.onboarding import Onboarding, hide_from_git, onboard
 
 _IDLE: dict[str, Any] = {"expose_value": False, "hidden": True}
-_SERVER_VALUES = ("--server-host", "--server-port", "--server-user", "--server-socket")
+_SERVER_FLAGS = ("server", "shared_server", "server_host", "server_port", "server_user")
 
 
-@parsing.command("init")
+class _Init(parsing.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # In bd `--server` is a switch, so a URL after it is an argument, however it is joined on.
+        split = (a.split("=", 1) if a.startswith("--server=") and "://" in a else [a] for a in args)
+        return super().parse_args(ctx, [word for words in split for word in words])
+
+
+@click.command("init", cls=_Init)
 @click.option("-p", "--prefix", help="What ids start with. The default is the folder's name.")
 @click.option("--remote", metavar="URL", help="Fetch from here, and sync with it from now on.")
 @click.option("--from-jsonl", is_flag=True, help="Import .beads/issues.jsonl, which must exist.")
@@ -36,11 +44,16 @@ _SERVER_VALUES = ("--server-host", "--server-port", "--server-user", "--server-s
 @click.option("--skip-agents", is_flag=True, help="Add none, which is the default.")
 @click.option("--non-interactive", "--skip-hooks", "--skip-merge-driver", is_flag=True, **_IDLE)
 @click.option("--destroy-token", **_IDLE)
-@click.option("--backend", type=click.Choice(["beadlog", "dolt", "sqlite"]), **_IDLE)
+@click.option("--backend", type=click.Choice(["beadlog", "dolt", "sqlite", "postgres"]), **_IDLE)
 @click.option("--discard-remote", is_flag=True, hidden=True)
-@click.option("--server", "--shared-server", "--external", "server", is_flag=True, hidden=True)
-@click.option(*_SERVER_VALUES, "server_address", hidden=True)
-def command(app: App, **flags: Any) -> None:
+@click.option(
+    "--server", is_flag=True, help="Write through PostgreSQL, at URL or as the flags say."
+)
+@click.option("--shared-server", "--external", "shared_server", is_flag=True, hidden=True)
+@server_flags
+@click.argument("url", default="")
+@click.pass_obj
+def command(app: App, /, url: str, **flags: Any) -> None:
     """Create a workspace, with the issues of the remote or of bd's export."""
     _refuse_what_is_not_offered(flags)
     location = discovery.plan_location(
@@ -53,6 +66,11 @@ def command(app: App, **flags: Any) -> None:
         return
     instructions = _instructions(app, flags)
     chosen = {name: flags[name] for name in ("prefix", "remote", "from_jsonl", "again")}
+    if any(flags[name] for name in _SERVER_FLAGS):
+        database = flags["prefix"] or workspace.default_prefix
+        chosen["server"] = given_address(app, url, flags, database)
+    elif url:
+        raise Refusal("init takes a URL only after --server", hint="see `bd init --help`")
     done = onboard(workspace, **chosen)
     is_hidden = flags["stealth"] or flags["setup_exclude"]
     if is_hidden:
@@ -66,11 +84,6 @@ def command(app: App, **flags: Any) -> None:
 
 
 def _refuse_what_is_not_offered(flags: dict[str, Any]) -> None:
-    if flags["server"] or flags["server_address"]:
-        raise Refusal(
-            "a Dolt server is not offered by beadlog",
-            hint="leave out the server flags: any number of processes can share a workspace",
-        )
     if flags["discard_remote"]:
         raise Refusal(
             "--discard-remote is not offered by beadlog: a remote's history is never overwritten",
