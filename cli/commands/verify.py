@@ -86,5 +86,7 @@ def _complaints(problems: list[Problem]) -> Iterator[str]:
         yield "Hint: nothing was changed; `bd doctor --fix` restores or salvages a damaged log"
     elif problems[0].file.endswith(".checkpoint"):
         yield "Hint: the log is sound; delete that file, and it is rebuilt"
-    else:
+    elif problems[0].event:
         yield "Hint: compare with another clone; `bd sync` brings back events that it still has"
+    else:
+        yield f"Hint: do not rely on {problems[0].file}; ask whoever made it for a sound copy"
