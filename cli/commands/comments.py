@@ -45,7 +45,9 @@ def show(app: App, issue_ids: tuple[str, ...], local_time: bool) -> None:
 @_stdin_flag
 @click.option("-a", "--author", help="Who says so, if not the actor.")
 @click.pass_obj
-def add(app: App, issue_id: str, text: tuple[str, ...], author: str | None, **source: Any) -> None:
+def add(
+    app: App, /, issue_id: str, text: tuple[str, ...], author: str | None, **source: Any
+) -> None:
     """Add a comment."""
     said = words_or_source("comment", text, **source)
     comment = app.tracker.comment(issue_id, said, author=author)
@@ -59,7 +61,7 @@ def add(app: App, issue_id: str, text: tuple[str, ...], author: str | None, **so
 @_file_flag
 @_stdin_flag
 @click.pass_obj
-def edit(app: App, issue_id: str, comment_id: str, text: tuple[str, ...], **source: Any) -> None:
+def edit(app: App, /, issue_id: str, comment_id: str, text: tuple[str, ...], **source: Any) -> None:
     """Replace a comment's text. The old text stays in history until `bd redact` removes it."""
     _change(app, "edited", issue_id, comment_id, words_or_source("comment", text, **source))
 

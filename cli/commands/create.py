@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list, "metavar": "A,B"}
 _PASSED_ON = (
     *("id", "force", "parent", "labels", "depends_on", "waits_for", "waits_for_gate", "ephemeral"),
+    "prefix",
     *("no_history", "wisp_type", "mol_type", "event_kind", "actor", "target", "payload"),
 )
 _APPENDED = {"skills": "Required Skills", "context": "Context"}
@@ -31,6 +32,7 @@ _APPENDED = {"skills": "Required Skills", "context": "Context"}
 @field_flags
 @click.option("-l", "--labels", "--label", **_LIST, help="Labels.")
 @click.option("--id", help="Choose the id.")
+@click.option("--prefix", hidden=True)
 @click.option("--force", is_flag=True, help="Allow an id with another prefix.")
 @click.option("--parent", help="Make it a child of this issue.")
 @click.option("--no-inherit-labels", is_flag=True, help="Leave out the parent's labels.")

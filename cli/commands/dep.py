@@ -155,7 +155,13 @@ def list_edges(app: App, ids: tuple[str, ...], direction: str, edge_type: str | 
 @click.option("--show-all-paths", is_flag=True, expose_value=False, help="Accepted; no effect.")
 @click.pass_obj
 def tree(
-    app: App, issue_id: str, direction: str | None, reverse: bool, form: str | None, **limits: Any
+    app: App,
+    /,
+    issue_id: str,
+    direction: str | None,
+    reverse: bool,
+    form: str | None,
+    **limits: Any,
 ) -> None:
     """Show everything that an issue depends on, each issue once."""
     from beadlog.cli.dep_text import mermaid_lines, tree_lines

@@ -32,7 +32,7 @@ class _Node(Struct):
     notes: str = ""
     assignee: str = ""
     external_ref: str = ""
-    priority: int | str | None = None
+    priority: float | str | None = None
     labels: tuple[str, ...] = ()
     metadata: Any = None
     parent_key: str = ""
@@ -57,7 +57,7 @@ class _Line(Struct, rename={"source": "from"}):
 
 def read_graph(text: str, name: str) -> Plan:
     ignored: set[str] = set()
-    document = _parsed("\n".join(line for _, line in numbered_lines(text, name)), name)
+    document = _parsed(_unfenced(text, name), name)
     with located(name):
         graph = _as(_Graph, document, ignored)
         if not graph.nodes:
@@ -84,7 +84,8 @@ def read_graph(text: str, name: str) -> Plan:
 
 def read_links(text: str, name: str, default_type: str = BLOCKS) -> list[Link]:
     """One JSON object a line, or an array of them as `dep list --json` prints for several ids."""
-    lines = list(numbered_lines(text, name))
+    text = _unfenced(text, name)
+    lines = numbered_lines(text, name)
     items: Iterable[tuple[str, Any]]
     if text.lstrip().startswith("["):
         items = ((f"{name}: edge {n}", item) for n, item in enumerate(_parsed(text, name), 1))
@@ -103,6 +104,11 @@ def read_links(text: str, name: str, default_type: str = BLOCKS) -> list[Link]:
     if not links:
         raise Refusal(f"no dependencies found in {name}", hint='give {"from": ID, "to": ID} lines')
     return links
+
+
+def _unfenced(text: str, name: str) -> str:
+    """Agents wrap JSON in a Markdown fence. No JSON line starts so, and the numbering stays."""
+    return "\n".join("" if line[:3] == "```" else line for _, line in numbered_lines(text, name))
 
 
 def _parsed(text: str, name: str, first_line: int = 1) -> Any:
@@ -138,7 +144,7 @@ def _fields(node: _Node) -> dict[str, Any]:
     if "status" in fields:
         fields["status"] = node.status.lower()
     if node.priority is not None:
-        fields["priority"] = checked_priority(node.priority)
+        fields["priority"] = checked_priority(str(node.priority).removesuffix(".0"))
     return {"title": "", **fields}
 
 

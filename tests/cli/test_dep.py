@@ -38,7 +38,7 @@ def test_a_file_of_edges_is_added_whole_or_not_at_all(bd):
     for bad, message in (('{"from": "t-b", "to": "t-a"}', "adding"), ("{oops", "invalid JSON")):
         assert f"input:4: {message}" in bd.fails("dep", "add", "--file", "-", stdin=good + bad)
     assert bd.json("dep", "list", a) == []
-    assert bd.json("dep", "add", "--file", "-", stdin=good)["count"] == 2
+    assert bd.json("dep", "add", "--file", "-", stdin=f"```json\n{good}```\n")["count"] == 2
     assert bd.show(c)["parent"] == b
 
 

@@ -112,6 +112,9 @@ def test_the_rarer_flags_of_create(bd):
     assert (event["event_kind"], event["actor"], event["created_by"]) == ("up", "bot", "alice")
     assert "type event" in bd.fails("create", "E", "--event-payload", "{}")
     assert "looks like a flag" in bd.fails("create", "--", "-x")
+    assert "prefix mismatch" in bd.fails("create", "P", "--prefix", "hq")
+    bd.run("config", "set", "allowed_prefixes", "hq")
+    assert bd.create("P", "--prefix", "hq").startswith("hq-")
     assert bd.json("create", "W", "--wisp-type", "ping")["ephemeral"]
     assert bd.run("q", "Two", "words", "--parent", issue["id"], "--json") == f"{issue['id']}.1\n"
 

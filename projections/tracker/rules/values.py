@@ -121,6 +121,18 @@ def checked_parent(board: Board, issue_id: str) -> Bead:
     return parent
 
 
+def checked_prefix(board: Board, prefix: str) -> str:
+    allowed = [
+        each.rstrip("-") for each in (board.prefix, *board.listed_setting("allowed_prefixes"))
+    ]
+    if prefix.rstrip("-") not in allowed:
+        raise Refusal(
+            f"prefix mismatch: this workspace uses {', '.join(allowed)}, not {prefix[:80]!r}",
+            hint="add it to the config key allowed_prefixes, or use -C to reach another workspace",
+        )
+    return prefix.rstrip("-")
+
+
 def checked_metadata_key(key: str) -> str:
     """A key as flags may spell it. JSON may hold any."""
     if not (key.isascii() and key[:1] != "." and key.replace(".", "_").isidentifier()):
