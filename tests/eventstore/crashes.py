@@ -2,17 +2,28 @@
 
 import shutil
 from collections import Counter
+from typing import NamedTuple
 
 from beadlog.eventstore.errors import Failure
 from tests.eventstore.faults import Died, FaultyDisk
 
-GO_ON = "go on"
-# A fault, and what comes next: a power cut at once with that seed, or more work and then one.
+
+class Trial(NamedTuple):
+    fault: str
+    goes_on: bool
+    """Whether another command writes before the power is cut."""
+    seed: int | None
+    """Which unsynced bytes and names outlive the cut; with None, none do."""
+
+
 TRIALS = (
-    *(("die", after) for after in (None, 1, 2, 3, GO_ON)),
-    *((error, GO_ON) for error in ("ENOSPC", "EACCES", "EIO for good")),
-    ("EIO", None),
-    ("ENOSPC for good", 4),
+    *(Trial("die", False, seed) for seed in (None, 1, 2)),
+    *(Trial("die", True, seed) for seed in (None, 3)),
+    Trial("ENOSPC", True, 4),
+    Trial("EACCES", True, 5),
+    Trial("EIO for good", True, None),
+    Trial("EIO", False, None),
+    Trial("ENOSPC for good", False, 6),
 )
 
 
@@ -49,12 +60,12 @@ def fail_every_step(story_type, root, disk_type=FaultyDisk):
     story.act(disk)
     steps, outcomes = disk.steps, Counter()
     for step, name in enumerate([*steps, "after the end"]):
-        for fault, after in story.trials:
+        for trial in story.trials:
             story, disk = _start(story_type, root, disk_type)
             try:
-                outcomes[_trial(story, disk, step, fault, after)] += 1
+                outcomes[_trial(story, disk, step, trial)] += 1
             except BaseException as error:
-                error.add_note(f"{fault} at step {step} ({name}), then {after}: {disk.steps}")
+                error.add_note(f"{trial} at step {step} ({name}), and then {disk.steps}")
                 raise
     return steps, outcomes
 
@@ -68,8 +79,8 @@ def _start(story_type, root, disk_type):
     return story, disk_type(str(folder))
 
 
-def _trial(story, disk, step, fault, after):
-    disk.arm(step, fault)
+def _trial(story, disk, step, trial):
+    disk.arm(step, trial.fault)
     owed = set(story.before)
     try:
         story.act(disk)
@@ -82,13 +93,13 @@ def _trial(story, disk, step, fault, after):
         outcome = "done"
         owed.update(*story.transactions)
     disk.arm()
-    if after == GO_ON:
+    if trial.goes_on:
         story.resume(disk)
         story.mark(disk, 901)
         owed |= _check(story, owed | {901})
-    disk.cut_power(step * 10 + after if isinstance(after, int) else None)
+    disk.cut_power(trial.seed and step * 10 + trial.seed)
     disk = FaultyDisk(str(story.root))
-    if after != GO_ON:
+    if not trial.goes_on:
         story.resume(disk)
     held = _check(story, owed)
     story.mark(disk, 902)

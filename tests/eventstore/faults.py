@@ -51,7 +51,7 @@ class FaultyDisk(Disk):
         """Takes what is under `root` as durable. Caches and git's folders are not its business."""
         self.names = {}
         for folder, folders, names in os.walk(root):
-            folders[:] = [name for name in folders if name not in (".git", "cache")]
+            folders[:] = [name for name in folders if not name.endswith((".git", "cache"))]
             self.names[folder] = FOLDER
             self.names |= {(p := f"{folder}/{name}"): File(Path(p).read_bytes()) for name in names}
         self.durable_names = dict(self.names)

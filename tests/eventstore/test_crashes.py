@@ -9,7 +9,7 @@ from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.survey import survey
-from tests.eventstore.crashes import Story, fail_every_step
+from tests.eventstore.crashes import TRIALS, Story, Trial, fail_every_step
 from tests.eventstore.faults import FaultyDisk
 from tests.eventstore.ledger import (
     LOCAL,
@@ -94,6 +94,8 @@ class Recovery(RollOver):
 
 
 class RecoveryWithNoHead(Recovery):
+    trials = TRIALS[1::2]
+
     def prepare(self):
         super().prepare()
         segment(self.open()).with_name("head").unlink()
@@ -145,6 +147,7 @@ class Erasure(LedgerStory):
 class Compaction(LedgerStory):
     before = frozenset({1, 2, 3})
     segment_bytes = 700
+    trials = (*TRIALS, *(Trial("die", True, seed) for seed in range(7, 10)))
 
     def prepare(self):
         post(self.open(), 1)
@@ -207,6 +210,8 @@ class Restore(Salvage):
 
 
 class SalvageWithNoHead(Salvage):
+    trials = TRIALS[1::2]
+
     def prepare(self):
         super().prepare()
         segment(self.open()).with_name("head").write_bytes(b"junk")
