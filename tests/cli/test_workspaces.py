@@ -171,7 +171,8 @@ def test_gits_housekeeping_spares_the_events(team, line, is_committed):
     if is_committed:
         commit(project)
     before = project.create("Before")
-    project.git("add", "-A") if line.startswith("reset") else None
+    if line.startswith("reset"):
+        project.git("add", "-A")
     project.git(*line.split())
     after = project.create("After")
     if line.startswith("stash"):
@@ -181,6 +182,17 @@ def test_gits_housekeeping_spares_the_events(team, line, is_committed):
     project.git("add", "-A")
     tracked = {os.path.basename(path) for path in project.git("ls-files").split()}
     assert tracked <= {".gitignore", "config.yaml", "metadata.json"}
+
+
+def test_a_doubly_forced_clean_takes_the_log_and_a_sync_restores_it(team):
+    ana = team.clone("ana")
+    commit(ana)
+    issue = ana.create("Synced")
+    ana.run("sync")
+    ana.git("clean", "-ffdx")
+    assert ana.ids("list") == []
+    ana.run("sync")
+    assert ana.ids("list") == [issue]
 
 
 def test_readonly_changes_nothing_outside_the_cache(bd):
