@@ -1,8 +1,5 @@
 """`bd export`."""
 
-import io
-import sys
-
 import click
 
 from beadlog.cli import parsing
@@ -34,17 +31,15 @@ def command(
       bd export --all | gzip > backup.jsonl.gz
     """
     path = None if output == "-" else output
-    screen = io.BytesIO()  # A terminal gets the lines with their control characters defused.
     report = export_file(
         app.workspace,
-        path or (screen if app.output.is_terminal else sys.stdout.buffer),
+        path or app.output.json_stream(),
         everything=everything,
         include_infra=include_infra,
         include_memories=(include_memories or everything) and not no_memories,
         scrub=scrub,
         tracker=app.tracker,
     )
-    app.output.raw(screen.getvalue().decode())
     if path and not app.flags.get("quiet"):
         memories = f" and {report.memories} memories" if report.memories else ""
         app.output.note(f"Exported {report.issues} issues{memories} to {path}")
