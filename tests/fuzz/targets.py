@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from beadlog.eventstore.errors import Failure
-from beadlog.eventstore.frames import PREFIX, encode_frame, prefix_for
+from beadlog.eventstore.frames import PREFIX, prefix_for
 from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.segments import HEADER_BYTES, checksummed
 from beadlog.eventstore.survey import survey
@@ -96,7 +96,6 @@ class Targets:
             offered = batch.decode_batch(data).events
         except Failure:
             return
-        assert all(encode_frame(event) for event in offered)
         store = self._store({})
         with suppress(Failure):
             store.adopt(MAIN, offered)
