@@ -38,7 +38,7 @@ class _Rehearsed(Refusal):
 def run_script(tracker: Tracker, script: str, *, dry_run: bool = False) -> list[dict[str, Any]]:
     """Run every line or none. Gives `{line, op, target}` for each; a dry run stores nothing."""
     operations = []
-    for number, line in enumerate(script.split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", script), 1):
         if line.strip()[:1] not in ("", "#"):
             try:
                 operations.append(Operation(number, *_parse(_words(line))))

@@ -100,7 +100,7 @@ def test_a_batch_is_all_or_nothing(bd):
     )
     shown = bd.show("t-1")
     assert (shown["title"], shown["priority"], shown["close_reason"]) == ('Say "hi"', 0, "no need")
-    bd.run("batch", stdin="create bug 1 A new one\ndep remove t-1 t-2")
+    bd.run("batch", stdin="create bug 1 A new one\rdep remove t-1 t-2")
     assert bd.json("list", "-t", "bug")[0]["title"] == "A new one"
     assert bd.show("t-1")["dependency_count"] == 0
 
