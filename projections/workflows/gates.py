@@ -96,9 +96,7 @@ class Gates:
             raise Refusal(f'invalid gate type "{type}"', hint=f"use one of {choices}")
         gates = self._open(kinds)[: limit or None]
         findings = [self._examine(gate) for gate in gates]
-        if not dry_run:
-            self._record(zip(gates, findings, strict=True))
-        return findings
+        return findings if dry_run else self._record(gates, findings)
 
     def unmet(self, id: str) -> Refusal | None:
         """Why `close` must leave this issue open, if it is a gate. A failed check only warns."""
@@ -136,9 +134,7 @@ class Gates:
             reason = f"run {run.database_id} ({run.status})" if run else "no matching run found"
             run_id = str(run.database_id) if run else ""
             findings.append(Finding(gate.id, gate_checks.PENDING, reason, run_id))
-        if not dry_run:
-            self._record(zip(gates, findings, strict=True))
-        return findings
+        return findings if dry_run else self._record(gates, findings)
 
     def escalate(self, finding: Finding) -> None:
         """Tell Gas Town's `gt` of a gate that failed. If that fails too, it is a warning."""
@@ -170,23 +166,24 @@ class Gates:
             gate, now, self.github, lambda await_id: find_awaited(self._workspace, await_id)
         )
 
-    def _record(self, results: Iterable[tuple[Bead, Finding]]) -> None:
-        news = [(gate, f) for gate, f in results if f.run_id or f.outcome == gate_checks.RESOLVED]
+    def _record(self, gates: list[Bead], findings: list[Finding]) -> list[Finding]:
+        pairs = list(zip(gates, findings, strict=True))
+        if not any(each.run_id or each.outcome == gate_checks.RESOLVED for each in findings):
+            return findings
+        return self._tracker.write(lambda session: [_apply(session, *pair) for pair in pairs])
 
-        def decide(session: Session) -> None:
-            for asked, finding in news:
-                gate = session.board.get(asked.uid)
-                # The answers came with no lock held, so the question may have changed since.
-                if gate is None or _question(gate) != _question(asked):
-                    continue
-                if finding.run_id:
-                    found = {"await_id": finding.run_id}
-                    session.emit(editing.update(session.board, session.actor, gate, found))
-                if finding.outcome == gate_checks.RESOLVED:
-                    _close(session, gate, finding.reason)
 
-        if news:
-            self._tracker.write(decide)
+def _apply(session: Session, asked: Bead, finding: Finding) -> Finding:
+    gate = session.board.get(asked.uid)
+    # The answer came with no lock held, so the question may have changed since.
+    if gate is None or _question(gate) != _question(asked):
+        return Finding(asked.id, gate_checks.PENDING, "the gate changed while it was checked")
+    if finding.run_id:
+        found = {"await_id": finding.run_id}
+        session.emit(editing.update(session.board, session.actor, gate, found))
+    if finding.outcome == gate_checks.RESOLVED:
+        _close(session, gate, finding.reason)
+    return finding
 
 
 def _question(gate: Bead) -> tuple[object, ...]:
