@@ -178,9 +178,9 @@ class Board:
             expires_at = claim.expires_at or beat + LEASE_US
             return Lease(holder=claim.assignee, heartbeat_at=beat, expires_at=expires_at)
         lease = self.state.leases.get(bead.uid)
-        if lease and lease.holder == bead.assignee:  # noqa: SIM102
-            if claim is None or lease.heartbeat_at > claim.time - SECOND_US:
-                return lease
+        since = claim.time if claim else bead.started_at or 0
+        if lease and lease.holder == bead.assignee and lease.heartbeat_at > since - SECOND_US:
+            return lease
         if claim is None or not self.view.is_own(bead.stream, claim.event):
             return None
         node = self.locality.config("node_id") or ""

@@ -31,7 +31,7 @@ AFTER_LEASE = (
 TIME_FIELDS = frozenset(
     {"created_at", "updated_at", "started_at", "closed_at", "due_at", "defer_until", "compacted_at"}
 )
-_SHOWN_WHEN_ZERO = TIME_FIELDS | {"title", "priority", "estimated_minutes"}
+_SHOWN_WHEN_ZERO = TIME_FIELDS | {"title", "status", "priority", "issue_type", "estimated_minutes"}
 
 
 def issue(board: Board, bead: Bead) -> Issue:
