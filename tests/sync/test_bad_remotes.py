@@ -20,7 +20,7 @@ from tests.sync.remote_tools import (
     titles,
 )
 
-QUICKLY = {"BD_SYNC_TIMEOUT": "1"}
+QUICKLY = {"BD_SYNC_TIMEOUT": "3"}
 
 
 @pytest.fixture
@@ -195,7 +195,7 @@ def test_a_password_prompt_with_no_terminal_fails_as_authentication(ana, guarded
 def test_an_askpass_that_never_answers_is_ended(team, ana, guarded_host):
     ana.git("remote", "set-url", "origin", f"http://{guarded_host}/x.git")
     asker = script(team.root / "asker", f"echo $$ > {team.root}/pid; exec sleep 600")
-    complaint = ana.fails("sync", env={"BD_SYNC_TIMEOUT": "3", "GIT_ASKPASS": str(asker)})
+    complaint = ana.fails("sync", env=QUICKLY | {"GIT_ASKPASS": str(asker)})
     assert "authentication to origin failed: the password program" in complaint
     assert is_gone(int((team.root / "pid").read_text()))
 
