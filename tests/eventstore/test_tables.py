@@ -9,7 +9,9 @@ from beadlog.eventstore.checkpoint import Checkpoint
 from beadlog.eventstore.projection import State
 from beadlog.eventstore.tables import Tables
 
-keys = st.lists(st.sampled_from([b"\0", b"a", b"b", b"\xff", b"\xff" * 70]), max_size=3).map(b"".join)
+keys = st.lists(st.sampled_from([b"\0", b"a", b"b", b"\xff", b"\xff" * 70]), max_size=3).map(
+    b"".join
+)
 steps = st.tuples(
     st.sampled_from(["put", "delete", "put many", "delete many", "scan", "save", "reopen"]),
     keys,

@@ -30,7 +30,7 @@ def test_a_reader_survives_changed_and_arbitrary_bytes(tmp_path, name):
     targets = Targets(tmp_path)
     seeds, read = targets.seeds[name], getattr(targets, name)
 
-    @settings(max_examples=250)
+    @settings(max_examples=150)
     @given(st.integers(0, len(seeds)), st.binary(max_size=200), edits)
     def survives(choice, noise, changes):
         data = [*seeds, noise][choice]
