@@ -15,6 +15,7 @@ from beadlog.sync.exporting import auto_export
 from beadlog.sync.git_remote import HERE
 from beadlog.sync.purge import purge_remote
 from beadlog.sync.remotes import Remote, find_remote, is_pushed_into
+from beadlog.sync.server import server_of
 
 
 class Outcome(NamedTuple):
@@ -22,11 +23,11 @@ class Outcome(NamedTuple):
     files: list[str]
     """Those under `.beads` that still hold the text, such as an export made by hand."""
     backup: str | None
-    remote: str | None
-    """The default remote, if it may hold the text and was not purged."""
+    unpurged: list[str]
+    """The default remote and the server, if they may hold the text."""
     purged: list[str]
     failure: Failure | None
-    """Why a purge failed. The redaction stands all the same."""
+    """Why a remote or the server was not reached. The redaction stands all the same."""
 
 
 def redact_everywhere(
@@ -40,24 +41,29 @@ def redact_everywhere(
 ) -> Outcome:
     """Redact, refresh the automatic export and, with `purge`, rewrite our refs on `remotes`.
 
-    Without `remotes`, that is the one that `bd sync` uses.
+    Without `remotes`, that is the one that `bd sync` uses. A server is purged too.
     """
     named = [remote for name in remotes if (remote := find_remote(workspace, name))]
-    default = _default_remote(workspace)
+    default, server = _default_remote(workspace), server_of(workspace)
     redaction = redact(workspace, hash, reason, secret=secret)
     auto_export(workspace)
     purged, failure = [], None
     try:
+        if server:
+            server.exchange()
+        if server and purge:
+            server.purge()
+            purged.append(server.mailbox.label)
         for remote in (named or filter(None, [default])) if purge else ():
             purged.append(purge_remote(workspace, remote.name).remote)
     except Failure as error:
         failure = error
-    syncs = any(entry["stream"] != LOCAL for entry in redaction.erased)
-    left = default.label if default and syncs and default.label not in purged else None
     files = sorted(_files_holding(workspace, redaction.needles))
-    return Outcome(
-        redaction, files, backup_file(workspace) if syncs else None, left, purged, failure
-    )
+    if all(entry["stream"] == LOCAL for entry in redaction.erased):
+        return Outcome(redaction, files, None, [], purged, failure)
+    shared = [place.label for place in (default, server.mailbox if server else None) if place]
+    left = [label for label in shared if label not in purged]
+    return Outcome(redaction, files, backup_file(workspace), left, purged, failure)
 
 
 def _default_remote(workspace: Workspace) -> Remote | None:

@@ -52,13 +52,13 @@ def command(
         app.output.result(
             result,
             *(f"✓ {verb} {_named(entry)}" for entry in redaction.erased),
-            *(f"✓ Purged {remote}: no ref of ours reaches the text" for remote in outcome.purged),
+            *(f"✓ Purged {remote}" for remote in outcome.purged),
             "The text may remain:",
             *(f"  - {line}" for line in remains),
             "If it is a credential, revoke it: anyone who has seen it still knows it.",
         )
     if failure := outcome.failure:
-        failure.message = f"redacted here, but the purge failed: {failure.message}"
+        failure.message = f"redacted here, but not beyond this clone: {failure.message}"
         raise failure
 
 
@@ -74,13 +74,13 @@ def _remains(outcome: Outcome, again: str) -> Iterator[str]:
     yield from (f"in {path}, which is yours to rewrite or delete" for path in outcome.files)
     if outcome.backup:
         yield f"in the backup {outcome.backup}, until `bd backup sync`"
-    if outcome.remote:
+    for remote in outcome.unpurged:
+        yield f"on the remote {remote}, if it got there; `{again} --purge` takes it out"
+    if outcome.unpurged or outcome.purged:
         yield (
-            f"on the remote {outcome.remote} and in git's copy of it here, if it was synced; "
-            f"`{again} --purge` rewrites our refs there"
+            "in git's objects here and on the host until a purge and then `git gc --prune=now` "
+            "(on a server, in dead rows and its WAL)"
         )
-    if outcome.purged:
-        yield "in git objects that no ref reaches, until `git gc --prune=now` here and on the host"
     yield "on other clones until they sync, and on any other remote until `--purge --remote NAME`"
     yield "in exports, bundles and reports made earlier, and in git commits that hold those"
 

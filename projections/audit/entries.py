@@ -81,6 +81,8 @@ def _what(fact: Fact, id_of: Callable[[bytes], str]) -> str:
             return f"{'imported' if body.is_imported else 'set'} {', '.join(values)}"
         case events.Claimed():
             return f"claimed for {body.assignee}" + " (confirmed)" * body.is_confirmed
+        case events.ClaimRenewed():
+            return f"renewed the claim until {format_precisely(body.expires_at)[:19]}Z"
         case events.Released():
             return "reclaimed" if body.is_reclaimed else "released"
         case events.Closed() | events.Reopened() | events.Deleted():

@@ -36,7 +36,7 @@ _SETS_NO_STATUS = frozenset(
     body.TYPE
     for body in (
         *(events.Commented, events.Noted, events.Labelled, events.MetadataChanged),
-        *(events.Linked, events.Unlinked),
+        *(events.Linked, events.Unlinked, events.ClaimRenewed),
     )
 )
 

@@ -71,6 +71,32 @@ def test_a_pasted_token_is_taken_back_from_every_clone_and_the_remote(team, monk
     assert (redaction["body"], redaction["text"]) == ({"event": leak}, {"reason": "pasted token"})
 
 
+def test_in_server_mode_others_get_the_redaction_at_once_and_the_server_is_purged(team, postgres):
+    ana, ben, url = team.project("ana"), team.project("ben"), postgres.url()
+    ana.run("server", "use", url), ben.run("server", "use", url)
+    bug = ana.create("Bug", "-d", SECRET)
+    leak = newest(ben)
+
+    def is_on_server():
+        database = url.rpartition("/")[2]
+        query = (
+            "SELECT table_schema || '.' || table_name, column_name FROM information_schema.columns"
+        )
+        columns = postgres.execute(
+            database, f"{query} WHERE data_type = 'bytea' AND table_schema !~ '^pg_'"
+        )
+        rows = (
+            postgres.execute(database, f"SELECT {name} FROM {table}") for table, name in columns
+        )
+        return any(SECRET.encode() in (value or b"") for found in rows for (value,) in found)
+
+    assert f"on the remote {url}" in ana.run("redact", leak, "-r", "token")
+    assert ben.show(bug)["title"] == "[redacted]" and files_with_secret(ben) == []
+    assert is_on_server()
+    assert ana.json("redact", leak, "-r", "token", "--purge")["purged"] == [url]
+    assert not is_on_server()
+
+
 def test_the_text_leaves_torn_tails_and_the_wal_of_a_cache_that_is_open(bd):
     bd.create("Bug", "--id", "t-a")
     with bd.open() as dashboard:
@@ -168,7 +194,7 @@ def test_a_purge_that_fails_leaves_the_redaction_standing(bd, team):
     bd.git("remote", "add", "origin", team.root / "gone.git")
     bd.create("Bug", "-d", SECRET)
 
-    assert "redacted here, but the purge failed" in bd.fails(
+    assert "redacted here, but not beyond this clone" in bd.fails(
         "redact", newest(bd), "-r", "x", "--purge"
     )
     assert files_with_secret(bd) == []

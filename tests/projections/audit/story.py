@@ -74,6 +74,7 @@ def _plan(ana):
     emit(ana, "t-docs", lambda b: events.CommentEdited(b.comments[0].key), {"text": "mended"})
     emit(ana, "t-docs", lambda b: events.CommentDeleted(b.comments[1].key))
     tracker.claim("t-docs")
+    emit(ana, "t-docs", lambda bead: events.ClaimRenewed(bead.claims[0].event, bead.order + 10**8))
     emit(ana, "t-docs", lambda bead: events.Released())
     tracker.delete(["t-oops"])
     ana.bookbag.submit("t-db", "CREATE TABLE t", student="sam", domain="sql")

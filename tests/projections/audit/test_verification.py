@@ -159,7 +159,7 @@ def test_either_stream_verifies_and_reads_without_the_other(world, gone, kept):
     assert after.ok and after.streams[gone].events == 0
     assert after.streams[kept] == before.streams[kept]
     assert read_log(ana) == logged
-    past = ana.at(logged[-1]["hash"])
+    past = ana.at([entry for entry in logged if entry["id"]][-1]["hash"])
     if kept == "bookbag":
         assert past.bookbag.show("t-db")["accepted"] and ana.bookbag.show("t-db")["accepted"]
     else:
