@@ -7,6 +7,7 @@ from beadlog.projections import guidance
 from beadlog.projections.discovery import NotMovedOver
 from beadlog.projections.textfiles import read_text
 from beadlog.projections.tracker.memories import memories
+from beadlog.projections.tracker.session import Sessions
 from beadlog.projections.workspace import Workspace
 
 
@@ -17,17 +18,18 @@ def prime_text(
     stealth: bool = False,
     memories_only: bool = False,
     use_override: bool = True,
+    tracker: Sessions | None = None,
 ) -> str:
     """Markdown. A session must start whatever is broken, so a failure becomes part of the text."""
     if memories_only:
-        return _memories(workspace)
+        return _memories(workspace, tracker)
     try:
         override = _override(workspace) if use_override else None
         is_local = stealth or workspace.config.is_on("no-git-ops")
     except Failure as failure:
         return "\n".join((_standard(brief=brief, is_local=stealth), _trouble(failure)))
     text = _standard(brief=brief, is_local=is_local) if override is None else override
-    return "\n".join(filter(None, (text, _memories(workspace))))
+    return "\n".join(filter(None, (text, _memories(workspace, tracker))))
 
 
 def _standard(*, brief: bool, is_local: bool) -> str:
@@ -45,11 +47,11 @@ def _override(workspace: Workspace) -> str | None:
     return next((read_text(path) for path in paths if os.path.isfile(path)), None)
 
 
-def _memories(workspace: Workspace) -> str:
+def _memories(workspace: Workspace, tracker: Sessions | None) -> str:
     if workspace.location.awaits_moving_over:
         return _trouble(NotMovedOver(workspace.location.files_dir))
     try:
-        found = memories(workspace.tracker)
+        found = memories(tracker or workspace.tracker)
     except Failure as failure:
         return _trouble(failure)
     entries = (f"\n### {key}\n{value}\n" for key, value in found.items())

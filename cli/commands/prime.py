@@ -24,6 +24,7 @@ def command(app: App, **flags: bool) -> None:
             stealth=flags["stealth"],
             memories_only=flags["memories_only"],
             use_override=not flags["export"],
+            tracker=app.tracker if app.flags.get("at") else None,
         )
     if flags["hook_json"]:
         app.output.json_line(sessions.hook_output("SessionStart", text))
