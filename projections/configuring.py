@@ -68,11 +68,11 @@ def set_config(workspace: Workspace, changes: Mapping[str, str | None]) -> dict[
         for key, value in bound_for("database").items():
             session.emit(change_setting(session.board, key, value))
 
-    for key, value in bound_for("git config").items():
-        _set_in_git(workspace, key, value)
     for name in ("config.yaml", "config.local.yaml"):
         if edits := bound_for(name):
             _set_in_file(workspace, name, edits)
+    for key, value in bound_for("git config").items():
+        _set_in_git(workspace, key, value)
     if bound_for("database"):
         workspace.tracker.write(record)
     return places

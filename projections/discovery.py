@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.stream import EMPTY_HEAD, Stream
 from beadlog.projections import layout
 from beadlog.projections.checkouts import FOLDER, Checkout, find_checkout, first_line
 from beadlog.projections.config import Config
@@ -57,16 +59,21 @@ class Location(NamedTuple):
     @property
     def awaits_moving_over(self) -> bool:
         """Whether answering from the log would hide issues that the original bd holds."""
-        if self.has_log:
-            return False
-        if layout.bd_databases(self.files_dir):
-            return True
         metadata = layout.read_metadata(self.files_dir)
         if metadata.get("backend") == layout.BACKEND:
-            return False
-        return (
-            "database" in metadata or "backend" in metadata or _has(self.files_dir, layout.EXPORT)
+            return not self.has_log and bool(layout.bd_databases(self.files_dir))
+        has_signs = "database" in metadata or "backend" in metadata
+        is_bds = (
+            has_signs or _has(self.files_dir, layout.EXPORT) or layout.bd_databases(self.files_dir)
         )
+        return bool(is_bds) and not self.has_events
+
+    @property
+    def has_events(self) -> bool:
+        """An `init` that was cut short leaves a log with none."""
+        stream = Stream(os.path.join(self.beads_dir, layout.LOG, "tracker"), Disk())
+        head = stream.acknowledged()
+        return stream.has_overhang(None) if head is None else head != EMPTY_HEAD
 
 
 def find_location(

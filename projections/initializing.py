@@ -28,7 +28,7 @@ class AlreadyInitialized(Refusal):
 
 
 def is_initialized(workspace: Workspace) -> bool:
-    return workspace.tracker_store.streams["tracker"].acknowledged() is not None
+    return workspace.location.has_events
 
 
 def checked_prefix(prefix: str) -> str:

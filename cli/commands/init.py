@@ -8,6 +8,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.import_summary import summary_lines
 from beadlog.cli.server_flags import given_address, server_flags
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections import discovery, editor_setup, guidance
@@ -107,7 +108,7 @@ def _lines(app: App, done: Onboarding) -> Iterator[str]:
     if done.fetched_from:
         yield f"  Fetched from {done.fetched_from}"
     if done.imported:
-        yield f"  Imported {done.imported.created} issues from {done.imported.source}"
+        yield from (f"  {line}" for line in summary_lines(done.imported))
     if done.issue_count:
         yield f"  Issues: {done.issue_count}"
     if done.moved_over:

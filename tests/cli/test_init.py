@@ -1,10 +1,12 @@
 """`bd init`: new projects, fresh clones, and moving over from the original bd."""
 
+import errno
 import json
 import os
 
 import pytest
 
+from beadlog.eventstore.disk import Disk
 from tests.harness import Clone, git
 
 EXPORT = "".join(
@@ -171,6 +173,22 @@ def test_a_broken_export_changes_nothing(old):
     before = contents(old.beads)
     assert "issues.jsonl:4" in old.fails("init")
     assert contents(old.beads) == before
+
+
+def test_a_move_that_is_cut_short_can_be_repeated(old, monkeypatch):
+    (old.beads / "issues.jsonl").write_text(EXPORT)
+    write = Disk.write
+
+    def write_until_full(disk, path, offset, data):
+        if path.endswith(".seg") and b"old-a" in data:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(disk, path, offset, data)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Disk, "write", write_until_full)
+        assert "No space" in old.fails("init")
+    assert "bd init" in old.fails("list")
+    assert old.json("init")["issue_count"] == 3
 
 
 def test_an_export_older_than_the_database_is_pointed_out(old):
