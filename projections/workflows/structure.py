@@ -101,7 +101,9 @@ def ready_steps(board: Board, root: Bead) -> ReadySteps:
 def _parallelism(board: Board, beads: list[Bead]) -> Parallelism:
     blockers = {bead.id: board.direct_blockers(bead) if bead.is_live else [] for bead in beads}
     inner = {key: [each for each in ids if each in blockers] for key, ids in blockers.items()}
-    layers = (layer for layer in trees.waves(inner) if len(layer) > 1)
+    layers = (
+        layer for layer in trees.waves(_with_inherited(board, beads, inner)) if len(layer) > 1
+    )
     groups = {f"group-{number}": layer for number, layer in enumerate(layers, 1)}
     group_of = {step_id: name for name, layer in groups.items() for step_id in layer}
     followers = trees.inverted(inner)
@@ -125,3 +127,14 @@ def _parallelism(board: Board, beads: list[Bead]) -> Parallelism:
         "parallel_groups": groups,
         "steps": steps,
     }
+
+
+def _with_inherited(
+    board: Board, beads: list[Bead], blockers: dict[str, list[str]]
+) -> dict[str, list[str]]:
+    """A child cannot start before what blocks its parent has ended."""
+    inherited = dict(blockers)
+    for parent in board.descendants(beads[0]):
+        for child in board.children(parent) if inherited[parent.id] else ():
+            inherited[child.id] = list({*inherited[child.id], *inherited[parent.id]})
+    return inherited

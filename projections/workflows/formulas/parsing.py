@@ -25,7 +25,7 @@ def parse(text: str, source: str, warn: Callable[[str], None] = lambda message: 
     if isinstance(declared := data.get("vars"), dict):
         data["vars"] = {n: _variable(n, v, source, warn) for n, v in declared.items()}
     try:
-        formula = convert({**data, "source": source}, Formula)
+        formula = convert({**data, "source": source}, Formula, strict=False)
     except ValidationError as error:
         raise _unreadable(source, str(error).replace("`$.", "`")) from None
     return replace(
@@ -87,16 +87,11 @@ def _tidy(value: Any) -> Any:
         key = given.strip().lower()
         if key in _KEYWORDS and isinstance(item, str):
             table[key] = item.strip().lower()
-        elif key == "priority" and isinstance(item, str | float):
-            table[key] = _priority(item)
+        elif key == "priority" and isinstance(item, str):
+            table[key] = item.strip().upper().removeprefix("P")
         elif item is not None:
             table[key] = item if key in _USERS_TABLES else _tidy(item)
     return table
-
-
-def _priority(given: str | float) -> object:
-    digits = str(given).strip().upper().removeprefix("P").removesuffix(".0")
-    return int(digits) if digits.isdecimal() and len(digits) < 9 else given
 
 
 def _variable(name: str, given: Any, source: str, warn: Callable[[str], None]) -> Any:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.durations import parse_duration_ns
 from beadlog.projections.workflows.formulas import conditions, variables
 from beadlog.projections.workflows.formulas.kitchen import Kitchen
 from beadlog.projections.workflows.formulas.model import (
@@ -81,6 +83,11 @@ def _check_step(kitchen: Kitchen, step: Step) -> None:
     if step.condition and not conditions.is_step_condition(step.condition):
         forms = "{{v}}, !{{v}}, {{v}} == x or {{v}} != x"
         kitchen.fault(step, f'invalid step condition "{step.condition}" (use {forms})')
+    if step.gate and step.gate.timeout:
+        try:
+            parse_duration_ns(step.gate.timeout, "timeout")
+        except Refusal as bad:
+            kitchen.warn(f"the gate of step {step.id}: {bad.message} is ignored; {bad.hint}")
     if step.on_complete:
         _check_on_complete(kitchen, step, step.on_complete)
 

@@ -44,8 +44,8 @@ def placeholders(texts: Iterable[str]) -> list[str]:
 
 
 def mentioned(formula: Formula) -> set[str]:
-    """Every name in braces, wherever in the formula it stands."""
-    return set(re.findall(r"\{(\w+)\}", jsontext.dump(formula)))
+    """Every placeholder, wherever in the formula it stands."""
+    return set(_PLACEHOLDER.findall(jsontext.dump(formula)))
 
 
 def texts_of(formula: Formula) -> Iterator[str]:

@@ -247,8 +247,13 @@ def test_advice_chains_around_its_targets_and_rewires_nothing_else():
     }
     formula = cooked(step("a", children=[step("b", "z")]), step("c", "b"), step("z"), advice=[rule])
     assert edges(formula) == {
-        "a": [], "b-1": [], "b-2": ["b-1"], "b": ["z", "b-2"], "b-3": ["b"],
-        "c": ["b"], "z": [],
+        "a": [],
+        "b-1": [],
+        "b-2": ["b-1"],
+        "b": ["z", "b-2"],
+        "b-3": ["b"],
+        "c": ["b"],
+        "z": [],
     }
     assert [each.title for each in formula.steps[0].children] == ["Before B", "b-2", "B", "b-3"]
 

@@ -136,15 +136,16 @@ def test_progress_and_activity_follow_the_clock(tmp_path):
 
 
 def test_show_groups_the_steps_that_can_run_together(bd):
-    write_formula(bd, "f", step("a"), step("b", "a"), step("c", "a"), step("d", "b", "c"))
+    parent = step("c", "a", children=[step("kid")])
+    write_formula(bd, "f", step("a"), step("b", "a"), parent, step("d", "b", "c"))
     ids = pour(bd, "f")
     found = bd.json("mol", "show", ids[""], "-p")["parallel"]
-    groups = {"group-1": [ids[""], ids["a"]], "group-2": [ids["b"], ids["c"]]}
+    groups = {"group-1": [ids[""], ids["a"]], "group-2": [ids["b"], ids["c"], ids["c.kid"]]}
     assert found["parallel_groups"] == groups
     info = found["steps"][ids["b"]]
     assert (info["blocked_by"], info["blocks"]) == ([ids["a"]], [ids["d"]])
-    assert (info["can_parallel"], info["is_ready"]) == ([ids["c"]], False)
-    [position] = bd.json("mol", "current", ids[""], "--range", "2-3")
+    assert (info["can_parallel"], info["is_ready"]) == ([ids["c"], ids["c.kid"]], False)
+    [position] = bd.json("mol", "current", ids[""], "--range", "3-4")
     assert [each["issue"]["title"] for each in position["steps"]] == ["B", "C"]
     assert "invalid range" in bd.fails("mol", "current", ids[""], "--range", "3-2")
     assert "[ready]" in bd.run("mol", "current", ids[""])
