@@ -114,7 +114,7 @@ def checked_findings(given: Iterable[Mapping[str, Any] | str]) -> list[Record]:
             if not severity and ("CRITICAL" in finding or finding[:8].lower() == "critical"):
                 raise Refusal(
                     f"cannot tell whether the finding {finding[:60]!r} is CRITICAL",
-                    hint="start it with its severity and a colon, as in 'CRITICAL: no bounds check'",
+                    hint="start it with its severity and a colon, as in 'CRITICAL: it leaks'",
                 )
             findings.append(_whole({"severity": severity, "description": description}))
         elif isinstance(finding, Mapping) and finding:
