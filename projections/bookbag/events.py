@@ -4,7 +4,11 @@ What the acceptance rule needs is in these structs. All else is in the event's t
 be erased: `fields` is a JSON object of the record's keys that the event sets.
 """
 
+import typing
+from sys import float_info
 from typing import Literal
+
+from msgspec import Meta
 
 from beadlog.eventstore.event import Body
 from beadlog.eventstore.projection import Vocabulary
@@ -13,6 +17,8 @@ BOOKBAG = "bookbag"
 PASS, FAIL = "PASS", "FAIL"
 Judge = Literal["cto", "coo"]
 JUDGES: tuple[Judge, Judge] = ("cto", "coo")
+Finite = typing.Annotated[float, Meta(ge=-float_info.max, le=float_info.max)]
+"""NaN differs from itself, so a state that held one would never equal its replay."""
 
 
 class Entry(Body, frozen=True):
@@ -43,7 +49,7 @@ class Judged(Entry, frozen=True, kw_only=True):
     judge: Judge
     verdict: Literal["PASS", "FAIL", ""]
     """Empty only in an import, for a verdict that was withdrawn or is misspelt."""
-    score: float | None = None
+    score: Finite | None = None
     has_critical: bool = False
 
 

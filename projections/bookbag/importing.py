@@ -8,6 +8,7 @@ and so neither a repeat nor a stale copy undoes later work.
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 from msgspec import json
@@ -253,7 +254,8 @@ def _score(value: Any) -> float | None:
     if value is None:
         return None
     with suppress(ValueError, OverflowError):
-        return float(value if isinstance(value, int | float | str) else json.encode(value))
+        score = float(value if isinstance(value, int | float | str) else json.encode(value))
+        return score if isfinite(score) else 0.0
     return 0.0
 
 

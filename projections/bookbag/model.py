@@ -37,7 +37,7 @@ class Verdict(Said, kw_only=True):
 
     @property
     def is_low(self) -> bool:
-        return self.score is not None and not self.score >= PASS_MARK
+        return self.score is not None and self.score < PASS_MARK
 
     @property
     def is_objection(self) -> bool:

@@ -225,3 +225,18 @@ def test_a_verdict_loads_neither_the_tracker_nor_a_slow_module(bd):
     slow = {"pathlib", "json", "dataclasses", "tempfile", "shutil", "yaml", "rich", "subprocess"}
     assert not slow.intersection(loaded.split())
     assert "projections.tracker" not in loaded
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--verdict PASS",
+        "--cto-verdict PASS",
+        "--set-metadata cto_verdict=PASS",
+        '--metadata {"coo_score":90}',
+    ],
+)
+def test_the_tracker_refuses_a_verdict_and_points_here(bd, flags):
+    bead = bd.create("Work")
+    assert "bd bookbag verdict" in bd.fails("update", bead, *flags.split())
+    assert not bd.show(bead).get("metadata")

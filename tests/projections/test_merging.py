@@ -9,8 +9,7 @@ import pytest
 from beadlog.projections import Refusal
 from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.times import DAY_US
-from beadlog.projections.tracker import events
-from beadlog.projections.tracker.rules import editing, lifecycle
+from beadlog.projections.tracker.service import Tracker
 from beadlog.sync.importing import import_file
 from tests.projections.world import World
 
@@ -77,14 +76,6 @@ def pair(request, tmp_path):
 def crossed(request):
     """Runs two offline changes in either order of time."""
     return lambda *changes: [change() for change in changes[:: 1 if request.param else -1]]
-
-
-def emit(tracker, rule):
-    tracker.write(lambda session: session.emit(rule(session.board, session.board.find("t-x"))))
-
-
-def release(tracker):
-    emit(tracker, lambda board, bead: [editing.change(bead, events.Released())])
 
 
 def targets(issue):
@@ -165,15 +156,15 @@ def test_the_earliest_claim_holds_until_someone_settles_it(pair, take, holder):
 
 def test_a_confirmed_claim_outranks_an_earlier_one(pair):
     pair.ana.claim("t-x")
-    emit(pair.ben, lambda board, bead: lifecycle.claim(board, "ben", bead, is_confirmed=True))
+    Tracker(pair.ben.access, pair.ben.locality._replace(is_confirming=True)).claim("t-x")
     assert pair.show()["assignee"] == "ben"
 
 
 def test_a_release_ends_only_the_claims_that_it_saw(pair, crossed):
     pair.ana.claim("t-x")
-    crossed(lambda: release(pair.ana), lambda: pair.ben.claim("t-x"))
+    crossed(lambda: pair.ana.unclaim("t-x", force=True), lambda: pair.ben.claim("t-x"))
     assert (pair.show()["status"], pair.show()["assignee"]) == ("in_progress", "ben")
-    release(pair.ana)
+    pair.ana.unclaim("t-x", force=True)
     assert (pair.show()["status"], pair.conflicts()) == ("open", [])
 
 

@@ -8,7 +8,7 @@ from beadlog.eventstore.event import Change, Redacted
 from beadlog.projections.bookbag.importing import import_record
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.conflicts import Conflicts
-from beadlog.projections.tracker.rules import lifecycle
+from beadlog.projections.tracker.service import Tracker
 from beadlog.sync.importing import import_file
 from tests.simulation import model
 from tests.simulation.model import Act
@@ -145,10 +145,10 @@ class _Bead:
         if self.chance.random() < 0.8:
             return self.does(lambda t: t.claim(self.id), "claim", None, actor)
 
-        def confirmed(board):
-            return lifecycle.claim(board, actor, self.bead, is_confirmed=True)
+        def confirmed(tracker):
+            Tracker(tracker.access, tracker.locality._replace(is_confirming=True)).claim(self.id)
 
-        return self.emits(confirmed, "claim", "confirmed", actor)
+        return self.does(confirmed, "claim", "confirmed", actor)
 
     def assign(self):
         name = self.chance.choice(("", "dana", "eli"))

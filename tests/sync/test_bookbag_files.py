@@ -74,6 +74,7 @@ def results(clone, folder):
     [
         UNJUDGED,
         ACCEPTED,
+        JUDGED | {"cto_score": "NaN", "coo_score": "inf"},
         {"bead": "w-1", "accepted": True, "cto_verdict": "pass", "status": "open"},
         JUDGED | {"cto_verdict": None, "cto_score": 0, "accepted": None, "findings": "none"},
         JUDGED | {"output": {"not": "text"}, "timestamp": 7, "student": None, "cto_score": [1]},
@@ -249,3 +250,17 @@ def test_export_writes_nothing_outside_its_folder(ana, folder, tmp_path):
     assert {path.name: path.read_text() for path in outside.iterdir()} == {"kept": "mine"}
     assert not (tmp_path / "a.json").exists()
     assert read(folder)["output"] == "x"
+
+
+def test_a_queue_and_a_verdict_read_a_few_rows_however_many_records_there_are(world, ana, folder):
+    for number in range(300):
+        put(folder, ACCEPTED | {"bead": f"done-{number}"}, f"done-{number}.json")
+    import_folder(ana.bookbag, put(folder, UNJUDGED))
+    ana.close()
+
+    later = world.open("ana")
+    assert [record["bead"] for record in later.bookbag.list(needs="cto")] == ["w-1"]
+    later.bookbag.verdict("w-1", "cto", "PASS")
+    follower = later.bookbag_store.follower
+    assert follower.events_folded == 0
+    assert 0 < follower.checkpoint.rows_read < 100
