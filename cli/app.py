@@ -6,7 +6,7 @@ import os
 import sys
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from beadlog.cli import fleet
 from beadlog.cli.output import Output
@@ -35,6 +35,7 @@ class App:
         self.output = Output(self.flags, self._is_json_configured)
         self.surroundings = Surroundings(warn=self.output.warn, progress=self.output.progress)
         self.command_name = ""
+        self.arguments: dict[str, Any] = {}
         self._workspace: Workspace | None = None
         self._has_written = False
 
@@ -60,7 +61,15 @@ class App:
             return self._workspace
         if self.location.awaits_moving_over and self.command_name != "bootstrap":
             raise discovery.NotMovedOver(self.location.files_dir)
-        return self.open(self.location)
+        here = self.open(self.location)
+        if self._may_be_routed(here):
+            from beadlog.cli.routing import destination
+
+            if there := destination(here, self.command_name, self.arguments):
+                here.close()
+                self.__dict__.pop("confirmed_tracker", None)
+                return self.open(there)
+        return here
 
     def open(self, location: discovery.Location) -> Workspace:
         """Make this the command's workspace, whatever state it is in."""
@@ -71,7 +80,7 @@ class App:
             surroundings=self.surroundings,
         )
         self._workspace.listeners.append(self._after_write)
-        if self._has_server():
+        if self._is_set(SERVER_KEY):
             fleet.connect_to_server(self)
         if os.path.isdir(os.path.join(location.beads_dir, layout.LOG, UNCONFIRMED)):
             fleet.settle_lost_reply(self)
@@ -123,7 +132,7 @@ class App:
 
     def _finish(self, workspace: Workspace) -> None:
         if self._has_written:
-            if self.command_name.partition(" ")[0] in _BULK_COMMANDS and self._has_server():
+            if self.command_name.partition(" ")[0] in _BULK_COMMANDS and self._is_set(SERVER_KEY):
                 fleet.pass_on_to_server(self)
             self._keep_export_fresh(workspace)
         elif workspace.location.has_log:
@@ -155,9 +164,14 @@ class App:
 
         return self.workspace.at(parse_point(self.flags["at"]))
 
-    def _has_server(self) -> bool:
+    def _may_be_routed(self, here: Workspace) -> bool:
+        has_routes = os.path.exists(os.path.join(here.location.files_dir, layout.ROUTES))
+        is_configured = self._is_set("routing.mode") or self._is_set("routing.default")
+        return has_routes or is_configured or bool(self.arguments.get("repo"))
+
+    def _is_set(self, key: str) -> bool:
         try:
-            return bool(self._config.get(SERVER_KEY))
+            return bool(self._config.get(key))
         except Refusal:
             return False  # Whatever needs the broken config file says so.
 

@@ -93,6 +93,7 @@ class Group(click.Group):
 def _note_name(context: click.Context) -> None:
     if app := context.find_object(App):
         app.command_name = context.command_path.partition(" ")[2]
+        app.arguments = context.params  # Filled as they are parsed.
 
 
 def _takes_value(command: click.Command, flag: str) -> bool:

@@ -75,21 +75,21 @@ def run_and_report(app: App, workspace: Workspace, carry: Callable[[], Report]) 
         # What came in is here to stay, and the next sync would not mention it.
         if failure.report.received:
             app.output.note(f"Received {counted(failure.report.received)} before the failure.")
-        app.output.note(*_lines(_news(workspace, failure.report)))
+        app.output.note(*news_lines(news_of(workspace, failure.report)))
         raise
     show_report(app, workspace, report)
 
 
 def show_report(app: App, workspace: Workspace, report: Report, **beside: Any) -> None:
     """Exits 1 if a batch had to be set aside."""
-    news = _news(workspace, report)
+    news = news_of(workspace, report)
     summary = f"{counted(report.received)} in, {counted(report.sent)} out"
     app.output.result(
         _as_json(report, news) | beside,
         f"{'!' if report.set_aside else '✓'} Synced with {', '.join(report.remotes)}: {summary}"
         if report.remotes
         else "No remote is configured, so there is nothing to sync with.",
-        *_lines(news),
+        *news_lines(news),
     )
     if report.set_aside:
         count = len(report.set_aside)
@@ -100,7 +100,7 @@ def show_report(app: App, workspace: Workspace, report: Report, **beside: Any) -
         raise click.exceptions.Exit(Failure.exit_code)
 
 
-def _news(workspace: Workspace, report: Report) -> list[dict[str, str]]:
+def news_of(workspace: Workspace, report: Report) -> list[dict[str, str]]:
     if not report.received:
         return []
     from beadlog.sync.news import news_of
@@ -108,7 +108,7 @@ def _news(workspace: Workspace, report: Report) -> list[dict[str, str]]:
     return [item._asdict() for item in news_of(workspace, report)]
 
 
-def _lines(news: list[dict[str, str]]) -> list[str]:
+def news_lines(news: list[dict[str, str]]) -> list[str]:
     ordered = sorted(news, key=lambda item: item["kind"] == "conflict")
     lines = [f"  ! {item['message']}" for item in ordered[:_NEWS_SHOWN]]
     rest = len(news) - len(lines)

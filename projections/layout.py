@@ -16,6 +16,7 @@ EXPORT = "issues.jsonl"
 MOVED_OVER = "beadlog.json"
 """Stands in for metadata.json where that is the original bd's, which is left intact."""
 DOLT_FOLDERS = ("dolt", "embeddeddolt")
+ROUTES = "routes.jsonl"
 BACKEND = "beadlog"
 UNTRACKED = (
     f"/{LOG}/",

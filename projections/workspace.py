@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.bookbag.state import BookbagState
     from beadlog.projections.history import Past
+    from beadlog.projections.repositories import Shipments
     from beadlog.projections.tracker.board import Locality
     from beadlog.projections.tracker.service import Tracker
     from beadlog.projections.tracker.state import TrackerState
@@ -142,7 +143,9 @@ class Workspace:
     def locality(self) -> Locality:
         from beadlog.projections.tracker.board import Locality
 
-        return Locality(lambda: self.default_prefix, self.config.get)
+        return Locality(
+            lambda: self.default_prefix, self.config.get, lambda t: self._shipments.is_shipped(t)
+        )
 
     @cached_property
     def default_prefix(self) -> str:
@@ -184,6 +187,12 @@ class Workspace:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    @cached_property
+    def _shipments(self) -> Shipments:
+        from beadlog.projections.repositories import Shipments
+
+        return Shipments(self)
 
     def _access(self, store: Store[P]) -> LiveAccess[P]:
         kind = UnconnectedAccess if self.config.get(SERVER_KEY) else LiveAccess

@@ -53,6 +53,7 @@ _APPENDED = {"skills": "Required Skills", "context": "Context"}
     "-f", "--file", metavar="FILE", help="Create an issue for each `## Title` of Markdown."
 )
 @click.option("--graph", metavar="FILE", help="Create the nodes and edges of a JSON plan.")
+@click.option("--repo", metavar="PATH", help="Create it in that repository instead.")
 @click.option("--validate", is_flag=True, help="Require the sections that the type calls for.")
 @click.option("--dry-run", is_flag=True, help="Check everything, and create nothing.")
 @click.option("--silent", is_flag=True, help="Print only the id.")

@@ -14,6 +14,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections import discovery, editor_setup, guidance
 from beadlog.projections.configuring import set_config
 from beadlog.projections.initializing import is_initialized
+from beadlog.projections.repositories import set_up_planning
 from beadlog.projections.textfiles import read_text
 from beadlog.sync.onboarding import Onboarding, hide_from_git, onboard
 
@@ -37,7 +38,7 @@ class _Init(parsing.Command):
 @click.option("--setup-exclude", is_flag=True, help="Keep .beads out of this clone's commits.")
 @click.option("--stealth", is_flag=True, help="The same, and tell agents not to sync.")
 @click.option("--role", type=click.Choice(["maintainer", "contributor"]), help="Set beads.role.")
-@click.option("--contributor", is_flag=True, help="The same as --role contributor.")
+@click.option("--contributor", is_flag=True, help="That role, with new issues kept apart.")
 @click.option("--team", is_flag=True, help="The same as --role maintainer.")
 @click.option("--agents-file", help="Add instructions for agents to this file (AGENTS.md).")
 @click.option("--agents-profile", type=click.Choice(["minimal", "full"]), help="How much to add.")
@@ -79,6 +80,8 @@ def command(app: App, /, url: str, **flags: Any) -> None:
     role = flags["role"] or ("contributor" * flags["contributor"]) or ("maintainer" * flags["team"])
     if role and workspace.checkout:
         set_config(workspace, {"beads.role": role})
+    if flags["contributor"]:
+        app.output.note(f"New issues go to {set_up_planning(workspace)}, not into this project.")
     editor_setup.apply_edits(instructions)
     record = {"path": workspace.beads_dir, "prefix": done.prefix, "issue_count": done.issue_count}
     app.output.result(record, *_lines(app, done))

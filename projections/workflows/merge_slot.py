@@ -12,7 +12,7 @@ from beadlog.projections import jsontext
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.rules import creation, editing
+from beadlog.projections.tracker.rules import creation, editing, leases
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS
@@ -88,6 +88,8 @@ class MergeSlot:
                 if holder and holder != _holder(slot):
                     hint = "without --holder, anyone may release it"
                     raise Refusal(f"slot held by {_holder(slot)}, not {holder}", hint=hint)
+                # Or the other machines would find it held until this one next syncs.
+                leases.needs_remote(session.board, slot)
                 session.emit([editing.change(slot, events.Released())])
                 session.emit(editing.set_metadata(slot, {}, ["holder"]))
             return slot.id
@@ -99,10 +101,8 @@ def slot_id(board: Board) -> str:
     return f"{board.prefix}-merge-slot"
 
 
-def acquire(
-    session: Session, holder: str, *, wait: bool = False, is_confirmed: bool = False
-) -> Acquisition:
-    slot = _slot(session.board)
+def acquire(session: Session, holder: str, *, wait: bool = False) -> Acquisition:
+    slot, is_confirmed = _slot(session.board), session.board.locality.is_confirming
     waiters = _waiters(slot)
     if slot.status != IN_PROGRESS:
         if slot.status == CLOSED:

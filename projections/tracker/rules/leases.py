@@ -67,7 +67,7 @@ def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) ->
         raise Refusal(problem, hint="you hold no lease on it; stop, or claim it again")
     if bead.ephemeral:
         raise Refusal(f"{bead.id} is ephemeral, so has no lease", hint="it needs no heartbeat")
-    if _needs_remote(board, bead):
+    if needs_remote(board, bead):
         return [change(bead, events.ClaimRenewed(bead.claims[0].event, board.now + ttl_us))]
     node = board.locality.config("node_id") or ""
     renewal = events.LeaseRenewed(bead.assignee, board.now, board.now + ttl_us, node)
@@ -96,16 +96,16 @@ def stale(
 
 def reclaim(board: Board, beads: Sequence[Bead]) -> list[Change]:
     for bead in beads:
-        _needs_remote(board, bead)
+        needs_remote(board, bead)
     return [change(bead, events.Released(is_reclaimed=True)) for bead in beads]
 
 
-def _needs_remote(board: Board, bead: Bead) -> bool:
+def needs_remote(board: Board, bead: Bead) -> bool:
     """Whether the bead's claim is confirmed, refusing if so and this write would not be."""
     is_confirmed = bool(bead.claims) and bead.claims[0].is_confirmed
     if is_confirmed and not board.locality.is_confirming:
         raise Refusal(
-            f"the claim of {bead.id} is confirmed, so only the remote can renew or reclaim it",
+            f"the claim of {bead.id} is confirmed, so this has to go through the remote",
             hint="use the tracker that beadlog.sync.confirming.confirmed gives",
             code="needs_confirmation",
         )
