@@ -1,16 +1,15 @@
 """The flags by which `create` and `update` set an issue's fields."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from __future__ import annotations
 
-import click
+from typing import Any
+
 from msgspec import Raw
 
 from beadlog.cli.inputs import at_most_one, one_source, read_source
+from beadlog.cli.parsing import deferred_flags
 from beadlog.projections import jsontext
 from beadlog.projections.tracker.rules.values import checked_priority
-
-F = TypeVar("F", bound=Callable[..., None])
 
 _PLAIN = (
     *("acceptance_criteria", "notes", "external_ref", "spec_id", "assignee", "issue_type"),
@@ -18,32 +17,37 @@ _PLAIN = (
 )
 
 
-def field_flags(function: F) -> F:
-    options = [
-        click.option("-d", "--description", "--body", "-m", "--message", help="`-` reads stdin."),
-        click.option("--body-file", "--description-file", help="Read the description from a file."),
-        click.option("--stdin", is_flag=True, help="Read the description from standard input."),
-        click.option("--design", help="Design notes."),
-        click.option("--design-file", help="Read the design notes from a file."),
-        click.option(
-            "--acceptance", "--acceptance-criteria", "acceptance_criteria", help="When it is done."
-        ),
-        click.option("--notes", help="Working notes."),
-        click.option("--append-notes", help="Add a line to the notes."),
-        click.option("--external-ref", help="A reference elsewhere, such as gh-9."),
-        click.option("--spec-id", help="The specification that it implements."),
-        click.option("-a", "--assignee", help="Who is to do it."),
-        click.option("-p", "--priority", help="0 to 4, or P0 to P4; 0 is the most urgent."),
-        click.option("-t", "--type", "issue_type", help="task, bug, feature, epic, chore, ..."),
-        click.option("-s", "--status", help="open, in_progress, blocked, deferred, closed, ..."),
-        click.option("-e", "--estimate", "estimated_minutes", type=int, help="In minutes."),
-        click.option("--due", help="A time such as +2d, tomorrow or 2026-03-01."),
-        click.option("--defer", help="Keep it out of `ready` until this time."),
-        click.option("--metadata", help="JSON, or @FILE."),
-    ]
-    for option in reversed(options):
-        function = option(function)
-    return function
+_FLAGS = {
+    "description": ("-d --description --body -m --message", "`-` reads stdin."),
+    "body_file": ("--body-file --description-file", "Read the description from a file."),
+    "stdin": ("--stdin", "Read the description from standard input."),
+    "design": ("--design", "Design notes."),
+    "design_file": ("--design-file", "Read the design notes from a file."),
+    "acceptance_criteria": ("--acceptance --acceptance-criteria", "When it is done."),
+    "notes": ("--notes", "Working notes."),
+    "append_notes": ("--append-notes", "Add a line to the notes."),
+    "external_ref": ("--external-ref", "A reference elsewhere, such as gh-9."),
+    "spec_id": ("--spec-id", "The specification that it implements."),
+    "assignee": ("-a --assignee", "Who is to do it."),
+    "priority": ("-p --priority", "0 to 4, or P0 to P4; 0 is the most urgent."),
+    "issue_type": ("-t --type", "task, bug, feature, epic, chore, ..."),
+    "status": ("-s --status", "open, in_progress, blocked, deferred, closed, ..."),
+    "estimated_minutes": ("-e --estimate", "In minutes."),
+    "due": ("--due", "A time such as +2d, tomorrow or 2026-03-01."),
+    "defer": ("--defer", "Keep it out of `ready` until this time."),
+    "metadata": ("--metadata", "JSON, or @FILE."),
+}
+_NOT_TEXT: dict[str, dict[str, Any]] = {
+    "stdin": {"is_flag": True},
+    "estimated_minutes": {"type": int},
+}
+
+field_flags = deferred_flags(
+    {
+        n: (words.split(), {"help": text, **_NOT_TEXT.get(n, {})})
+        for n, (words, text) in _FLAGS.items()
+    }
+)
 
 
 def given_fields(flags: dict[str, Any]) -> dict[str, Any]:

@@ -1,16 +1,14 @@
 """The flags by which listings narrow what they show."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from __future__ import annotations
 
-import click
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from beadlog.cli.inputs import pairs
-from beadlog.cli.parsing import comma_list
+from beadlog.cli.parsing import F, comma_list, deferred_flags
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.filters import Filter
-
-F = TypeVar("F", bound=Callable[..., None])
 
 _LIST: dict[str, Any] = {"multiple": True, "callback": comma_list, "metavar": "A,B"}
 _MANY: dict[str, Any] = {"multiple": True}
@@ -99,13 +97,10 @@ SCHEDULE_FLAGS = (
 
 
 def filter_flags(*names: str) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for name in reversed(names):
-            spellings, settings, help_text = _FLAGS[name]
-            function = click.option(*spellings.split(), name, help=help_text, **settings)(function)
-        return function
-
-    return decorate
+    flags = {name: _FLAGS[name] for name in names}
+    return deferred_flags(
+        {n: (words.split(), {"help": text, **rest}) for n, (words, rest, text) in flags.items()}
+    )
 
 
 def spelling_of(name: str) -> str:

@@ -1,5 +1,7 @@
 """What flags give: text in a file or on standard input, pairs, and choices that exclude others."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Sequence
 

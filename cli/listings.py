@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
+from msgspec import Struct
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
@@ -29,7 +30,7 @@ class TooManyRows(Refusal):
     exit_code = 2
 
 
-class Page(NamedTuple):
+class Page(Struct, frozen=True):
     rows: list[Issue]
     is_cut: bool
 

@@ -1,5 +1,7 @@
 """Writes results, warnings and errors, as text or as bd's JSON."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence

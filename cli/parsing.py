@@ -1,17 +1,76 @@
 """Commands that read their arguments as Go's pflag does, since bd's callers rely on that."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import click
 
 from beadlog.cli.app import App
-from beadlog.cli.pflag import translate
+from beadlog.cli.pflag import GLOBAL_SWITCHES, GLOBAL_VALUES, translate
+
+F = TypeVar("F", bound=Callable[..., None])
+FlagSpec = tuple[Sequence[str], Mapping[str, Any]]
+"""An option's spellings and settings."""
+
+
+def _show_help(context: click.Context, option: click.Parameter, is_asked: bool) -> None:
+    if is_asked and not context.resilient_parsing:
+        click.echo(context.get_help(), color=context.color)
+        context.exit()
+
+
+# Click's own looks for a translation of its text, which imports `locale` on every call.
+_HELP = click.Option(
+    ["-h", "--help", "_help"],
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_help,
+    help="Show this message and exit.",
+)
 
 
 class Command(click.Command):
+    """Of the flags given to `deferred_flags`, it builds only those that the arguments spell."""
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self._deferred: Mapping[str, FlagSpec] = getattr(self.callback, "deferred_flags", {})
+        self._always_built = self.params
+
+    def build_flags(self, args: Sequence[str] | None = None) -> None:
+        """All of them without `args`, or if these ask for help or hold a flag to be corrected."""
+        specs = self._deferred
+        if specs and args is not None:
+            spelt = {word.partition("=")[0] for word in args if word[:2] == "--"}
+            spelt |= {f"-{c}" for word in args if word[:1] == "-" != word[1:2] for c in word[1:]}
+            specs = {name: spec for name, spec in specs.items() if spelt.intersection(spec[0])}
+            spelt.difference_update(GLOBAL_SWITCHES, GLOBAL_VALUES, *(s[0] for s in specs.values()))
+            spelt.difference_update(*(p.opts + p.secondary_opts for p in self._always_built))
+            if any(flag[:2] == "--" or flag == "-h" for flag in spelt):
+                specs = self._deferred
+        built = [
+            click.Option([*names, name], **settings) for name, (names, settings) in specs.items()
+        ]
+        self.params = [*built, *self._always_built]
+
+    def get_help_option(self, ctx: click.Context) -> click.Option:
+        return _HELP
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for name in self._deferred:
+            ctx.params.setdefault(name, None)
+        return super().invoke(ctx)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.build_flags()
+        super().format_options(ctx, formatter)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _note_name(ctx)
+        self.build_flags(None if ctx.resilient_parsing else args)
         if ctx.resilient_parsing:
             from beadlog.cli.completing import complete_ids
 
@@ -41,6 +100,9 @@ class Group(click.Group):
         super().__init__(*args, **settings)
         self._default = default
         self._aliases = aliases or {}
+
+    def get_help_option(self, ctx: click.Context) -> click.Option:
+        return _HELP
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, self._aliases.get(cmd_name, cmd_name))
@@ -97,8 +159,23 @@ def _note_name(context: click.Context) -> None:
 
 
 def _takes_value(command: click.Command, flag: str) -> bool:
-    options = (each for each in command.params if isinstance(each, click.Option))
-    return any(flag in option.opts and not option.is_flag for option in options)
+    return any(flag in option.opts and not option.is_flag for option in options_of(command))
+
+
+def options_of(command: click.Command) -> list[click.Option]:
+    if isinstance(command, Command):
+        command.build_flags()
+    return [each for each in command.params if isinstance(each, click.Option)]
+
+
+def deferred_flags(specs: Mapping[str, FlagSpec]) -> Callable[[F], F]:
+    """Options by parameter name, each None unless given. Dozens of them would slow every call."""
+
+    def decorate(function: F) -> F:
+        vars(function)["deferred_flags"] = {**specs, **getattr(function, "deferred_flags", {})}
+        return function
+
+    return decorate
 
 
 def command(name: str | None = None, **settings: Any) -> Callable[[Callable[..., None]], Command]:

@@ -1,5 +1,7 @@
 """Reads flags as Go's pflag does, takes the global ones out, and spells the rest for click."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 import click

@@ -1,5 +1,7 @@
 """The top-level command, which imports only the subcommand that is asked for."""
 
+from __future__ import annotations
+
 import os
 from importlib import import_module
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Failure
@@ -31,7 +32,7 @@ def workspace_or_new(app: App) -> Workspace:
         checkout = discovery.find_checkout(os.path.realpath(app.directory))
         top = checkout.root if checkout else app.directory
         location = discovery.plan_location(top, os.environ, app.flags.get("db"), app.output.warn)
-        location = location._replace(start=os.path.realpath(app.directory))
+        location = replace(location, start=os.path.realpath(app.directory))
     # A log made now would hide the issues in the original bd's database.
     if location.awaits_moving_over and layout.bd_databases(location.files_dir):
         raise discovery.NotMovedOver(location.files_dir)

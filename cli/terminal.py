@@ -4,6 +4,8 @@
 `render` turns marks into escape sequences, after it has defused those that the text held.
 """
 
+from __future__ import annotations
+
 import codecs
 import io
 import os

@@ -8,6 +8,7 @@ import click
 
 from beadlog.cli.examples import EXAMPLES
 from beadlog.cli.helping import GLOBAL_FLAGS, commands_by_task
+from beadlog.cli.parsing import options_of
 from beadlog.cli.root import ALIASES, root
 
 PAGE = Path(__file__).with_name("commands.md")
@@ -52,7 +53,7 @@ def description(path: str, command: click.Command, context: click.Context) -> It
     for paragraph in inspect.cleandoc(command.help or "").split("\n\n"):
         is_verbatim = paragraph.startswith("\b")
         yield f"```\n{paragraph[2:]}\n```" if is_verbatim else paragraph
-    options = (each for each in command.params if isinstance(each, click.Option))
+    options = options_of(command)
     if records := [record for each in options if (record := each.get_help_record(context))]:
         yield table(("Flag", "Meaning"), [(f"`{flag}`", text) for flag, text in records])
     if path in EXAMPLES:

@@ -1,5 +1,7 @@
 """Which events come before which."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 
 from beadlog.eventstore.errors import BadEvents

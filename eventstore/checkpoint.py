@@ -3,6 +3,8 @@
 It is in WAL mode so that readers and the one writer never wait for each other.
 """
 
+from __future__ import annotations
+
 import os
 import sqlite3
 from collections.abc import Callable, Iterable

@@ -1,6 +1,6 @@
 """An event: a hashed header, a body, erasable text and a signature slot."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from blake3 import blake3
 from msgspec import Struct, msgpack
@@ -88,7 +88,7 @@ class Lost(Body, frozen=True):
     """How many acknowledged events were not recovered, named or not."""
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True, gc=False):
     """An event that a rule asks for, before it has a place in a chain."""
 
     stream: str

@@ -1,5 +1,7 @@
 """Feeds events to a projection, subject by subject, and remembers where each event is."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
@@ -39,7 +41,7 @@ class View(Generic[P]):
         self.passed_over: Counter[str] = Counter()
         self._event_at = event_at
 
-    def read(self, query: Callable[["View[P]"], T]) -> T:
+    def read(self, query: Callable[[View[P]], T]) -> T:
         """As `Store.read`, so that a replay can stand in for a store."""
         return query(self)
 

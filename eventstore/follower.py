@@ -1,5 +1,7 @@
 """Keeps a view level with its logs: the checkpoint, plus a fold of the tail."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext

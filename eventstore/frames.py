@@ -5,6 +5,8 @@
 The length has a checksum of its own, so a damaged one is never believed.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from struct import Struct
 from zlib import crc32

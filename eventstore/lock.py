@@ -1,5 +1,7 @@
 """The writers' lock. It is the operating system's, so it dies with its process."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterator

@@ -3,12 +3,16 @@
 A write is: lock, catch up, decide, append, fsync, unlock. A read takes no lock.
 """
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import RLock
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from msgspec import Struct
 
 from beadlog.eventstore.checkpoint import CheckpointBroken, CheckpointUnavailable
 from beadlog.eventstore.disk import Disk
@@ -20,15 +24,17 @@ from beadlog.eventstore.lock import is_held, locked
 from beadlog.eventstore.segments import OWN, RECEIVED, SEGMENT_BYTES
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.eventstore.tables import Tables
-from beadlog.eventstore.transaction import Transaction
 from beadlog.eventstore.writer import known_writer, new_writer
+
+if TYPE_CHECKING:
+    from beadlog.eventstore.transaction import Transaction
 
 T = TypeVar("T")
 
 _ATTEMPTS = 4
 
 
-class Surroundings(NamedTuple):
+class Surroundings(Struct, frozen=True):
     """All that a store takes from outside, so that a simulation can replace it."""
 
     clock: Callable[[], int] = lambda: time.time_ns() // 1000
@@ -283,6 +289,8 @@ class Store(Generic[P]):
     def _decide(
         self, actor: str, decide: Callable[[Transaction[P]], T], *, is_kept: bool = True
     ) -> tuple[T, dict[str, list[Event]]]:
+        from beadlog.eventstore.transaction import Transaction
+
         writer = self._writer()
         self._transaction = transaction = Transaction(
             self.follower.view,

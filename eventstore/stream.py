@@ -5,6 +5,8 @@ acknowledged, so a fault there is damage. Past it, whole transactions count once
 gone, and the rest is a torn tail.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

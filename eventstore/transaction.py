@@ -1,9 +1,12 @@
 """One command's events, staged in memory so that each of its rules sees the ones before."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Generic, NamedTuple
+from typing import Generic
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
@@ -12,7 +15,7 @@ from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.projection import Subject
 
 
-class _Step(NamedTuple):
+class _Step(Struct, frozen=True, gc=False):
     stream: str
     events: list[Event]
     former: dict[bytes, Subject | None]

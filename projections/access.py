@@ -1,13 +1,17 @@
 """How a service reaches its store: live, or frozen at a point in history."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.store import Store
-from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.identity import Identity
+
+if TYPE_CHECKING:
+    from beadlog.eventstore.transaction import Transaction
 
 T = TypeVar("T")
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from beadlog.eventstore.disk import read_file
 from beadlog.projections.textfiles import encoding_of
@@ -10,7 +11,7 @@ from beadlog.projections.textfiles import encoding_of
 FOLDER = ".beads"
 
 
-class Checkout(NamedTuple):
+class Checkout(Struct, frozen=True):
     """A git work tree."""
 
     root: str

@@ -1,5 +1,7 @@
 """This clone's own settings: the environment over bd's YAML files."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress

@@ -1,8 +1,12 @@
 """Finds the `.beads` folder that a command is about. It runs no git and creates nothing."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.errors import Refusal
@@ -38,7 +42,7 @@ class NotMovedOver(Refusal):
         )
 
 
-class Location(NamedTuple):
+class Location(Struct, frozen=True):
     beads_dir: str
     """The folder that holds the log, or will."""
     start: str
@@ -174,7 +178,7 @@ def _at(own: str, checkout: Checkout | None, start: str, warn: Warn) -> Location
         if target := first_line(os.path.join(origin, "redirect")):
             path = os.path.realpath(os.path.join(os.path.dirname(origin), target))
             if location := _store_for(path, find_checkout(os.path.dirname(path)), start):
-                return location._replace(redirected_from=origin)
+                return replace(location, redirected_from=origin)
             warn(f"ignoring {origin}{os.sep}redirect: {path} is not a .beads folder")
     return _store_for(own, checkout, start)
 

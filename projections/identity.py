@@ -1,5 +1,7 @@
 """Who is acting. Git is asked only when a write needs the answer, and then once."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Mapping

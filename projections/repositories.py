@@ -99,15 +99,14 @@ def home_of(workspace: Workspace, reference: str) -> discovery.Location | None:
     """The other workspace that has an issue which this one lacks."""
     if _has(workspace, reference):
         return None
-    for find_path in (lambda: route_of(workspace, reference), lambda: routed_repository(workspace)):
-        if path := find_path():
-            try:
-                other = open_other(workspace, path)
-            except Refusal as refusal:
-                workspace.surroundings.warn(f"cannot follow the route to {path}: {refusal.message}")
-                continue
-            if _has(other, reference):
-                return other.location
+    for path in filter(None, (route_of(workspace, reference), routed_repository(workspace))):
+        try:
+            other = open_other(workspace, path)
+        except Refusal as refusal:
+            workspace.surroundings.warn(f"cannot follow the route to {path}: {refusal.message}")
+            continue
+        if _has(other, reference):
+            return other.location
     return None
 
 

@@ -1,5 +1,7 @@
 """What comes before every write: may it happen, and is the log safe from git's housekeeping?"""
 
+from __future__ import annotations
+
 import os
 from contextlib import suppress
 

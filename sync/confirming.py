@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.folding import P
 from beadlog.projections.access import LiveAccess
@@ -54,7 +56,7 @@ class ConfirmingAccess(LiveAccess[P]):
 class ConfirmedTracker(Tracker):
     def __init__(self, access: ConfirmingAccess[TrackerState]) -> None:
         self.arbiter = arbiter = access.arbiter
-        super().__init__(access, arbiter.workspace.locality._replace(is_confirming=True))
+        super().__init__(access, replace(arbiter.workspace.locality, is_confirming=True))
         arbiter.on_settled = self._tell
         self._regained: list[bytes] = []
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from beadlog.cli import filter_flags as filters
 from beadlog.cli import listings, parsing
@@ -74,7 +75,7 @@ def _is_tree(flags: dict[str, Any]) -> bool:
 def _show(app: App, page: listings.Page, flags: dict[str, Any]) -> None:
     output = app.output
     if flags["skip_labels"]:
-        page = page._replace(rows=listings.without(page.rows, ["labels"]))
+        page = replace(page, rows=listings.without(page.rows, ["labels"]))
     if flags["brief"]:
         page = page.brief
     if flags["form"]:

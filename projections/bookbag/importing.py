@@ -12,6 +12,7 @@ from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 from msgspec import json
+from msgspec.structs import replace
 
 from beadlog.eventstore.event import Change, digest
 from beadlog.eventstore.folding import View
@@ -43,7 +44,7 @@ def import_record(transaction: Transaction[BookbagState], key: Key, given: Recor
     time = None if time is None else min(time, transaction.now)
 
     def emit(changes: list[Change]) -> None:
-        transaction.emit(change._replace(happened_at=time) for change in changes)
+        transaction.emit(replace(change, happened_at=time) for change in changes)
 
     return _Importer(transaction.view, key, given, emit).run()
 

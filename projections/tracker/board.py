@@ -1,9 +1,11 @@
 """The tracker at one moment: what rules and queries look at."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
@@ -40,7 +42,7 @@ class NotFound(Refusal):
         )
 
 
-class Locality(NamedTuple):
+class Locality(Struct, frozen=True):
     """What a board needs to know that is not in the log."""
 
     default_prefix: Callable[[], str] = lambda: "bd"

@@ -1,5 +1,7 @@
 """The conditions that `list`, `ready`, `blocked`, `search` and `count` put on a bead."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 from msgspec import Struct

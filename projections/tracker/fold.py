@@ -1,5 +1,7 @@
 """What each event does to a bead. No checks: some clone's rules let it through, so replay must."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

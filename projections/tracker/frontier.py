@@ -4,6 +4,8 @@ Nothing here depends on the time or on config. A bead that is deferred, itself o
 waits in a lane sorted by when it wakes, and queries compare that with their `now`.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 from beadlog.eventstore.tables import Tables

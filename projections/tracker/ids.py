@@ -1,5 +1,7 @@
 """New ids. They are made so that clones which cannot see each other do not choose the same."""
 
+from __future__ import annotations
+
 from itertools import count
 
 from beadlog.eventstore.errors import Refusal

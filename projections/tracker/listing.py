@@ -1,5 +1,7 @@
 """`list` and its relatives: beads by priority, newest first, read from an index as needed."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
 from heapq import merge
 from typing import Any

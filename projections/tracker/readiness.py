@@ -1,5 +1,7 @@
 """`ready` and `blocked`, read from the frontier."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from heapq import merge
 from itertools import chain, takewhile

@@ -1,15 +1,19 @@
 """Access to the tracker's store: a board to read, or a session in which to write."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
-from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.access import Access
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.rules.authors import Author
 from beadlog.projections.tracker.state import TrackerState
+
+if TYPE_CHECKING:
+    from beadlog.eventstore.transaction import Transaction
 
 T = TypeVar("T")
 

@@ -1,5 +1,7 @@
 """The tracker as a projection: one row a subject, with the indexes kept in step."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

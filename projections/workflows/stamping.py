@@ -122,7 +122,7 @@ def _create(
                 changes.append(Change(LOCAL, LOCAL_EDGES + change.subject, Linked(edge)))
             else:
                 edges.append(edge)
-        changes.append(change._replace(body=replace(body, edges=tuple(edges))))
+        changes.append(replace(change, body=replace(body, edges=tuple(edges))))
     session.emit(changes)
     return {key: body.id for key, (_, body) in made.items()}
 

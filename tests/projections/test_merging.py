@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from beadlog.projections import Refusal
 from beadlog.projections.conflicts import Conflicts
@@ -156,7 +157,7 @@ def test_the_earliest_claim_holds_until_someone_settles_it(pair, take, holder):
 
 def test_a_confirmed_claim_outranks_an_earlier_one(pair):
     pair.ana.claim("t-x")
-    Tracker(pair.ben.access, pair.ben.locality._replace(is_confirming=True)).claim("t-x")
+    Tracker(pair.ben.access, replace(pair.ben.locality, is_confirming=True)).claim("t-x")
     assert pair.show()["assignee"] == "ben"
 
 

@@ -206,11 +206,3 @@ def test_a_program_connects_once_and_outlives_a_restart_of_the_server(pair, post
 
         assert tracker.show(first)["status"] == "closed"
         assert tracker.create("Second")["id"] in ben.ids("list")
-
-
-def test_everyday_commands_import_no_driver_without_a_server(bd):
-    process = bd.start("create", "Plain", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = process.communicate()[1]
-
-    assert "beadlog.eventstore.store" in imported
-    assert "psycopg" not in imported

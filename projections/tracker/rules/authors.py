@@ -1,9 +1,9 @@
 """Who is asking, and whether that is who holds a bead."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
-class Author(NamedTuple):
+class Author(Struct, frozen=True, gc=False):
     actor: str
     owner: str
     """An e-mail address, recorded on the beads that they create."""

@@ -1,5 +1,7 @@
 """Creating a bead."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 

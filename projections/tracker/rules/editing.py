@@ -1,5 +1,7 @@
 """Changing a bead's fields, labels, metadata, notes and comments. A repeat changes nothing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -1,5 +1,7 @@
 """What stands in the way of a change. `--force` lifts most of it, and the event then says so."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from beadlog.eventstore.errors import Refusal

@@ -145,7 +145,7 @@ class ImportPlan:
             if present.isdisjoint(names) and all(
                 is_wanted(edge_slot(*name), edge.created_at) for name in names
             ):
-                changes.append(_link(bead, edge, is_to_wisp)._replace(happened_at=time))
+                changes.append(replace(_link(bead, edge, is_to_wisp), happened_at=time))
         return changes + differences.new_comments(
             bead.stream, bead.uid, record, bead.created_at, bead.comments
         )

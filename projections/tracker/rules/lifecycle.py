@@ -1,5 +1,7 @@
 """Claiming, closing and reopening."""
 
+from __future__ import annotations
+
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events

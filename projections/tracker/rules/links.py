@@ -1,5 +1,7 @@
 """Adding and removing dependencies."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from beadlog.eventstore.errors import Refusal

@@ -1,5 +1,7 @@
 """Checks and tidies the values that a request gives to fields, labels and metadata."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any

@@ -2,6 +2,8 @@
 
 import json
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.event import Change, Header, Lost, digest, encode, seal
 from beadlog.projections.audit.log import LogFilter, read_log
 from beadlog.projections.audit.redaction import redact
@@ -22,7 +24,7 @@ def swap(*clones):
 
 
 def small_segments(workspace, size):
-    workspace.surroundings = workspace.surroundings._replace(segment_bytes=size)
+    workspace.surroundings = replace(workspace.surroundings, segment_bytes=size)
     return workspace
 
 

@@ -1,0 +1,94 @@
+"""What everyday commands cost, in things that can be counted: imports, rows and events."""
+
+import os
+import subprocess
+
+import pytest
+
+from beadlog.eventstore.follower import TAIL_ROWS
+from beadlog.projections import Workspace
+from benchmarks.generator import issue_id, write_export
+from benchmarks.timing import FLOOR
+
+COMMANDS = [
+    *("ready -n 10", f"show {issue_id(70)}", "create New", "list -n 50", "ready --claim"),
+    *("update t-probe --claim", "close t-probe", "status", "prime", "history t-probe"),
+    "bookbag verdict t-probe --judge cto --verdict PASS",
+]
+SLOW_TO_IMPORT = {
+    *("dataclasses", "json", "locale", "pathlib", "shutil", "subprocess", "tempfile"),
+    *("parsedatetime", "psycopg", "regex", "rich", "tomllib", "yaml"),
+}
+MOST_OWN_MODULES = 80
+
+
+def filled(team, beads):
+    project = team.project(f"beads-{beads}", actor="agent")
+    write_export(team.root / "export.jsonl", beads)
+    project.run("import", team.root / "export.jsonl")
+    project.run("create", "Probe", "--id", "t-probe")
+    with project.open() as workspace:
+        for name in ["t-probe", *map(issue_id, range(beads // 20))]:
+            workspace.bookbag.submit(name, output="Done")
+    return project
+
+
+def imported_by(process):
+    report = process.communicate()[1]
+    assert process.returncode == 0, report
+    return {line.rpartition("|")[2].strip() for line in report.splitlines() if "|" in line}
+
+
+def test_everyday_commands_keep_their_imports_few(team):
+    project, profiled = filled(team, 100), {"PYTHONPROFILEIMPORTTIME": "1"}
+    project.run("config", "set", "output.title-length", "80")
+    project.run("list")  # Parses the changed config once.
+    anyway = imported_by(
+        subprocess.Popen(FLOOR, env=os.environ | profiled, stderr=subprocess.PIPE, text=True)
+    )
+
+    for command in COMMANDS:
+        modules = imported_by(project.start(*command.split(), "--json", env=profiled))
+        own = {name for name in modules if name.startswith("beadlog.")}
+
+        assert not (modules - anyway) & SLOW_TO_IMPORT, command
+        assert 20 < len(own) <= MOST_OWN_MODULES, command
+        assert not [name for name in own if ".sync" in name or ".workflows" in name], command
+
+
+@pytest.fixture
+def cost(monkeypatch):
+    """Runs a command, and gives the rows that it read and the events that it folded."""
+    stores, open_store = [], Workspace.open_store
+
+    def watched(*arguments):
+        stores.append(open_store(*arguments))
+        return stores[-1]
+
+    def measure(project, command):
+        stores.clear()
+        project.run(*command.split(), "--json")
+        followers = [store.follower for store in stores]
+        return sum(f.checkpoint.rows_read for f in followers), sum(
+            f.events_folded for f in followers
+        )
+
+    monkeypatch.setattr(Workspace, "open_store", watched)
+    return measure
+
+
+def test_no_everyday_command_reads_more_of_a_store_ten_times_the_size(team, cost):
+    small, large = filled(team, 1_000), filled(team, 10_000)
+
+    for command in COMMANDS:
+        (few_rows, _), (rows, events) = cost(small, command), cost(large, command)
+
+        assert 0 < rows <= min(1.5 * few_rows + 50, 600), command
+        assert events < 10, command
+
+
+def test_the_tail_that_a_command_folds_stays_short_however_long_the_history(bd, cost):
+    issue = bd.create("Busy")
+    folded = [cost(bd, f"update {issue} --estimate {n}")[1] for n in range(3 * TAIL_ROWS)]
+
+    assert 0 < max(folded) <= TAIL_ROWS
