@@ -4,6 +4,8 @@ import io
 import json
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.event import Change, Redacted
 from beadlog.projections.bookbag.importing import import_record
 from beadlog.projections.bookbag.names import key_of
@@ -146,7 +148,7 @@ class _Bead:
             return self.does(lambda t: t.claim(self.id), "claim", None, actor)
 
         def confirmed(tracker):
-            Tracker(tracker.access, tracker.locality._replace(is_confirming=True)).claim(self.id)
+            Tracker(tracker.access, replace(tracker.locality, is_confirming=True)).claim(self.id)
 
         return self.does(confirmed, "claim", "confirmed", actor)
 
