@@ -11,6 +11,7 @@ from benchmarks.bench import QUICK, Bench, Sizes
 from benchmarks.plot import plot
 
 PARTS = {
+    "prepare": Bench.prepare,
     "import": bulk.importing,
     "everyday": commands.everyday,
     "scaling": commands.scaling,

@@ -21,7 +21,7 @@ class Sizes:
     syncs: int = 5_000
     writes: int = 1_000
     claims: int = 200
-    rounds: int = 21
+    rounds: int = 31
 
 
 QUICK = Sizes(
@@ -77,6 +77,32 @@ class Bench:
             if not name:
                 self.imports[beads] = taken
         return project
+
+    def edited(self, beads: int, how: str, amount: int) -> Path:
+        """A store of that size, after the job `churn` or `crowd`."""
+        project = self.folder / f"beads-{beads}-{how}-{amount}"
+        if not project.exists():
+            job(how, self.store(beads, project.name), beads, amount)
+        return project
+
+    def long_synced(self) -> tuple[Path, Path]:
+        """Two clones of a large store, whose remote has taken many syncs."""
+        here, there = self.folder / "sync-here", self.folder / "sync-there"
+        if not here.exists():
+            self.share(
+                "sync.git", self.store(self.sizes.large, here.name), self.project(there.name)
+            )
+            job("sync_often", here, self.sizes.syncs)
+            run([BD, "sync"], there)
+        return here, there
+
+    def prepare(self) -> None:
+        """Build what takes long and is not timed."""
+        sizes = self.sizes
+        self.export(sizes.huge)
+        self.long_synced()
+        self.edited(sizes.small, "churn", sizes.huge)
+        self.edited(sizes.medium, "churn", sizes.large * 4)
 
     def probes(self, project: Path, count: int, bd: str = BD) -> list[str]:
         """New open beads, for commands that can be timed only once on each."""

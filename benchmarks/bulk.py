@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from benchmarks.bench import Bench, against
-from benchmarks.timing import BD, Sample, interleaved, job, run
+from benchmarks.timing import BD, Sample, interleaved, run
 
 
 def importing(bench: Bench) -> None:
@@ -39,9 +39,7 @@ def importing(bench: Bench) -> None:
 
 def rebuilding(bench: Bench) -> None:
     sizes = bench.sizes
-    churned = bench.folder / "rebuilt"
-    if not churned.exists():
-        job("churn", bench.store(sizes.medium, churned.name), sizes.medium, sizes.large * 4)
+    churned = bench.edited(sizes.medium, "churn", sizes.large * 4)
     stores = {
         f"{sizes.large:,} imported beads": bench.store(sizes.large),
         f"{sizes.medium:,} beads and {sizes.large * 4:,} edits": churned,

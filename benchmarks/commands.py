@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from benchmarks.bench import Bench, against
 from benchmarks.generator import LABELS, PEOPLE, RARE_WORD, Generator, issue_id
-from benchmarks.timing import BD, FLOOR, Sample, interleaved, job, run
+from benchmarks.timing import BD, FLOOR, Sample, interleaved, run
 
 # `{}` is a new open bead each round, the same one for all the commands of that round.
 FIRST_SIX = {
@@ -59,7 +59,7 @@ def everyday(bench: Bench) -> None:
     taken = compare(bench, {"": timed(bench, bench.store(beads), FIRST_SIX | narrowing)})
     floor = taken["floor"]
     bench.heading(f"At {beads:,} beads", "Command", "ms", "x floor", "Target", "Peak MB")
-    bench.row("the floor", f"{floor.ms:.0f}", "1.00", "", f"{floor.peak_mb:.0f}")
+    bench.row("the floor", f"{floor.ms:.0f}", "1.00", "", "")
     for name in FIRST_SIX | narrowing:
         sample, limit = taken[f"/{name}"], 1.2 if name in FIRST_SIX else 3
         ratio = against(sample.seconds / floor.seconds, limit)
@@ -70,14 +70,8 @@ def scaling(bench: Bench) -> None:
     sizes = bench.sizes
     counts = (sizes.small, sizes.medium, sizes.large, sizes.huge)
     stores = {f"{beads:,} beads": bench.store(beads) for beads in counts}
-    for what, amount, name in (
-        ("churn", sizes.huge, "events"),
-        ("crowd", sizes.writers, "writers"),
-    ):
-        is_built = (bench.folder / name).exists()
-        project = stores[f"{amount:,} {name}"] = bench.store(sizes.small, name)
-        if not is_built:
-            job(what, project, sizes.small, amount)
+    stores[f"{sizes.huge:,} events"] = bench.edited(sizes.small, "churn", sizes.huge)
+    stores[f"{sizes.writers:,} writers"] = bench.edited(sizes.small, "crowd", sizes.writers)
     commands = FIRST_SIX | OTHERS
     taken = compare(bench, {name: timed(bench, path, commands) for name, path in stores.items()})
     smallest, *larger = stores

@@ -6,16 +6,12 @@ import statistics
 from collections.abc import Callable
 
 from benchmarks.bench import Bench, against
-from benchmarks.timing import BD, FLOOR, Sample, interleaved, job, run
+from benchmarks.timing import BD, FLOOR, Sample, interleaved, run
 
 
 def syncing(bench: Bench) -> None:
     sizes = bench.sizes
-    here, there = bench.folder / "sync-here", bench.folder / "sync-there"
-    if not here.exists():
-        bench.share("sync.git", bench.store(sizes.large, here.name), bench.project(there.name))
-        job("sync_often", here, sizes.syncs)
-        run([BD, "sync"], there)
+    here, there = bench.long_synced()
 
     def sync(turn: int) -> Sample:
         run([BD, "create", "From there"], there)
