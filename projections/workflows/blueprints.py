@@ -74,7 +74,7 @@ def from_formula(cooked: Formula, prefix: str = "") -> Blueprint:
     }
     placed = list(_placed(cooked.steps, root_key))
     keys = {step.id: f"{parent}.{step.id}" for step, parent in placed}
-    exits = {step.id: _gate_key(step, parent) for step, parent in placed if _is_exit_gate(step)}
+    exits = {step.id: _gate_key(step, parent) for step, parent in placed if step.has_exit_gate}
     drafts = [Draft(root_key, root)]
     for step, parent in placed:
         drafts += _step_drafts(step, parent, keys, exits)
@@ -127,11 +127,6 @@ def _placed(steps: Steps, parent_key: str) -> Iterator[tuple[Step, str]]:
 
 def _gate_key(step: Step, parent_key: str) -> str:
     return f"{parent_key}.gate-{step.id}"
-
-
-def _is_exit_gate(step: Step) -> bool:
-    """Whether the step prepares for its gate, instead of waiting for it."""
-    return step.gate is not None and step.type == GATE
 
 
 def _step_drafts(

@@ -58,7 +58,8 @@ def _unrolled(
         total += sum(1 for _ in walk(body))
         kitchen.limit(step, steps=total)
     # Whatever needs the loop needs all of it, so it waits for every copy that nothing follows.
-    followed = {target for copy in copies for target in copy.blockers}
+    # A copy with a condition may be dropped, and then it follows nothing.
+    followed = {target for copy in copies if not copy.condition for target in copy.blockers}
     exits = tuple(copy.id for copy in copies if copy.id not in followed)
     return Replacement(in_place_of(kitchen, step, tuple(copies)), exits)
 

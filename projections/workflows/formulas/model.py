@@ -85,6 +85,11 @@ class Step(Part, frozen=True):
         return (*self.needs, *self.depends_on)
 
     @property
+    def has_exit_gate(self) -> bool:
+        """Whether the step prepares for its gate, instead of waiting for it."""
+        return self.gate is not None and self.type == "gate"
+
+    @property
     def spawner(self) -> str:
         """The step whose children `waits_for` means, if there is one."""
         if self.waits_for.startswith("children-of(") and self.waits_for.endswith(")"):

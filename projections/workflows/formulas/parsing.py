@@ -1,8 +1,10 @@
 """From the text of a file to a `Formula`."""
 
 import json
+import math
+import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec import ValidationError, convert
@@ -17,6 +19,7 @@ MAX_NESTING = 64
 
 _USERS_TABLES = ("vars", "expand_vars", "metadata", "args", "output")
 _KEYWORDS = ("type", "phase")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def parse(text: str, source: str, warn: Callable[[str], None] = lambda message: None) -> Formula:
@@ -54,6 +57,11 @@ def parse_data(text: str, source: str) -> dict[str, Any]:
         raise _unreadable(source, f"it is nested past the limit of {MAX_NESTING} levels")
     if not isinstance(data, dict):
         raise _unreadable(source, "expected an object with the key `formula`")
+    for value in _scalars(data):
+        if isinstance(value, str) and (half := _HALF_CHARACTER.search(value)):
+            raise _unreadable(source, f"the escape {half[0]!a} is only half of a character")
+        if isinstance(value, float) and not math.isfinite(value):
+            raise _unreadable(source, f"{value} is not a number that can be stored")
     return data
 
 
@@ -74,6 +82,15 @@ def _is_deeper(value: object, levels: int) -> bool:
         return False
     items = value.values() if isinstance(value, dict) else value
     return levels == 0 or any(_is_deeper(item, levels - 1) for item in items)
+
+
+def _scalars(value: object) -> Iterator[object]:
+    """Keys included."""
+    if isinstance(value, dict | list):
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            yield from _scalars(item)
+    else:
+        yield value
 
 
 def _tidy(value: Any) -> Any:

@@ -74,23 +74,32 @@ def rewired(steps: Steps, targets: Callable[[Step, str], tuple[str, ...]]) -> St
 
 
 def in_place_of(kitchen: Kitchen, old: Step, steps: Steps) -> Steps:
-    """Hand on what held `old` back: its condition to all `steps`, the rest to those that start."""
+    """Hand on what held `old` back: its condition to all `steps`, the rest to those that start.
+
+    A gate that came after `old` comes after the last of them.
+    """
     inside = {step.id for step in walk(steps)}
     handed = []
     for step in steps:
-        if inside.isdisjoint(step.blockers):
-            if old.gate and step.gate:
-                kitchen.fault(old, f'its gate cannot pass to "{step.id}", which has one')
+        is_start = inside.isdisjoint(step.blockers)
+        if old.gate and (step is steps[-1] if old.has_exit_gate else is_start):
+            step = _gated(kitchen, old, step)
+        if is_start:
             step = replace(
                 step,
                 needs=old.needs + step.needs,
                 depends_on=old.depends_on + step.depends_on,
-                gate=step.gate or old.gate,
                 waits_for=step.waits_for or old.waits_for,
             )
         handed.append(_conditional(step, old))
     kitchen.limit(old, edges=sum(len(step.blockers) for step in handed))
     return tuple(handed)
+
+
+def _gated(kitchen: Kitchen, old: Step, step: Step) -> Step:
+    if step.gate:
+        kitchen.fault(old, f'its gate cannot pass to "{step.id}", which has one')
+    return replace(step, gate=old.gate, type=old.type if old.has_exit_gate else step.type)
 
 
 def _conditional(step: Step, old: Step) -> Step:

@@ -87,7 +87,7 @@ def _check_step(kitchen: Kitchen, step: Step) -> None:
         try:
             parse_duration_ns(step.gate.timeout, "timeout")
         except Refusal as bad:
-            kitchen.warn(f"the gate of step {step.id}: {bad.message} is ignored; {bad.hint}")
+            kitchen.warn(f"the timeout of step {step.id} is ignored: {bad.message}; {bad.hint}")
     if step.on_complete:
         _check_on_complete(kitchen, step, step.on_complete)
 
