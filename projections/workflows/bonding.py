@@ -15,6 +15,7 @@ from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 from beadlog.projections.workflows import blueprints, stamping
 from beadlog.projections.workflows.blueprints import Blueprint, Draft
+from beadlog.projections.workflows.companions import fitted
 from beadlog.projections.workflows.formulas.variables import Substitution
 from beadlog.projections.workflows.library import FormulaNotFound, Library
 from beadlog.projections.workflows.pouring import bond_edge
@@ -46,6 +47,8 @@ def bond(
 ) -> Bonded:
     """A dry run checks the operands and values, and leaves out the ids that it would make."""
     bond_edge(how.type)
+    if names[0] == names[1]:
+        raise _bond_to_itself(names[0])
     cooked = {name: _formula(tracker, formulas, name, how.values) for name in names}
 
     def operands(board: Board) -> tuple[Operand, Operand]:
@@ -138,10 +141,10 @@ def _stored(session: Session, proto: Operand) -> Bead:
 
 def _compound(session: Session, first: Bead, second: Bead, how: Bond) -> Bead:
     if first.uid == second.uid:
-        raise Refusal(f"cannot bond {first.id} to itself", hint="name two different protos")
+        raise _bond_to_itself(first.id)
     sources = [{"source_id": proto.id, "bond_type": how.type} for proto in (first, second)]
     fields = {
-        "title": how.title or f"Compound: {first.title} + {second.title}",
+        "title": how.title or fitted(f"Compound: {first.title} + {second.title}"),
         "description": f"Compound proto bonding {first.id} and {second.id}",
         "issue_type": EPIC,
         "priority": min(first.priority, second.priority),
@@ -155,6 +158,10 @@ def _compound(session: Session, first: Bead, second: Bead, how: Bond) -> Bead:
     if bond_edge(how.type) != PARENT_CHILD:
         _link(session, second, first, bond_edge(how.type))
     return session.board[uid]
+
+
+def _bond_to_itself(name: str) -> Refusal:
+    return Refusal(f"cannot bond {name} to itself", hint="name two different ones")
 
 
 def _link(session: Session, bead: Bead, target: Bead, edge_type: str) -> None:

@@ -8,20 +8,22 @@ from itertools import islice
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.durations import parse_duration_ns
-from beadlog.projections.tracker import events, records
+from beadlog.projections.tracker import records
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.rules import creation, editing, guards, lifecycle, links
+from beadlog.projections.tracker.rules import editing, guards, lifecycle, links
 from beadlog.projections.tracker.rules.values import check_text
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import BLOCKS, CLOSED
 from beadlog.projections.workflows import gate_checks, trees
-from beadlog.projections.workflows.awaiting import find_awaited
+from beadlog.projections.workflows.awaiting import Awaited
 from beadlog.projections.workflows.blueprints import gate_fields
+from beadlog.projections.workflows.companions import create_beside
 from beadlog.projections.workflows.gate_checks import CHECKED_TYPES, GH_RUN, Finding, repo_of
 from beadlog.projections.workflows.github import TIMEOUT_S, GitHub
+from beadlog.projections.workflows.names import check_name
 from beadlog.projections.workflows.run_matching import best_run
 from beadlog.projections.workspace import Workspace
 
@@ -31,6 +33,7 @@ class Gates:
         self.github = GitHub(workspace.location.start, workspace.environ)
         self._workspace = workspace
         self._tracker = tracker
+        self._awaited = Awaited(workspace)
 
     def create(
         self,
@@ -43,18 +46,25 @@ class Gates:
     ) -> Issue:
         """Put a gate before an issue. `timeout` is a duration such as `1h30m`."""
         timeout_ns = parse_duration_ns(timeout, "timeout") if timeout else 0
+        if not (kind := type.strip().lower()):
+            raise Refusal("the gate's type is empty", hint=f"use human, {', '.join(CHECKED_TYPES)}")
 
         def decide(session: Session) -> Issue:
-            held, uid = _find(session.board, blocks, "issue"), session.random(events.UID_BYTES)
+            held = _find(session.board, blocks, "issue")
             guards.refuse_template(held)
-            fields = gate_fields(type.strip().lower(), await_id, timeout_ns, repo_of(held))
+            fields = gate_fields(kind, await_id, timeout_ns, repo_of(held))
             fields["description"] = f"Ad-hoc gate blocking {held.id}"
             fields["description"] += f"\n\nReason: {reason}" if reason else ""
-            session.emit(creation.create(session.board, session.author, uid, fields))
-            session.emit(links.link(session.board, session.actor, held, session.board[uid], BLOCKS))
-            return records.issue(session.board, session.board[uid])
+            gate = create_beside(session, held, fields)
+            session.emit(links.link(session.board, session.actor, held, gate, BLOCKS))
+            return records.issue(session.board, session.board[gate.uid])
 
-        return self._tracker.write(decide)
+        created = self._tracker.write(decide)
+        if kind == gate_checks.TIMER and not timeout_ns:
+            self._workspace.surroundings.warn(
+                f"{created['id']} has no timeout, so it never expires"
+            )
+        return created
 
     def entries(self, *, include_closed: bool = False, limit: int = 0) -> list[Issue]:
         def query(board: Board) -> list[Issue]:
@@ -79,6 +89,7 @@ class Gates:
 
     def add_waiter(self, id: str, waiter: str) -> bool:
         """False if the name was there already. Nobody is notified."""
+        check_name("waiter", waiter)
 
         def decide(session: Session) -> bool:
             gate = _gate(session.board, id)
@@ -162,9 +173,7 @@ class Gates:
 
     def _examine(self, gate: Bead) -> Finding:
         now = self._tracker.access.now()
-        return gate_checks.examine(
-            gate, now, self.github, lambda await_id: find_awaited(self._workspace, await_id)
-        )
+        return gate_checks.examine(gate, now, self.github, self._awaited.find)
 
     def _record(self, gates: list[Bead], findings: list[Finding]) -> list[Finding]:
         pairs = list(zip(gates, findings, strict=True))

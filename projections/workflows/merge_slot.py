@@ -16,6 +16,7 @@ from beadlog.projections.tracker.rules import creation, editing, leases
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS
+from beadlog.projections.workflows.names import check_name
 from beadlog.projections.workflows.stamping import shared_uid
 
 _FIELDS = {
@@ -102,6 +103,7 @@ def slot_id(board: Board) -> str:
 
 
 def acquire(session: Session, holder: str, *, wait: bool = False) -> Acquisition:
+    check_name("holder", holder)
     slot, is_confirmed = _slot(session.board), session.board.locality.is_confirming
     waiters = _waiters(slot)
     if slot.status != IN_PROGRESS:

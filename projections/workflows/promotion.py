@@ -7,11 +7,12 @@ from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.rules import creation, deletion, editing, links, values
+from beadlog.projections.tracker.rules import creation, deletion, editing, links
 from beadlog.projections.tracker.rules.permanence import make_permanent, retire_wisp
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import CLOSED, PARENT_CHILD, TRACKER
 from beadlog.projections.workflows import trees
+from beadlog.projections.workflows.companions import fitted
 from beadlog.projections.workflows.stamping import shared_uid
 
 _EXCERPT_CHARACTERS = 200
@@ -76,7 +77,7 @@ def _digest(session: Session, root: Bead, wisps: list[Bead], summary: str) -> Be
         session.emit(editing.update(session.board, session.actor, made, body) if summary else ())
         return session.board[uid]
     fields = body | {
-        "title": f"Digest: {root.title}".encode()[: values.MAX_TITLE_BYTES].decode(errors="ignore"),
+        "title": fitted(f"Digest: {root.title}"),
         "status": CLOSED,
         "close_reason": f"Squashed from {len(wisps)} wisps",
         "priority": root.priority,

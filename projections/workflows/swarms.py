@@ -1,17 +1,16 @@
 """Swarms, each a marker that an epic is being worked on in parallel: `workflows.swarms`."""
 
-from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.rules import creation, links
+from beadlog.projections.tracker.rules import links
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 from beadlog.projections.workflows import swarm_analysis, trees
+from beadlog.projections.workflows.companions import create_beside, fitted
 from beadlog.projections.workflows.swarm_analysis import Analysis, Status
 
 SWARM, RELATES_TO = "swarm", "relates-to"
@@ -66,14 +65,14 @@ class Swarms:
             if not analysis["swarmable"]:
                 raise NoSwarm("epic is not swarmable", analysis["errors"][0], analysis=analysis)
             fields = {
-                "title": f"Swarm: {epic.title}",
+                "title": fitted(f"Swarm: {epic.title}"),
                 "description": f"Swarm molecule orchestrating epic {epic.id}.",
                 "issue_type": trees.MOLECULE,
                 "mol_type": SWARM,
                 "priority": epic.priority,
                 "assignee": coordinator,
             }
-            swarm = _created(session, fields)
+            swarm = create_beside(session, epic, fields)
             session.emit(links.link(session.board, session.actor, swarm, epic, RELATES_TO))
             return {
                 "swarm_id": swarm.id,
@@ -124,15 +123,10 @@ def _refuse_second(board: Board, epic: Bead) -> None:
             )
 
 
-def _created(session: Session, fields: Mapping[str, Any]) -> Bead:
-    uid = session.random(UID_BYTES)
-    session.emit(creation.create(session.board, session.author, uid, fields))
-    return session.board[uid]
-
-
 def _wrapped(session: Session, issue: Bead) -> Bead:
-    title = f"Swarm Epic: {issue.title}"
-    epic = _created(session, {"title": title, "issue_type": trees.EPIC, "priority": issue.priority})
+    title = fitted(f"Swarm Epic: {issue.title}")
+    fields = {"title": title, "issue_type": trees.EPIC, "priority": issue.priority}
+    epic = create_beside(session, issue, fields)
     session.emit(links.link(session.board, session.actor, issue, epic, PARENT_CHILD))
     return epic
 

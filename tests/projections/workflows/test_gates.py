@@ -189,3 +189,33 @@ def test_a_step_of_type_gate_comes_before_its_gate(bd):
     assert ready_titles(bd) == []
     bd.run("gate", "resolve", ids["gate-prep"])
     assert ready_titles(bd) == ["Ship"]
+
+
+def test_a_gate_after_an_expanded_step_comes_after_its_last_part(bd):
+    template = [step("draft"), step("send", "draft")]
+    write_formula(bd, "parts", type="expansion", template=template)
+    ask = step("ask", expand="parts", type="gate", gate={"type": "human"})
+    write_formula(bd, "f", ask, step("end", "ask"))
+    ids = pour(bd, "f")
+    bd.run("close", ids["draft"], ids["send"])
+    assert ready_titles(bd) == []
+    bd.run("gate", "resolve", ids["gate-send"])
+    assert ready_titles(bd) == ["End"]
+
+
+def test_a_gate_that_could_never_work_is_pointed_out(bd):
+    create = ("gate", "create", "--blocks", bd.create("Held"), "--type")
+    assert "type is empty" in bd.fails(*create, " ")
+    assert "never expires" in bd.attempt(*create, "timer").err
+    assert "invalid waiter" in bd.fails("gate", "add-waiter", gate(bd, "human", ""), "")
+
+
+def test_a_bead_gate_follows_the_route_of_a_prefix_with_a_hyphen(bd, team):
+    rig = team.project("rig", prefix="my-rig")
+    (bd.beads / "routes.jsonl").write_text(json.dumps({"prefix": "my-rig-", "path": "../rig"}))
+    gate(bd, "bead", far := rig.create("Far"))
+    with bd.open() as workspace:
+        gates = workspace.workflows.gates
+        assert [finding.outcome for finding in gates.check()] == ["pending"]
+        rig.run("close", far)
+        assert [finding.outcome for finding in gates.check()] == ["resolved"]

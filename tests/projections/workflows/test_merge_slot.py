@@ -50,3 +50,9 @@ def test_clones_that_made_and_took_it_apart_agree_on_one_slot_and_holder(tmp_pat
     clones[0].workflows.merge_slot.release("ana")
     exchange(*clones)
     assert clones[1].workflows.merge_slot.check()["available"]
+
+
+def test_the_slot_is_held_only_under_a_name_that_an_assignee_could_have(bd):
+    bd.run("merge-slot", "create")
+    for name in (" ", "x" * 256):
+        assert "invalid holder" in bd.fails("merge-slot", "acquire", "--holder", name)

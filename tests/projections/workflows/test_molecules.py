@@ -224,3 +224,18 @@ def test_finished_epics_and_molecules_are_reported_stale(bd):
     assert stale().keys() == {epic, ids[""]}
     assert stale("--blocking")[epic]["blocking_issues"] == [waiting]
     assert stale("--unassigned", "--all").keys() == {empty, ids[""]}
+
+
+def test_what_needs_a_loop_waits_for_it_though_its_last_step_is_dropped(bd):
+    body = [step("try"), step("report", "try", condition="{{loud}}")]
+    write_formula(bd, "f", step("rounds", loop={"count": 2, "body": body}), step("end", "rounds"))
+    ids = pour(bd, "f")
+    bd.run("close", ids["rounds.iter1.try"])
+    assert ready_titles(bd) == ["Try"]
+    bd.run("close", ids["rounds.iter2.try"])
+    assert ready_titles(bd) == ["End"]
+
+
+def test_a_formula_is_not_bonded_to_itself(bd):
+    write_formula(bd, "f", step("a"))
+    assert "cannot bond f to itself" in bd.fails("mol", "bond", "f", "f")

@@ -48,3 +48,8 @@ def test_a_cycle_made_by_a_merge_cannot_be_swarmed(tmp_path):
     with pytest.raises(NoSwarm) as refusal:
         ana.workflows.swarms.create(epic)
     assert second in refusal.value.details["analysis"]["errors"][0]
+
+
+def test_an_issue_with_the_longest_title_can_be_swarmed(bd):
+    made = bd.json("swarm", "create", bd.create("é" * 250))
+    assert bd.show(made["swarm_id"])["title"].startswith("Swarm: Swarm Epic: éé")

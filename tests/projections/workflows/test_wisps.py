@@ -215,3 +215,14 @@ def test_burn_asks_first_and_spares_a_wisps_permanent_steps(bd):
     summary = json.loads(result.out)
     assert (result.code, summary["total_deleted"], summary["failed_count"]) == (1, 3, 1)
     assert bd.ids("list") == [wisp["b"]]
+
+
+@pytest.mark.parametrize("flag", ["--ephemeral", "--no-history"])
+def test_the_gate_and_swarm_of_a_wisp_stay_on_its_clone(bd, flag):
+    wisp = bd.create("Private", flag)
+    synced = size(bd.beads / "log" / "tracker")
+    gate = bd.json("gate", "create", "--blocks", wisp, "--reason", "Private too")["id"]
+    swarm = bd.json("swarm", "create", wisp)
+    assert size(bd.beads / "log" / "tracker") == synced > 0
+    assert neighbours(bd.show(wisp), "dependencies") == {gate, swarm["epic_id"]}
+    assert bd.json("swarm", "status", swarm["swarm_id"])["total_issues"] == 1
