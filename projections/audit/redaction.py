@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.log import Logged, described
 from beadlog.projections.history import STREAMS, checked_prefix, only_match
 from beadlog.projections.tracker.events import Commented, Created, SettingChanged
+from beadlog.projections.tracker.memories import default_key
 from beadlog.projections.workspace import Workspace
 
 _SHORTEST_TEXT = 6
@@ -43,16 +45,17 @@ def redact(workspace: Workspace, hash: str, reason: str, *, secret: str | None =
     prefix = checked_prefix(hash)
     logged = [(s, event) for s in STREAMS for event in workspace.store_of(s).events(s)]
     named = only_match(prefix, [each for each in logged if each[1].hash.hex().startswith(prefix)])
-    copies = [
-        named,
-        *(each for each in logged if each is not named and _is_copy(each[1], named[1])),
-    ]
+    subject = named[1].header.subject
+    siblings = [each for each in logged if each[1].header.subject == subject and each is not named]
+    copies = [named, *(e for e in siblings if _is_copy(e[1], named[1]) or _is_unsetting(e[1]))]
     texts = [text for _, event in copies for text in _texts(event)]
     _check(named[1], texts, reason, secret)
     needles = _needles([secret] if secret else [*texts, *_tokens(texts)])
-    taken = {event.hash for _, event in copies}
-    others = [each for each in logged if each[1].hash not in taken]
-    repeats = [each for each in others if _holds(each[1].parts.text, needles)]
+    slugs = _slugs(named[1], secret)
+    holders = {event.hash for _, event in logged if _holds(event.parts.text, needles)}
+    holders |= {event.hash for _, event in siblings if _holds(event.parts.text, slugs)}
+    holders -= {event.hash for _, event in copies}
+    repeats = [each for each in logged if each[1].hash in holders]
     if secret:
         copies, repeats = copies + repeats, []
     is_new = False
@@ -124,11 +127,29 @@ def _is_copy(event: Event, named: Event) -> bool:
     return is_telling and theirs.body_digest == ours.body_digest
 
 
-def _texts(event: Event) -> list[str]:
+def _is_unsetting(event: Event) -> bool:
+    """Such an event holds only its key, and a memory's key may be made from its text."""
+    return event.header.type == SettingChanged.TYPE and _texts_by_name(event).keys() == {"key"}
+
+
+def _slugs(event: Event, secret: str | None) -> list[bytes]:
+    """How the text is spelt in a memory's key, if that was made from it."""
+    texts = _texts_by_name(event) if event.header.type == SettingChanged.TYPE else {}
+    with suppress(Refusal):
+        if (slug := default_key(secret or texts.get("value", ""))) in texts.get("key", ""):
+            return _needles([slug])
+    return []
+
+
+def _texts_by_name(event: Event) -> dict[str, str]:
     try:
-        texts = msgpack.decode(event.parts.text[SALT_BYTES:], type=dict[str, str])
+        return msgpack.decode(event.parts.text[SALT_BYTES:], type=dict[str, str])
     except ValueError:
-        return []
+        return {}
+
+
+def _texts(event: Event) -> list[str]:
+    texts = _texts_by_name(event)
     if event.header.type == SettingChanged.TYPE:
         texts.pop("key", None)
     return list(texts.values())

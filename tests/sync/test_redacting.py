@@ -172,6 +172,22 @@ def test_a_memory_and_a_wisp_can_be_redacted(bd):
     assert bd.json("verify")["ok"]
 
 
+def test_a_secret_does_not_stay_in_the_key_of_a_memory_that_was_forgotten_or_replaced(bd):
+    key = bd.json("remember", "The password is Hunter-22")["key"]
+    leak = newest(bd)
+    bd.run("forget", key)
+    forgotten = newest(bd)
+    bd.run("remember", "Ask Ana", "--key", key)
+    replaced = newest(bd)
+
+    result = bd.json("redact", leak, "-r", "private")
+
+    assert result["redacted"] == [leak, forgotten]
+    assert [entry["hash"] for entry in result["repeats"]] == [replaced]
+    bd.run("forget", key)
+    assert bd.json("verify")["notes"] == []
+
+
 def test_an_erasure_that_fails_hides_the_text_and_a_rerun_finishes_it(bd):
     class FullDisk(Disk):
         def replace(self, path, data):
