@@ -103,7 +103,7 @@ class Past:
     def events(self, stream: str) -> list[Event]:
         """The events of one stream that had happened by then."""
         if stream not in self._chosen:
-            stamped = [event for event in self._log(stream) if event.header.time <= self.time]
+            stamped = [event for event in self.logged(stream) if event.header.time <= self.time]
             if stream != LOCAL:
                 self._chosen[stream] = self._with_causes(stream, stamped)
             else:
@@ -113,25 +113,27 @@ class Past:
                 ]
         return self._chosen[stream]
 
-    def _log(self, stream: str) -> list[Event]:
+    def logged(self, stream: str) -> list[Event]:
+        """All the events of one stream, the later ones too."""
         if stream not in self._logged:
-            logged = self.workspace.store_of(stream).events(stream)
-            self._logged[stream] = without_redacted_text(logged)
+            self._logged[stream] = events_of(self.workspace, stream)
         return self._logged[stream]
 
     def _with_causes(self, stream: str, events: list[Event]) -> list[Event]:
-        logged = self._log(stream)
+        logged = self.logged(stream)
         if len(events) == len(logged):
             return logged
         known = past((event.hash for event in events), {e.hash: e for e in logged}.get)
         return [event for event in logged if event.hash in known]
 
     def _stop_at(self, prefix: str) -> int:
-        matches = [(s, e) for s in STREAMS for e in self._log(s) if e.hash.hex().startswith(prefix)]
+        matches = [
+            (s, e) for s in STREAMS for e in self.logged(s) if e.hash.hex().startswith(prefix)
+        ]
         stream, event = only_match(prefix, matches)
         if stream == LOCAL:
             # A purge leaves gaps in this chain, but it is all in one log.
-            self._chosen[stream] = self._log(stream)[: self._log(stream).index(event) + 1]
+            self._chosen[stream] = self.logged(stream)[: self.logged(stream).index(event) + 1]
         else:
             self._chosen[stream] = self._with_causes(stream, [event])
         self._writer = event.header.writer
@@ -139,9 +141,9 @@ class Past:
 
     def _count_back(self, steps: int) -> int:
         if not steps:
-            self._chosen = {stream: self._log(stream) for stream in STREAMS}
+            self._chosen = {stream: self.logged(stream) for stream in STREAMS}
             return self.workspace.surroundings.clock()
-        ordered = causes_first(self._log(TRACKER))
+        ordered = causes_first(self.logged(TRACKER))
         ends = [n for n, event in enumerate(ordered, 1) if event.header.ends_transaction]
         if steps >= len(ends):
             raise Refusal(

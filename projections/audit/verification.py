@@ -57,7 +57,7 @@ def check_workspace(source: Workspace | Past, streams: Sequence[str] = SYNCED_ST
     """The tracker's check includes this clone's wisps."""
     chosen = checked_streams(streams)
     if isinstance(source, Past):
-        return check_events({s: source.events(s) for s in chosen}, source.workspace.beads_dir)
+        return {stream: _check_past(source, stream) for stream in chosen}
     return {stream: engine.verify(source.store_of(stream), [LOCAL]) for stream in chosen}
 
 
@@ -69,6 +69,16 @@ def check_events(events: Mapping[str, Iterable[Event]], source: str) -> Checks:
         else engine.verify_events(BookbagState, {stream: given}, source)
         for stream, given in events.items()
     }
+
+
+def _check_past(past: Past, stream: str) -> Verification[Any]:
+    folder = past.workspace.beads_dir
+    check = check_events({stream: past.events(stream)}, folder)[stream]
+    if doubted := {problem.event for problem in check.problems}:
+        # The rest of an event's transaction, or its redaction, may lie after the point.
+        whole = engine.check_events(stream, past.logged(stream), lambda event: (folder, None))
+        check.problems = [problem for problem in whole if problem.event in doubted]
+    return check
 
 
 def audit_of(checks: Checks) -> Audit:

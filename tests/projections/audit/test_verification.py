@@ -180,3 +180,15 @@ def test_a_restored_copy_is_noted_as_a_fork(world, tmp_path):
     audit = verify(ben)
 
     assert audit.ok and audit.events == 3 and "forks" in audit.notes[0]
+
+
+def test_the_past_verifies_inside_a_transaction_and_before_a_redaction(bd):
+    bd.create("A", "--id", "t-a")
+    bd.run("update", "t-a", "--title", "A secret", "--add-label", "x")
+    events = bd.json("log")
+    inside = next(event["hash"] for event in events if not event["ends_transaction"])
+    bd.run("redact", events[1]["hash"], "--reason", "private")
+
+    audit = bd.json("verify", "--at", inside)
+
+    assert (audit["ok"], audit["events"]) == (True, 3)
