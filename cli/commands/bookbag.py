@@ -9,8 +9,8 @@ from beadlog.cli import bookbag_text as text
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.bookbag.events import JUDGES
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
+from beadlog.projections.bookbag.queries import shown_to
 
 _DECIDED = "Refuse if this is no longer the current submission."
 
@@ -112,7 +112,7 @@ def show(app: App, id: str, repo: str | None, judge: str | None) -> None:
 def list_(app: App, /, **given: Any) -> None:
     """List the records of every namespace, the oldest submission first."""
     found = app.bookbag.list(**given)
-    judges = (given["needs"],) if given["needs"] in JUDGES else JUDGES
+    judges = shown_to(given["needs"])
     app.output.result(found, *([text.row(record, judges) for record in found] or ["No records."]))
 
 
@@ -155,6 +155,8 @@ def validate(app: App, id: str | None, repo: str | None) -> None:
 @click.pass_obj
 def wait(app: App, id: str, repo: str | None, goal: str, timeout: float, interval: float) -> None:
     """Wait until both judges have spoken, whatever they say, or for the decision."""
+    if app.flags.get("at"):
+        timeout = 0  # The past gets no new verdicts.
     record = app.bookbag.wait(
         id, repo=repo, for_decision=goal == "decision", timeout_s=timeout, interval_s=interval
     )

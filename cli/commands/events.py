@@ -11,7 +11,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.auditing import source_of, waiting_tail
 from beadlog.projections.audit import journal
-from beadlog.projections.audit.steps import checked_limit
+from beadlog.projections.limits import checked_limit
 from beadlog.projections.tracker.vocabulary import TRACKER
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from beadlog.projections import jsontext
 from beadlog.projections.audit import steps
+from beadlog.projections.limits import checked_limit
 from beadlog.projections.times import format_precisely, format_time
 from beadlog.projections.tracker import events
 
@@ -32,7 +33,7 @@ _SET_EVENTS = (events.Labelled.TYPE, events.Linked.TYPE, events.Unlinked.TYPE)
 
 def versions(tracker: Tracker, id: str, *, limit: int | None = None) -> list[dict[str, Any]]:
     """The issue after each command that touched it, newest first. It may have been deleted."""
-    kept = steps.checked_limit(limit)
+    kept = checked_limit(limit)
 
     def version(board: Board, step: steps.Step) -> dict[str, Any]:
         return {
@@ -55,7 +56,7 @@ def versions(tracker: Tracker, id: str, *, limit: int | None = None) -> list[dic
 
 def audit_rows(tracker: Tracker, id: str, *, limit: int | None = None) -> list[dict[str, Any]]:
     """Each change to an issue as a row of bd's audit table, newest first."""
-    kept = steps.checked_limit(limit)
+    kept = checked_limit(limit)
 
     def query(board: Board) -> list[dict[str, Any]]:
         bead = steps.find_ever(board, id)

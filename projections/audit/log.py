@@ -1,5 +1,6 @@
 """The events of all streams as one list: causes first, and the same on every clone."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -13,10 +14,11 @@ from beadlog.eventstore.event import Event, Lost, Redacted
 from beadlog.projections.audit import entries, judgments
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.following import Tail
-from beadlog.projections.audit.steps import checked_limit, find_if_any, present_id
+from beadlog.projections.audit.steps import find_if_any, present_id
 from beadlog.projections.bookbag import events as bookbag_events
 from beadlog.projections.history import BOOKBAG, STREAMS, Past, events_of, without_redacted_text
-from beadlog.projections.times import EARLIEST_US, from_datetime
+from beadlog.projections.limits import checked_limit
+from beadlog.projections.times import from_datetime
 from beadlog.projections.tracker import events as tracker_events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
@@ -51,7 +53,7 @@ def read_log(
         by_stream = _events_of_issue(source, wanted)
     else:
         by_stream = {s: _in_order(s, events_of(source, s)) for s in streams_of(source, wanted)}
-    _check_types(wanted, by_stream)
+    _check_spelling(wanted, by_stream)
     return described(source, _matching(by_stream, wanted)[-kept if kept else 0 :])
 
 
@@ -60,7 +62,7 @@ def follow_log(
 ) -> Iterator[Entry]:
     """As `read_log`, and then each event as it is written or arrives, without end."""
     kept = checked_limit(limit)
-    _check_types(wanted, _events_of_issue(workspace, wanted) if wanted.id else {})
+    _check_spelling(wanted, _events_of_issue(workspace, wanted) if wanted.id else {})
     for news in tail:
         by_stream = {stream: _in_order(stream, events) for stream, events in news.items()}
         if wanted.id:
@@ -118,8 +120,12 @@ def _spellings(event_type: str) -> tuple[str, ...]:
     return event_type, *event_type.split(".")
 
 
-def _check_types(wanted: LogFilter, by_stream: Mapping[str, Iterable[Event]]) -> None:
-    """A misspelt type must not read as proof that nothing happened."""
+def _check_spelling(wanted: LogFilter, by_stream: Mapping[str, Iterable[Event]]) -> None:
+    """A misspelt filter must not read as proof that nothing happened."""
+    for writer in wanted.writers:
+        if not re.fullmatch("[0-9a-fA-F]+", writer):
+            hint = "give the digits after the @ in `bd log`; --actor takes a name"
+            raise Refusal(f"{writer[:80]!r} is not a clone's identity", hint=hint)
     if not wanted.types:
         return
     bodies = (*vars(tracker_events).values(), *vars(bookbag_events).values(), Redacted, Lost)
@@ -130,14 +136,14 @@ def _check_types(wanted: LogFilter, by_stream: Mapping[str, Iterable[Event]]) ->
 
 
 def _matching(by_stream: Mapping[str, Iterable[Event]], wanted: LogFilter) -> list[Logged]:
-    since = from_datetime(wanted.since) if wanted.since else EARLIEST_US << 4
+    since = from_datetime(wanted.since) if wanted.since else None
     until = from_datetime(wanted.until) if wanted.until else None
     types, writers = set(wanted.types), tuple(writer.lower() for writer in wanted.writers)
 
     def matches(event: Event) -> bool:
         header = event.header
         return (
-            since <= header.time
+            (since is None or since <= header.time)
             and (until is None or header.time <= until)
             and (not types or not types.isdisjoint(_spellings(header.type)))
             and (not writers or header.writer.hex().startswith(writers))

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
 from beadlog.eventstore.causality import ancestry
-from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.projection import Fact
 from beadlog.projections import jsontext
@@ -113,9 +112,3 @@ def changes_of(board: Board, bead: Bead) -> Iterator[tuple[Step, dict[str, tuple
         new = slots_of(board, step.after)
         yield step, differences(old, new)
         old = new
-
-
-def checked_limit(limit: int | None) -> int | None:
-    if limit is not None and limit < 0:
-        raise Refusal(f"invalid limit {limit}", hint="give a count, or 0 for no limit")
-    return limit or None

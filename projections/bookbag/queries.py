@@ -45,6 +45,11 @@ def described(key: Key, round: Round, judges: tuple[str, ...] = JUDGES) -> Recor
     return values | {"outcome": round.outcome} if judges == JUDGES else values
 
 
+def shown_to(role: str | None) -> tuple[str, ...]:
+    """The judges whose verdicts a role's queue shows."""
+    return (role,) if role in JUDGES else JUDGES
+
+
 def listed(
     state: BookbagState,
     namespace: str | None = None,

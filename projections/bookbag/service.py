@@ -12,6 +12,7 @@ from beadlog.projections.bookbag import queries, records, rules, values
 from beadlog.projections.bookbag.events import BOOKBAG, JUDGES
 from beadlog.projections.bookbag.model import PENDING
 from beadlog.projections.bookbag.names import Key, checked_key, key_of
+from beadlog.projections.limits import checked_limit
 
 if TYPE_CHECKING:
     import builtins
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from beadlog.projections.bookbag.state import BookbagState
 
 T = TypeVar("T")
+_LONGEST_SLEEP_S = 3600
 
 
 class StudentFields(TypedDict, total=False):
@@ -172,12 +174,17 @@ class Bookbag:
         outcome: str | None = None,
         limit: int | None = None,
     ) -> builtins.list[Record]:
-        """The records of one namespace or of all, the oldest submission first."""
+        """The records of one namespace or of all, the oldest submission first.
+
+        A judge's queue leaves out what the others have said.
+        """
+        judges, kept = queries.shown_to(needs), checked_limit(limit)
 
         def query(view: View[BookbagState]) -> builtins.list[Record]:
-            found = islice(queries.listed(view.projection, repo, needs, outcome), limit or None)
+            found = islice(queries.listed(view.projection, repo, needs, outcome), kept)
             return [
-                queries.described(bag.key, round) | {"bead": bag.bead, "repo": bag.namespace}
+                queries.described(bag.key, round, judges)
+                | {"bead": bag.bead, "repo": bag.namespace, "outcome": round.outcome}
                 for bag, round in found
             ]
 
@@ -238,7 +245,7 @@ class Bookbag:
                     hint="allow more with --timeout; other clones' verdicts come with `bd sync`",
                     code="timeout",
                 )
-            time.sleep(min(interval_s, left))
+            time.sleep(min(interval_s, left, _LONGEST_SLEEP_S))
 
     def conflicts(self) -> builtins.list[dict[str, Any]]:
         """What merges decided about judgments, as `bd conflicts` lists it."""

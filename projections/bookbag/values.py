@@ -26,6 +26,8 @@ TRACKER_FIELDS = {
 
 STUDENT_TEXTS = ("task", "student", "domain", "difficulty", "output", "summary")
 STUDENT_LISTS = ("ac_met", "files_changed", "blockers")
+_JSON_STARTS = ('{"', "{'", "{}", "[{", '["', "['", "[]")
+"""Not every bracket: `[high] no tests` is a finding in words."""
 _AUTOMATIC = ("bead", "repo", "timestamp", "submission", "outcome", "schema_version")
 _VERDICT_PARTS = ("verdict", "score", "confidence", "findings", "reviewed_at", "reviewed_by")
 
@@ -107,7 +109,7 @@ def checked_findings(given: Iterable[Mapping[str, Any] | str]) -> list[Record]:
     """Each is an object, the JSON of one or of a list, or `[SEVERITY:] description`."""
     findings: list[Record] = []
     for finding in [given] if isinstance(given, str | Mapping) else given:
-        if isinstance(finding, str) and finding.lstrip().replace(" ", "")[:2] in ('{"', "{'", "[{"):
+        if isinstance(finding, str) and "".join(finding.split()).startswith(_JSON_STARTS):
             findings += checked_findings(_parsed(finding))
         elif isinstance(finding, str) and finding.strip():
             severity, description = _severity_and_rest(finding)
@@ -149,7 +151,8 @@ def _parsed(text: str) -> list[Any]:
 
 def _severity(finding: Any) -> str:
     if isinstance(finding, Mapping):
-        return str(finding.get("severity") or "").strip().upper()
+        given = (value for name, value in finding.items() if str(name).lower() == "severity")
+        return str(next(filter(None, given), "")).strip().upper()
     return _severity_and_rest(finding)[0] if isinstance(finding, str) else ""
 
 
@@ -167,8 +170,6 @@ def _severity_and_rest(text: str) -> tuple[str, str]:
 def _whole(finding: Mapping[str, Any]) -> Record:
     severity = _severity(finding) or "MEDIUM"
     if severity not in SEVERITIES:
-        raise Refusal(
-            f"invalid severity {finding['severity']!r}", hint=f"use one of {', '.join(SEVERITIES)}"
-        )
+        raise Refusal(f"invalid severity {severity!r}", hint=f"use one of {', '.join(SEVERITIES)}")
     blank = dict.fromkeys(("section", "issue_class", "severity", "citation", "description"), "")
     return {**blank, "suggestion": None, **finding, "severity": severity}

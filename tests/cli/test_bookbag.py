@@ -58,6 +58,8 @@ def test_work_goes_through_each_queue_to_acceptance(bd):
         (["PASS", "--score", "49.5"], "coo's score of 49.5 is under 50"),
         (["PASS", "--score", "0"], "coo's score of 0 is under 50"),
         (["PASS", "--finding", '{"severity": "critical"}'], "coo has a CRITICAL finding"),
+        (["PASS", "--finding", '[\n\t{\n"Severity": "critical"}]'], "coo has a CRITICAL finding"),
+        (["PASS", "--finding", '["critical: it leaks"]'], "coo has a CRITICAL finding"),
         (["PASS", "--finding", '[{"severity": "LOW"}, "Critical: leak"]'], "CRITICAL finding"),
         (["PASS", "--finding", "[CRITICAL] leak"], "CRITICAL finding"),
         (["PASS", "--set", 'entire_findings=[{"severity": "CRITICAL"}]'], "entire_findings has"),
@@ -148,6 +150,17 @@ def test_extra_keys_are_kept_and_a_judge_can_look_without_seeing_the_other(bd):
     assert "1e400" in bd.run("bookbag", "show", "w-1")
     blind = show(bd, "w-1", "--judge", "coo")
     assert (blind["cto_verdict"], blind["findings"], blind["output"]) == ("", [], "x")
+    (queued,) = bd.json("bookbag", "list", "--needs", "coo", "-n", "9" * 30)
+    assert (queued["cto_verdict"], queued["findings"], queued["outcome"]) == ("", [], "pending")
+
+
+def test_an_empty_list_of_findings_is_no_finding(bd):
+    submit(bd)
+    assert judge(bd, "cto", "PASS", "--finding", "[]")["findings"] == []
+
+
+def test_nobody_waits_for_the_past_to_change(bd):
+    assert "timed out after 0s" in bd.fails("bookbag", "wait", "w-1", "--at", submit(bd))
 
 
 @pytest.mark.parametrize(

@@ -174,6 +174,7 @@ def test_users_text_cannot_steer_the_terminal_or_fake_a_line(bd):
         ("log --stream nope", "no stream is called"),
         ("log --since someday", "invalid --since"),
         ("log -n -1", "invalid limit"),
+        ("log --writer ana", "is not a clone's identity"),
         ("log --type clossed", "no event type"),
         ("log --follow --at -1h", "cannot use --follow with --at"),
         ("list --at abcdef12", "no event here"),
