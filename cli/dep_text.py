@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from beadlog.cli.diagram_text import mermaid_label
 from beadlog.cli.list_text import branches
 from beadlog.cli.output import Output, one_line
 from beadlog.projections.tracker.shapes import Issue
@@ -10,7 +11,7 @@ from beadlog.projections.tracker.shapes import Issue
 
 def summary(output: Output, issue: Issue) -> str:
     state = output.paint(f"[P{issue['priority']}] ({issue['status']})", "dim")
-    return f"{output.paint(issue['id'], 'cyan')}: {one_line(issue['title'])} {state}"
+    return one_line(f"{output.paint(issue['id'], 'cyan')}: {issue['title']} {state}")
 
 
 def tree_lines(output: Output, nodes: Sequence[Issue], direction: str) -> Iterator[str]:
@@ -33,9 +34,8 @@ def mermaid_lines(nodes: Sequence[Issue], direction: str) -> Iterator[str]:
     names = {node["id"]: f"n{place}" for place, node in enumerate(nodes)}
     yield "flowchart TD"
     for node in nodes:
-        text = one_line(f"{node['id']}: {node['title']} ({node['status']})")
-        label = "".join(c if c.isalnum() or c in " -.,()" else f"#{ord(c)};" for c in text)
-        yield f'  {names[node["id"]]}["{label}"]'
+        label = mermaid_label(f"{node['id']} {node['status']}", node["title"])
+        yield f"  {names[node['id']]}[{label}]"
     is_dependent = direction != "down"
     for node in nodes:
         if node["depth"]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from beadlog.cli.diagram_text import dot_label, dot_name, mermaid_label
 from beadlog.cli.excerpts import shortened
-from beadlog.cli.terminal import visible
 from beadlog.projections.tracker.graph import Graph
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, BLOCKS, OPEN, PARENT_CHILD
 
@@ -15,6 +15,7 @@ FILLS = {
     "other": "#ececf1",
 }
 _TITLE_CHARACTERS = 48
+_LINE_STYLES = {**dict.fromkeys(BLOCKING_TYPES, "solid"), PARENT_CHILD: "dashed"}
 
 
 def look_of(graph: Graph, issue_id: str) -> str:
@@ -29,23 +30,13 @@ def dot(graphs: Sequence[Graph]) -> str:
     lines = ["rankdir=LR;", 'node [shape=box, style="rounded,filled", fontname="Helvetica"];']
     for graph in graphs:
         for issue_id in graph.issues:
-            label = "\\n".join(
-                _dot_text(line).replace("&", "&amp;") for line in _label(graph, issue_id)
-            )
-            fill = FILLS[look_of(graph, issue_id)]
-            lines.append(f'"{_dot_text(issue_id)}" [label="{label}", fillcolor="{fill}"];')
+            label, fill = dot_label(*_label(graph, issue_id)), FILLS[look_of(graph, issue_id)]
+            lines.append(f'{dot_name(issue_id)} [label={label}, fillcolor="{fill}"];')
         for edge in graph.edges:
             kind = edge["type"]
-            style = (
-                "solid"
-                if kind in BLOCKING_TYPES
-                else "dashed"
-                if kind == PARENT_CHILD
-                else "dotted"
-            )
-            label = "" if kind in (BLOCKS, PARENT_CHILD) else f', label="{_dot_text(kind)}"'
-            ends = f'"{_dot_text(edge["depends_on_id"])}" -> "{_dot_text(edge["issue_id"])}"'
-            lines.append(f"{ends} [style={style}{label}];")
+            label = "" if kind in (BLOCKS, PARENT_CHILD) else f", label={dot_label(kind)}"
+            ends = f"{dot_name(edge['depends_on_id'])} -> {dot_name(edge['issue_id'])}"
+            lines.append(f"{ends} [style={_LINE_STYLES.get(kind, 'dotted')}{label}];")
     return "digraph beads {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
@@ -55,12 +46,12 @@ def mermaid(graphs: Sequence[Graph]) -> str:
     lines = [f"classDef is_{look} fill:{fill},color:#111" for look, fill in FILLS.items()]
     for graph in graphs:
         for issue_id in graph.issues:
-            label = "<br>".join(map(_mermaid_text, _label(graph, issue_id)))
-            lines.append(f'{nodes[issue_id]}["{label}"]:::is_{look_of(graph, issue_id)}')
+            label = mermaid_label(*_label(graph, issue_id))
+            lines.append(f"{nodes[issue_id]}[{label}]:::is_{look_of(graph, issue_id)}")
         for edge in graph.edges:
             arrow = "-->" if edge["type"] in BLOCKING_TYPES else "-.->"
             if edge["type"] not in (BLOCKS, PARENT_CHILD):
-                arrow += f'|"{_mermaid_text(edge["type"])}"|'
+                arrow += f"|{mermaid_label(edge['type'])}|"
             lines.append(f"{nodes[edge['depends_on_id']]} {arrow} {nodes[edge['issue_id']]}")
     return "flowchart LR\n" + "".join(f"  {line}\n" for line in lines)
 
@@ -69,11 +60,3 @@ def _label(graph: Graph, issue_id: str) -> tuple[str, str]:
     issue = graph.issues[issue_id]
     facts = f"{issue_id} P{issue['priority']} {issue['status']}"
     return facts, shortened(issue["title"], _TITLE_CHARACTERS)
-
-
-def _dot_text(text: str) -> str:
-    return visible(text).replace("\n", " ").replace("\\", "\\\\").replace('"', '\\"')
-
-
-def _mermaid_text(text: str) -> str:
-    return "".join(c if c.isalnum() or c in " -.," else f"#{ord(c)};" for c in visible(text))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from beadlog.cli.output import one_line
+from beadlog.cli.diagram_text import dot_label, dot_name
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections import jsontext
 from beadlog.projections.tracker.shapes import EdgeRecord, Issue
@@ -58,13 +58,9 @@ def _dot(issues: Sequence[Issue]) -> Iterator[str]:
     yield from ("digraph dependencies {", "  node [shape=box, style=rounded];")
     for issue in issues:
         facts = f"{issue['issue_type']} P{issue['priority']} {issue['status']}"
-        yield f"  {_quoted(issue['id'])} [label={_quoted(issue['id'], issue['title'], facts)}];"
+        label = dot_label(issue["id"], issue["title"], facts)
+        yield f"  {dot_name(issue['id'])} [label={label}];"
     for issue, edge in _edges(issues):
-        ends = f"{_quoted(issue['id'])} -> {_quoted(edge['depends_on_id'])}"
-        yield f"  {ends} [label={_quoted(edge['type'])}];"
+        ends = f"{dot_name(issue['id'])} -> {dot_name(edge['depends_on_id'])}"
+        yield f"  {ends} [label={dot_label(edge['type'])}];"
     yield "}"
-
-
-def _quoted(*lines: str) -> str:
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join(one_line(line).translate(escapes) for line in lines) + '"'
