@@ -95,15 +95,16 @@ def signal_change(beads_dir: str, newest_hash: bytes) -> None:
     path = os.path.join(beads_dir, CHANGE_SIGNAL)
     with suppress(OSError):
         is_passing = _may_be_stashed(path)
-        with open(path, "wb") as file:
-            file.write(newest_hash.hex().encode() + b"\n")
+        _overwrite(path, newest_hash.hex(), 0o666)
         if is_passing:
             os.remove(path)
 
 
 def last_touched(beads_dir: str) -> str:
     usual, aside = _last_touched_paths(beads_dir)
-    return (read_file(aside) or read_file(usual) or b"").decode(errors="replace").strip()
+    line, end, _ = (read_file(aside) or read_file(usual) or b"").partition(b"\n")
+    # Of two commands at once, one may cut the other's id short, and so make it a third issue's.
+    return line.decode(errors="replace").strip() if end else ""
 
 
 def touch(beads_dir: str, issue_id: str) -> None:
@@ -113,10 +114,18 @@ def touch(beads_dir: str, issue_id: str) -> None:
     usual, aside = _last_touched_paths(beads_dir)
     path = aside if _may_be_stashed(usual) else usual
     with suppress(OSError):
-        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(issue_id.encode() + b"\n")
+        _overwrite(path, issue_id, 0o600)
         if path == usual:
             os.remove(aside)
+
+
+def _overwrite(path: str, line: str, mode: int) -> None:
+    # ext4 flushes a file that was emptied and written again, which would cost as much as an fsync.
+    with open(
+        path, "wb", opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC, mode)
+    ) as file:
+        file.write(line.encode() + b"\n")
+        file.truncate()
 
 
 def _last_touched_paths(beads_dir: str) -> tuple[str, str]:
