@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from beadlog.cli.diagram_text import dot_label, dot_name, mermaid_label
-from beadlog.cli.excerpts import shortened
+from beadlog.cli.output import shortened
 from beadlog.projections.tracker.graph import Graph
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, BLOCKS, OPEN, PARENT_CHILD
 

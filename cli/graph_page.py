@@ -6,8 +6,8 @@ from hashlib import sha256
 from html import escape
 from importlib.resources import files
 
-from beadlog.cli.excerpts import shortened
 from beadlog.cli.graph_formats import FILLS, look_of
+from beadlog.cli.output import shortened
 from beadlog.cli.terminal import visible
 from beadlog.projections.tracker.graph import Graph
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, PARENT_CHILD

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from beadlog.cli import terminal
-from beadlog.cli.excerpts import shortened
 from beadlog.cli.graph_canvas import draw
 from beadlog.cli.graph_formats import look_of
 from beadlog.cli.lines import STATUS_ICONS
-from beadlog.cli.output import Output
+from beadlog.cli.output import Output, shortened
 from beadlog.projections.tracker.graph import Graph
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 

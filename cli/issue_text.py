@@ -37,9 +37,9 @@ def issue_lines(
     output: Output, issue: Issue, *, is_long: bool = False, local_time: bool = False
 ) -> Iterator[str]:
     fields: Mapping[str, Any] = issue
-    yield (
+    yield one_line(
         f"{status_icon(issue, output)} {output.paint(issue['id'], 'cyan')} "
-        f"{type_badge(issue, output, upper=True)}· {output.paint(one_line(issue['title']), 'bold')}"
+        f"{type_badge(issue, output, upper=True)}· {output.paint(issue['title'], 'bold')}"
         f"   [{priority_badge(issue, output)} · {issue['status'].upper()}]"
     )
     for names in _FACTS:
@@ -50,7 +50,8 @@ def issue_lines(
         if name in fields:
             yield from _section(output, name.replace("_", " ").upper(), [fields[name].rstrip()])
     if "labels" in issue:
-        yield from ("", f"{output.paint('LABELS:', 'bold')} {', '.join(issue['labels'])}")
+        labels = one_line(", ".join(issue["labels"]))
+        yield from ("", f"{output.paint('LABELS:', 'bold')} {labels}")
     if "metadata" in issue:
         yield from _section(output, "METADATA", _metadata_lines(issue["metadata"]))
     for heading, others in _grouped_neighbours(issue).items():
@@ -69,7 +70,8 @@ def comment_lines(
     lines = []
     for comment in comments:
         stamp = f"at {_time(comment['created_at'], local_time)} (id {comment['id']})"
-        lines += ["", f"[{output.paint(comment['author'], 'cyan')}] {output.paint(stamp, 'dim')}"]
+        author = output.paint(comment["author"], "cyan")
+        lines += ["", one_line(f"[{author}] {output.paint(stamp, 'dim')}")]
         lines += (f"  {line}" for line in comment["text"].split("\n"))
     return lines
 
@@ -79,7 +81,10 @@ def _section(output: Output, heading: str, lines: Sequence[str]) -> list[str]:
 
 
 def _value(name: str, value: Any, local_time: bool) -> str:
-    return _time(value, local_time) if name.endswith(("_at", "_until")) else str(value)
+    if name.endswith(("_at", "_until")):
+        return _time(value, local_time)
+    # Further lines, which a close reason often has, are indented so that none reads as a field.
+    return "\n  ".join(str(value).splitlines())
 
 
 def _time(text: str, is_local: bool) -> str:

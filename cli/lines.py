@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from beadlog.cli.output import one_line
+from beadlog.cli.output import one_line, shortened
 
 if TYPE_CHECKING:
     from beadlog.cli.app import App
@@ -35,13 +35,8 @@ _TITLE_CHARACTERS = 255
 def titled(app: App, issue: Issue) -> str:
     """`ID — T`, with the title cut as the config says."""
     setting = app.workspace.config.get("output.title-length") or ""
-    limit, title = (
-        int(setting) if setting.isdecimal() else _TITLE_CHARACTERS,
-        one_line(issue["title"]),
-    )
-    if not limit:
-        return issue["id"]
-    return f"{issue['id']} — {title if len(title) <= limit else title[: limit - 1] + '…'}"
+    limit = int(setting) if setting.isdecimal() and len(setting) < 10 else _TITLE_CHARACTERS
+    return f"{issue['id']} — {shortened(issue['title'], limit)}" if limit else issue["id"]
 
 
 def status_icon(issue: Issue, output: Output | None = None) -> str:

@@ -52,7 +52,8 @@ def flat_lines(output: Output, issues: Sequence[Issue]) -> list[str]:
 def long_lines(output: Output, issues: Sequence[Issue]) -> Iterator[str]:
     for issue, line in zip(issues, flat_lines(output, issues), strict=True):
         yield line
-        yield f"    {issue['issue_type']}, {issue['status']}, updated {issue['updated_at'][:10]}"
+        kind = one_line(f"{issue['issue_type']}, {issue['status']}")
+        yield f"    {kind}, updated {issue['updated_at'][:10]}"
         yield from (f"    {text}" for text in issue.get("description", "").splitlines())
         yield ""
 

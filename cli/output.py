@@ -19,11 +19,16 @@ from beadlog.eventstore.errors import Failure, Refusal
 SCHEMA_VERSION = 1
 _JUDGMENT_FLAGS = ("--verdict", "--cto", "--coo", "--judge", "--finding", "--accepted")
 
-__all__ = ["SCHEMA_VERSION", "Output", "one_line", "visible"]
+__all__ = ["SCHEMA_VERSION", "Output", "one_line", "shortened", "visible"]
 
 
 def one_line(text: str) -> str:
     return " ".join(text.splitlines())
+
+
+def shortened(text: str, limit: int = 120) -> str:
+    line = one_line(text)
+    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 class Output:

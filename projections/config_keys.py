@@ -7,6 +7,7 @@ from typing import Literal
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections import jsontext
 from beadlog.projections.config import TRUE_WORDS
+from beadlog.projections.durations import parse_duration_ns
 from beadlog.projections.tracker.ids import LONGEST_HASH
 from beadlog.projections.tracker.vocabulary import STATUS_CATEGORIES
 
@@ -20,6 +21,10 @@ _YAML_SECTIONS = (
     *("sync.", "export.", "import.", "create.", "validation.", "output.", "directory."),
     *("external_projects.", "events-journal", "routing.", "repos.", "hierarchy.", "backup."),
     *("git.", "dolt.", "federation.", "ai.", "server.", "bookbag."),
+)
+_UNCHECKED_KEYS = (
+    *("actor", "node_id", "export.path", "import.path", "sync.remote", "sync.ref-prefix"),
+    *("sync.timeout", "routing.default", "routing.contributor", "routing.maintainer"),
 )
 _SECRET = re.compile(r"(?!custom\.).*[._](token|api_key|password|secret|pat)")
 
@@ -65,6 +70,16 @@ def fault(key: str, value: str) -> str | None:
     """What is wrong with a value, if anything."""
     problem = _RULES[key](value) if key in _RULES else None
     return problem and f"invalid {key} value {value[:200]!r}: {problem}"
+
+
+def likely_meant(key: str) -> str | None:
+    """The key that this unknown one is a slip of the pen for, if any."""
+    from difflib import get_close_matches
+
+    known = (*_RULES, *_UNCHECKED_KEYS)
+    if key in known or key in _YAML_KEYS:
+        return None
+    return next(iter(get_close_matches(key, known, n=1, cutoff=0.87)), None)
 
 
 def _items(value: str) -> list[str] | None:
@@ -126,8 +141,11 @@ def _chance(value: str) -> str | None:
 
 
 def _duration(value: str) -> str | None:
-    is_valid = re.fullmatch(r"0|([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+", value)
-    return None if is_valid else "use a duration such as 30s or 5m"
+    try:
+        parse_duration_ns(value)
+    except Refusal:
+        return "use a duration such as 30s or 5m"
+    return None
 
 
 _RULES: dict[str, Callable[[str], str | None]] = {
@@ -151,5 +169,6 @@ _RULES: dict[str, Callable[[str], str | None]] = {
     "max_collision_prob": _chance,
     "output.title-length": _whole(0, 100_000),
     "export.interval": _duration,
+    "routing.mode": _one_of("auto", "explicit", "maintainer", "contributor"),
     "beads.role": _one_of("maintainer", "contributor"),
 }

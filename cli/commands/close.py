@@ -36,6 +36,10 @@ def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
     if (flags["suggest_next"] or flags["continue"]) and len(reasons) > 1:
         flag = "--continue" if flags["continue"] else "--suggest-next"
         raise Refusal(f"{flag} works with one issue only", hint="close them one by one")
+    if flags["continue"] and flags["claim_next"]:
+        app.output.warn("--claim-next has no effect with --continue")
+    if flags["no_auto"] and not flags["continue"]:
+        app.output.warn("--no-auto has no effect without --continue")
     _validate(app, reasons.values())
     options = {"session_id": flags["session"], "force": flags["force"]}
     unmet = {} if flags["force"] else _unmet_gates(app, reasons)

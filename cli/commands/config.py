@@ -8,7 +8,7 @@ from beadlog.cli import parsing, terminal
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections import configuring
-from beadlog.projections.config_keys import place_of
+from beadlog.projections.config_keys import likely_meant, place_of
 
 
 @click.group("config", cls=parsing.Group)
@@ -44,7 +44,10 @@ def get(app: App, key: str) -> None:
     """Print a key's value."""
     value = configuring.get_config(app.workspace, key, app.tracker)
     record = {"key": key, "value": value, "location": place_of(key)}
-    app.output.answer(_without_database(record), value or f"{key} (not set)")
+    if value and not app.output.is_json:
+        app.output.raw(value + "\n")
+    else:
+        app.output.answer(_without_database(record), f"{key} (not set)")
 
 
 @command.command()
@@ -76,6 +79,9 @@ def show(app: App) -> None:
 
 def _set(app: App, values: Mapping[str, str]) -> tuple[list[dict[str, str]], list[str]]:
     places = configuring.set_config(app.workspace, values)
+    for key in values:
+        if meant := likely_meant(key):
+            app.output.warn(f"nothing reads the key {key} (did you mean {meant}?)")
     records = [{"key": k, "value": v, "location": places[k]} for k, v in values.items()]
     return records, [f"Set {k} = {v}{_suffix(places[k])}" for k, v in values.items()]
 

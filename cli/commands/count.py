@@ -10,6 +10,7 @@ from beadlog.cli import filter_flags as filters
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.inputs import at_most_one
+from beadlog.cli.output import one_line
 
 _GROUPS = ("status", "priority", "type", "assignee", "label")
 
@@ -37,5 +38,5 @@ def command(app: App, **flags: Any) -> None:
         {"total": total, "groups": [{"group": name, "count": n} for name, n in groups.items()]},
         f"Total: {total}",
         "",
-        *(f"{name}: {n}" for name, n in groups.items()),
+        *(f"{one_line(name)}: {n}" for name, n in groups.items()),
     )

@@ -13,6 +13,7 @@ from beadlog.cli.inputs import at_most_one
 from beadlog.cli.lines import titled
 from beadlog.cli.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.vocabulary import WISP_TYPES
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.shapes import Issue
@@ -41,7 +42,7 @@ _APPENDED = {"skills": "Required Skills", "context": "Context"}
 @click.option("--waits-for-gate", help="all-children (the default) or any-children.")
 @click.option("--ephemeral", is_flag=True, help="A wisp: kept on this clone, and never synced.")
 @click.option("--no-history", is_flag=True, help="Kept on this clone, but listed like any issue.")
-@click.option("--wisp-type", help="A kind of wisp, such as heartbeat or patrol.")
+@click.option("--wisp-type", help=f"A kind of wisp: {', '.join(WISP_TYPES)}.")
 @click.option("--mol-type", help="A kind of molecule: swarm, patrol or work.")
 @click.option("--skills", help="Adds a Required Skills section to the description.")
 @click.option("--context", help="Adds a Context section to the description.")

@@ -38,7 +38,7 @@ def command(
     if is_preview:
         report["would_delete"] = report.pop("deleted")
         report.pop("deleted_count", None)
-        app.output.result(report | {"dry_run": True}, *_preview(deletion))
+        app.output.answer(report | {"dry_run": True}, *_preview(deletion))
         return
     what = deletion.beads[0].id if is_single else f"{len(deletion.beads)} issue(s)"
     app.output.result(report, f"✓ Deleted {what}", *_effects(deletion))

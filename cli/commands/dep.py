@@ -10,6 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.inputs import read_source, source_name
 from beadlog.cli.lines import edge_sentence
+from beadlog.cli.outcomes import warn_of_unknown_types
 from beadlog.eventstore.errors import Refusal
 
 _no_cycle_check = click.option(
@@ -33,13 +34,10 @@ def blocks(context: click.Context, words: tuple[str, ...], blocked: str | None) 
     if not words and blocked is None:
         click.echo((context.parent or context).get_help())
         return
-    if len(words) != 1 or blocked is None:
-        problem = (
-            f'unknown command "{words[0]}"' if blocked is None else "--blocks takes one blocker"
-        )
-        raise Refusal(
-            problem, hint="try `bd dep add A B`, `bd dep B --blocks A` or `bd dep --help`"
-        )
+    if blocked is None:
+        raise command.unknown(context.parent or context, words[0])
+    if len(words) != 1:
+        raise Refusal("--blocks takes one blocker", hint="`bd dep B --blocks A` makes A wait for B")
     edge = app.tracker.link(blocked, words[0])
     blocker, blocked = edge["depends_on_id"], edge["issue_id"]
     app.output.result(
@@ -66,6 +64,7 @@ def add(
         _add_from_file(app, path, edge_type)
         return
     edge = app.tracker.link(ends[0], ends[1], edge_type)
+    warn_of_unknown_types(app, [edge_type])
     source, target = edge["issue_id"], edge["depends_on_id"]
     app.output.result(
         {"status": "added", "issue_id": source, "depends_on_id": target, "type": edge_type},
@@ -77,6 +76,7 @@ def _add_from_file(app: App, path: str, edge_type: str) -> None:
     from beadlog.projections.tracker.plan_json import read_links
 
     edges = app.tracker.link_all(read_links(read_source(path), source_name(path), edge_type))
+    warn_of_unknown_types(app, (edge["type"] for edge in edges))
     app.output.result(
         {"status": "added", "count": len(edges), "dependencies": edges},
         f"✓ Added {len(edges)} dependencies",
@@ -166,6 +166,8 @@ def tree(
     """Show everything that an issue depends on, each issue once."""
     from beadlog.cli.dep_text import mermaid_lines, tree_lines
 
+    if reverse and direction not in (None, "", "up"):
+        app.output.warn("--reverse has no effect with --direction")
     direction = direction or ("up" if reverse else "down")
     nodes = app.tracker.tree(issue_id, direction=direction, **limits)
     if form == "mermaid":

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.excerpts import shortened
+from beadlog.cli.output import shortened
 from beadlog.projections.tracker.memories import forget
 
 

@@ -58,6 +58,7 @@ class _Init(parsing.Command):
 def command(app: App, /, url: str, **flags: Any) -> None:
     """Create a workspace, with the issues of the remote or of bd's export."""
     _refuse_what_is_not_offered(flags)
+    role = _role(flags)
     location = discovery.plan_location(
         app.directory, os.environ, app.flags.get("db"), app.output.warn
     )
@@ -77,7 +78,6 @@ def command(app: App, /, url: str, **flags: Any) -> None:
     is_hidden = flags["stealth"] or flags["setup_exclude"]
     if is_hidden:
         hide_from_git(workspace, stealth=flags["stealth"])
-    role = flags["role"] or ("contributor" * flags["contributor"]) or ("maintainer" * flags["team"])
     if role and workspace.checkout:
         set_config(workspace, {"beads.role": role})
     if flags["contributor"]:
@@ -93,6 +93,17 @@ def _refuse_what_is_not_offered(flags: dict[str, Any]) -> None:
             "--discard-remote is not offered by beadlog: a remote's history is never overwritten",
             hint="to start afresh, name an empty remote with --remote",
         )
+
+
+def _role(flags: dict[str, Any]) -> str | None:
+    implied = {"contributor": flags["contributor"], "maintainer": flags["team"]}
+    roles = {name for name, is_implied in implied.items() if is_implied or name == flags["role"]}
+    if len(roles) > 1:
+        raise Refusal(
+            "a clone cannot be both contributor and maintainer",
+            hint="give one of --role, --contributor and --team",
+        )
+    return next(iter(roles), None)
 
 
 def _instructions(app: App, flags: dict[str, Any]) -> list[editor_setup.FileEdit]:

@@ -46,4 +46,4 @@ def list_(app: App) -> None:
     """List every pair."""
     pairs = memories.pairs(app.tracker)
     heading = "Key-Value Store:" if pairs else "No key-value pairs set"
-    app.output.result(pairs, heading, *(f"  {key} = {value}" for key, value in pairs.items()))
+    app.output.answer(pairs, heading, *(f"  {key} = {value}" for key, value in pairs.items()))

@@ -7,6 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.outcomes import warn_of_spaces
+from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 
 _words = click.argument("words", metavar="ID... LABEL", nargs=-1)
@@ -58,7 +59,7 @@ def list_own(app: App, issue_id: str) -> None:
     issue = app.tracker.get(issue_id)
     labels = issue.get("labels", [])
     heading = f"🏷 Labels for {issue['id']}:" if labels else f"{issue['id']} has no labels"
-    app.output.answer(labels, heading, *(f"  - {label}" for label in labels))
+    app.output.answer(labels, heading, *(f"  - {one_line(label)}" for label in labels))
 
 
 @command.command("list-all")
@@ -71,7 +72,7 @@ def list_all(app: App) -> None:
     app.output.answer(
         [{"label": label, "count": count} for label, count in counts.items()],
         heading,
-        *(f"  {label:{width}}  ({n} issues)" for label, n in counts.items()),
+        *(f"  {one_line(label):{width}}  ({n} issues)" for label, n in counts.items()),
     )
 
 

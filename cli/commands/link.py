@@ -7,6 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.lines import edge_sentence
+from beadlog.cli.outcomes import warn_of_unknown_types
 
 
 @parsing.command("link")
@@ -18,6 +19,7 @@ def command(app: App, issue_id: str, depends_on: str, edge_type: str) -> None:
     edge = app.tracker.link(issue_id, depends_on, edge_type)
     source, target = edge["issue_id"], edge["depends_on_id"]
     app.touch(source)
+    warn_of_unknown_types(app, [edge_type])
     app.output.result(
         {"status": "added", "issue_id": source, "depends_on_id": target, "type": edge_type},
         f"✓ Linked: {edge_sentence(app, source, 'depends on', target)} ({edge_type})",

@@ -40,8 +40,8 @@ _NOT_WITH_READY = (
 @listings.max_rows_flag
 def command(app: App, **flags: Any) -> None:
     """List issues, the most urgent and newest first."""
-    if flags["form"] == "json":
-        app.flags["format"], flags["form"] = "json", None
+    if (flags["form"] or "").lower() in ("json", "text"):  # As the global flag of that name.
+        app.flags["format"], flags["form"] = flags["form"], None
     for name in _NOT_WITH_READY if flags["ready"] else ():
         if flags[name]:
             raise Refusal(
@@ -81,7 +81,7 @@ def _show(app: App, page: listings.Page, flags: dict[str, Any]) -> None:
     if flags["form"]:
         from beadlog.cli.list_formats import formatted
 
-        output.text(*formatted(page.rows, flags["form"]))
+        output.raw("".join(f"{line}\n" for line in formatted(page.rows, flags["form"])))
     elif output.is_json and flags["skip_labels"]:
         issues = [{**row, "labels": []} for row in page.rows]
         output.json({"issues": issues, "meta": {"skip_labels": True, "count": len(issues)}})

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.excerpts import shortened
+from beadlog.cli.output import shortened
 from beadlog.projections.tracker.memories import memories
 
 
@@ -16,8 +16,8 @@ def command(app: App, words: tuple[str, ...]) -> None:
     found = memories(app.tracker, text)
     if not found:
         none = "No memories stored. Use 'bd remember \"insight\"' to add one."
-        app.output.result(found, f'No memories matching "{text}"' if text else none)
+        app.output.answer(found, f'No memories matching "{text}"' if text else none)
         return
     heading = f'Memories matching "{text}":' if text else f"Memories ({len(found)}):"
     entries = (f"\n  {shortened(key, 255)}\n    {shortened(value)}" for key, value in found.items())
-    app.output.result(found, heading, *entries)
+    app.output.answer(found, heading, *entries)

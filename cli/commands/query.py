@@ -4,8 +4,8 @@ import click
 
 from beadlog.cli import listings, parsing
 from beadlog.cli.app import App
-from beadlog.cli.excerpts import shortened
 from beadlog.cli.lines import row_line
+from beadlog.cli.output import shortened
 from beadlog.cli.timespec import parse_time
 from beadlog.projections.tracker.query import run_query
 from beadlog.projections.tracker.query_syntax import parse_query

@@ -13,13 +13,16 @@ from beadlog.cli.app import App
 from beadlog.cli.inputs import at_most_one
 from beadlog.projections.tracker.filters import Filter
 
-
-@parsing.command("ready")
-@filters.filter_flags(
+_FILTERS = (
     *("issue_type", "exclude_types", "priority", "assignee", "no_assignee", "parent", "mol_type"),
     *(*filters.LABEL_FLAGS, *filters.METADATA_FLAGS, "include_deferred", "include_ephemeral"),
 )
-@listings.limit_flag(100)
+_ROWS = 100
+
+
+@parsing.command("ready")
+@filters.filter_flags(*_FILTERS)
+@listings.limit_flag()
 @click.option("-s", "--sort", default="priority", help="priority, oldest or hybrid.")
 @click.option("--claim", is_flag=True, help="Take the first one that is unassigned.")
 @fleet.confirm_flag
@@ -35,6 +38,8 @@ def command(app: App, sort: str, claim: bool, explain: bool, **flags: Any) -> No
     at_most_one(claim=claim, assignee=flags["assignee"])
     fleet.confirm_claims(app, flags["confirm"], is_claiming=claim)
     wanted = listings.with_directory_label(app, filters.given_filter(flags))
+    if explain or flags["gated"] or flags["mol"] is not None:
+        _warn_of_idle_flags(app, flags, is_explaining=explain)
     if claim:
         _claim(app, wanted, sort)
     elif flags["mol"] is not None:
@@ -53,13 +58,23 @@ def command(app: App, sort: str, claim: bool, explain: bool, **flags: Any) -> No
     else:
         page = listings.fetch_page(
             lambda n: app.tracker.ready(wanted, sort=sort, limit=n),
-            flags["limit"],
+            _ROWS if flags["limit"] is None else flags["limit"],
             flags["max_rows"],
         )
         if app.output.is_json:
             _print_json(app, page.brief if flags["brief"] else page, wanted)
         else:
             _print_text(app, page, wanted, is_tree=flags["pretty"])
+
+
+def _warn_of_idle_flags(app: App, flags: dict[str, Any], *, is_explaining: bool) -> None:
+    """bd takes these combinations, so its callers must not be refused."""
+    idle = [f"--{name.replace('_', '-')}" for name in ("limit", "max_rows") if flags[name]]
+    if not is_explaining:
+        idle += (filters.spelling_of(name) for name in _FILTERS if flags[name])
+    mode = "--explain" if is_explaining else "--gated" if flags["gated"] else "--mol"
+    for flag in idle:
+        app.output.warn(f"{flag} has no effect with {mode}")
 
 
 def _claim(app: App, wanted: Filter, sort: str) -> None:

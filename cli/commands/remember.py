@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.excerpts import shortened
+from beadlog.cli.output import shortened
 from beadlog.projections.tracker.memories import remember
 
 
@@ -14,5 +14,8 @@ from beadlog.projections.tracker.memories import remember
 def command(app: App, text: str, key: str | None) -> None:
     """Store a memory, which `bd prime` shows to every later session."""
     memory = remember(app.tracker, text, key)
-    line = f"{memory['action'].capitalize()} [{memory['key']}]: {shortened(memory['value'])}"
-    app.output.result(memory, memory["value"] if memory["action"] == "recalled" else line)
+    if memory["action"] == "recalled":
+        app.output.answer(memory, memory["value"])
+    else:
+        line = f"{memory['action'].capitalize()} [{memory['key']}]: {shortened(memory['value'])}"
+        app.output.result(memory, line)

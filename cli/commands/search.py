@@ -24,6 +24,8 @@ from beadlog.cli.app import App
 @click.option("--long", is_flag=True, help="Several lines for each issue.")
 def command(app: App, words: tuple[str, ...], query: str | None, **flags: Any) -> None:
     """Find issues by a part of their title or id. For descriptions, use `list --desc-contains`."""
+    if words and query:
+        app.output.warn("--query has no effect beside words to search for")
     text, wanted, output = " ".join(words) or query or "", filters.given_filter(flags), app.output
     order = {"sort": flags["sort"], "reverse": flags["reverse"]}
     page = listings.fetch_page(

@@ -33,5 +33,8 @@ def command(app: App, assigned: bool, thorough: bool) -> None:
     assignee = app.workspace.identity.actor if assigned else None
     summary = app.tracker.status(assignee=assignee, thorough=thorough)
     rows = _ROWS | {key: name for key, name in _ROWS_UNLESS_ZERO.items() if summary[key]}
-    table = (f"  {name + ':':<24}{summary[key]}" for key, name in rows.items())
+    shown = {key: str(number) for key, number in summary.items()}
+    if summary["blocked_issues"] > summary["total_issues"] - summary["closed_issues"]:
+        shown["blocked_issues"] += " (with wisps, which the other rows leave out)"
+    table = (f"  {name + ':':<24}{shown[key]}" for key, name in rows.items())
     app.output.answer({"summary": summary}, "📊 Issue Database Status", "", "Summary:", *table)

@@ -27,14 +27,6 @@ class Operation(NamedTuple):
     """Gives what it was done to."""
 
 
-class _Rehearsed(Refusal):
-    """Takes a dry run's transaction back."""
-
-    def __init__(self, results: list[dict[str, Any]]) -> None:
-        super().__init__("dry run")
-        self.results = results
-
-
 def run_script(tracker: Tracker, script: str, *, dry_run: bool = False) -> list[dict[str, Any]]:
     """Run every line or none. Gives `{line, op, target}` for each; a dry run stores nothing."""
     operations = []
@@ -52,14 +44,11 @@ def run_script(tracker: Tracker, script: str, *, dry_run: bool = False) -> list[
                 results.append({"line": line, "op": name, "target": operation(tracker)})
             except Refusal as refusal:
                 raise _at_line(line, refusal) from None
-        if dry_run:
-            raise _Rehearsed(results)
         return results
 
-    try:
-        return tracker.batch(run) if operations else []
-    except _Rehearsed as rehearsal:
-        return rehearsal.results
+    if not operations:
+        return []
+    return tracker.rehearse(run) if dry_run else tracker.batch(run)
 
 
 def _at_line(number: int, refusal: Refusal) -> Refusal:

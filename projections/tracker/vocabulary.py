@@ -28,6 +28,8 @@ SYSTEM_TYPES = ("message", "molecule", "gate", "event")
 INFRA_TYPES = frozenset({"agent", "role", "message", "rig"})
 UNLISTED_TYPES = INFRA_TYPES | {"gate"}
 UNREADY_TYPES = UNLISTED_TYPES | {"merge-request", "molecule"}
+MOL_TYPES = ("swarm", "patrol", "work")
+WISP_TYPES = ("heartbeat", "ping", "patrol", "gc_report", "recovery", "error", "escalation")
 TYPE_ALIASES = {
     "feat": "feature",
     "enhancement": "feature",

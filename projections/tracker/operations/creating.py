@@ -46,6 +46,7 @@ class Creating(Sessions):
 
         if id is not None and parent:
             raise Refusal("cannot specify both --id and --parent", hint="a child is numbered")
+        values.check_kinds(fields)
         given = {"title": title, "metadata": values.metadata_text(metadata), **fields}
         own_labels, dependencies = values.checked_labels(labels), list(depends_on)
 

@@ -14,7 +14,7 @@ from beadlog.projections.times import from_datetime
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS, Fields
 from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.vocabulary import canonical_type
+from beadlog.projections.tracker.vocabulary import MOL_TYPES, WISP_TYPES, canonical_type
 
 MAX_TITLE_BYTES = 500
 MAX_TEXT_BYTES = 16 * 1024 * 1024
@@ -92,6 +92,16 @@ def checked_priority(value: object) -> int:
             hint="0 is the most urgent",
         )
     return int(spelling)
+
+
+def check_kinds(fields: Mapping[str, Any]) -> None:
+    """For a new issue only: an import, and a copy of what it brought, may hold any kind."""
+    for name, kinds in (("mol_type", MOL_TYPES), ("wisp_type", WISP_TYPES)):
+        if (kind := fields.get(name)) and kind not in kinds:
+            raise Refusal(
+                f'invalid {name.replace("_", "-")} "{str(kind)[:40]}"',
+                hint=f"use one of {', '.join(kinds)}",
+            )
 
 
 def checked_labels(labels: Iterable[str]) -> list[str]:
