@@ -15,7 +15,9 @@ def best_run(gate: Bead, runs: Iterable[Run], branch: str, commit: str, since: i
     hint = _bare(gate.await_id)
     best, most = None, _LEAST_POINTS - 1
     for run in runs:
-        if run.created_at is None or (created := from_datetime(run.created_at)) < since:
+        if run.database_id <= 0 or run.created_at is None:
+            continue
+        if (created := from_datetime(run.created_at)) < since:
             continue
         if hint and hint not in (_bare(run.workflow_name), _bare(run.name)):
             continue

@@ -219,3 +219,9 @@ def test_a_bead_gate_follows_the_route_of_a_prefix_with_a_hyphen(bd, team):
         assert [finding.outcome for finding in gates.check()] == ["pending"]
         rig.run("close", far)
         assert [finding.outcome for finding in gates.check()] == ["resolved"]
+
+
+def test_discover_takes_no_run_that_lacks_a_number(bd, gh):
+    gh.replies("run list", [{"createdAt": "2999-01-01T00:00:00Z", "headBranch": "main"}])
+    gate(bd, "gh:run", "")
+    assert bd.json("gate", "discover")["matched"] == 0
