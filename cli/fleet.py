@@ -8,6 +8,7 @@ import click
 
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections.config import TRUE_WORDS
+from beadlog.projections.workspace import SERVER_KEY, SYNCED_STREAMS, Workspace
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -17,6 +18,14 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 CONFIRM_KEY = "claim.confirm"
+_ONE_COMMAND_S = 0.2
+_CHANGE_THE_SERVER = ("server use", "server leave")
+# These look at the logs themselves, so no read of the tracker or the bookbag catches up for them.
+_READ_THE_LOGS = (
+    *("log", "verify", "anchor", "report", "diff", "events tail", "events export", "redact"),
+    *("history", "blame", "bookbag history", "sync", "sync status", "dolt push", "bundle create"),
+    *("backup sync", "federation sync", "federation status"),
+)
 
 confirm_flag = click.option(
     "--confirm/--no-confirm",
@@ -54,10 +63,27 @@ def confirming_if_needed(app: App, operation: Callable[[], T]) -> T:
 def connect_to_server(app: App) -> None:
     from beadlog.sync.server import connect, server_of
 
-    # Commands that read the logs directly, such as `bd log`, catch up here.
-    if (server := server_of(connect(app.workspace))) and app.command_name in _READ_THE_LOGS:
-        server.freshen("tracker")
-        server.freshen("bookbag")
+    if app.command_name in _CHANGE_THE_SERVER:
+        return  # They must work even if the URL is broken, or psycopg is missing.
+    if server := server_of(connect(app.workspace)):
+        server.reads_share_s = _ONE_COMMAND_S
+    if app.flags.get("at") and not app.flags.get("readonly"):
+        # The past is folded from the logs, and its own workspace may not add to them.
+        here = app.workspace
+        with Workspace(here.location, environ=here.environ, surroundings=app.surroundings) as twin:
+            catch_up(connect(twin))
+    elif app.command_name in _READ_THE_LOGS:
+        catch_up(app.workspace)
+
+
+def catch_up(workspace: Workspace) -> None:
+    """In server mode, bring the logs up to date for a command that reads them directly."""
+    if workspace.config.get(SERVER_KEY):
+        from beadlog.sync.server import server_of
+
+        if server := server_of(workspace):
+            for stream in SYNCED_STREAMS:
+                server.freshen(stream)
 
 
 def pass_on_to_server(app: App) -> None:
@@ -74,14 +100,11 @@ def pass_on_to_server(app: App) -> None:
 def settle_lost_reply(app: App) -> None:
     from beadlog.sync.unconfirmed import DoubtFile
 
-    if not app.is_read_only and DoubtFile(app.workspace).is_worth_a_try():
+    is_moving = app.command_name in _CHANGE_THE_SERVER
+    if not (app.is_read_only or is_moving) and DoubtFile(app.workspace).is_worth_a_try():
         try:
-            app.confirmed_tracker.arbiter.settle()
+            # The note may be that of a write that is under way, which a reader must not wait for.
+            if not (arbiter := app.confirmed_tracker.arbiter).is_taken:
+                arbiter.settle()
         except Failure as failure:
             app.output.warn(f"an earlier write is still unanswered: {failure.message}")
-
-
-_READ_THE_LOGS = (
-    *("log", "verify", "anchor", "report", "diff", "events tail", "events export", "redact"),
-    *("sync", "dolt push", "bundle create", "backup sync"),
-)

@@ -4,18 +4,22 @@ The writer catches up, decides, and appends from the cursor that it read. If any
 between, it catches up and decides again. So each such write saw all earlier ones, on any machine.
 """
 
+import os
 import random
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple, TypeVar
 
+from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import P
+from beadlog.eventstore.lock import is_held
 from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import encode_batches
-from beadlog.sync.correspondence import Correspondence, Traffic
+from beadlog.sync.bookmarks import sync_folder
+from beadlog.sync.correspondence import Correspondence, Traffic, read_events
 from beadlog.sync.exchange import turn
 from beadlog.sync.mailbox import Mailbox, Parcel, RemoteFailure
 from beadlog.sync.unconfirmed import Doubt, DoubtFile
@@ -41,7 +45,7 @@ class Arbiter:
         mailbox: Mailbox,
         queue: Callable[[str], AbstractContextManager[None]] = lambda stream: nullcontext(),
     ) -> None:
-        """`queue` lets a mailbox line its writers up. That saves retries, and decides nothing."""
+        """`queue` lets a mailbox line its writers up. The compare-and-swap holds without it."""
         self.workspace = workspace
         self.mailbox = mailbox
         self.on_settled: Callable[[Settled], None] = lambda settled: None
@@ -58,9 +62,10 @@ class Arbiter:
     def commit(self, stream: str, decide: Callable[[Transaction[P]], T]) -> T:
         """As `Store.transact`, but accepted by the mailbox first. `decide` may run many times."""
         deadline, backoff = time.monotonic() + CONTENTION_TIMEOUT_S, _FIRST_BACKOFF_S
-        # One write of this clone at a time, or two would both follow the same event of its chain.
-        with turn(self.workspace, self.mailbox.key):
+        with self._turn():
             self._settle()
+            # Opening the store is the slow part, and no other machine should wait for it.
+            self.workspace.store_of(stream).read(lambda view: None)
             while True:
                 started = time.monotonic()
                 if outcome := self._attempt(stream, decide):
@@ -77,8 +82,33 @@ class Arbiter:
     def settle(self) -> None:
         """Find out how this actor's last write went, if its reply was lost."""
         if self._doubts.read() is not None:
-            with turn(self.workspace, self.mailbox.key):
+            with self._turn():
                 self._settle()
+
+    @property
+    def is_taken(self) -> bool:
+        """Whether another command of this clone is dealing with the mailbox right now."""
+        return is_held(os.path.join(sync_folder(self.workspace), f"{self.mailbox.key}.lock"))
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One write of this clone at a time, or two would both follow the same event of its chain.
+
+        Listeners hear of events only afterwards, since a hook may be slow, or may write too.
+        """
+        workspace = self.workspace
+        stored: list[dict[str, list[Event]]] = []
+        try:
+            with turn(workspace, self.mailbox.key):
+                listeners, workspace.listeners = workspace.listeners, [stored.append]
+                try:
+                    yield
+                finally:
+                    workspace.listeners = listeners
+        finally:
+            for events in stored:
+                for listener in listeners:
+                    listener(events)
 
     def _settle(self) -> None:
         if (doubt := self._doubts.read()) is not None:
@@ -104,6 +134,7 @@ class Arbiter:
         return (result,)
 
     def _send(self, stream: str, side: Correspondence, events: list[Event]) -> bool:
+        self._refuse_if_behind(stream, side.bookmark.waiting, events)
         # Looked for only now: the events may rest on an offline write made since the catch-up.
         batches = encode_batches(stream, [*side.unsent_now(), *events])
         doubt = Doubt.of(stream, events)
@@ -121,6 +152,17 @@ class Arbiter:
             self._doubts.clear()
         return stream in cursors
 
+    def _refuse_if_behind(self, stream: str, waiting: list[str], events: list[Event]) -> None:
+        """A batch that cannot be adopted yet may hold the very claim that this one would repeat."""
+        subjects = {event.header.subject for event in events}
+        for name in waiting:
+            if any(e.header.subject in subjects for e in read_events(self.mailbox, stream, name)):
+                raise Refusal(
+                    f"{self.mailbox.label} has a change to the same issue that this clone cannot "
+                    f"adopt yet (batch {name[:12]})",
+                    hint="nothing was written; sync with a clone that has what the batch rests on",
+                )
+
     def _has_arrived_despite(self, failure: RemoteFailure, doubt: Doubt) -> bool:
         for pause in _PAUSES_AFTER_A_LOST_REPLY_S:
             time.sleep(pause)
@@ -136,6 +178,8 @@ class Arbiter:
         )
 
     def _has_arrived(self, doubt: Doubt) -> bool:
-        self.catch_up([doubt.stream])
+        # A write that the mailbox is still committing is ahead in the queue.
+        with self._queue(doubt.stream):
+            self.catch_up([doubt.stream])
         store = self.workspace.store_of(doubt.stream)
         return store.read(lambda view: view.has(doubt.stream, doubt.last_event))

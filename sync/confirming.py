@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from beadlog.projections.tracker.shapes import Issue
     from beadlog.projections.tracker.state import TrackerState
     from beadlog.projections.workspace import Workspace
+    from beadlog.sync.mailbox import Mailbox
 
 T = TypeVar("T")
 
@@ -101,14 +102,24 @@ def confirmed(workspace: Workspace, remote: str | None = None) -> ConfirmedTrack
     """
     if isinstance(workspace.tracker, ConfirmedTracker):
         return workspace.tracker
-    from beadlog.sync.remotes import find_remote, mailbox_of, places_of
-
-    if (chosen := find_remote(workspace, remote)) is None:
-        raise Refusal(
-            "there is no remote to confirm with, so nothing was changed",
-            hint="add a git remote called origin, or set the config key sync.remote",
-        )
-    # Where git pushes somewhere else than it fetches, only that place can judge a race.
-    mailbox = mailbox_of(workspace, places_of(workspace, chosen)[:2][-1])
+    mailbox = _judging_mailbox(workspace, remote)
     workspace.closers.append(mailbox.close)
     return ConfirmedTracker(ConfirmingAccess(Arbiter(workspace, mailbox), TRACKER))
+
+
+def _judging_mailbox(workspace: Workspace, wanted: str | None) -> Mailbox:
+    """The one place that decides races, chosen so that differently set up clones agree on it."""
+    from beadlog.sync import remotes
+    from beadlog.sync.git_remote import HERE
+
+    if (remote := remotes.find_remote(workspace, wanted)) is None:
+        if not remotes.is_pushed_into(workspace):
+            raise Refusal(
+                "there is no remote to confirm with, so nothing was changed",
+                hint="add a git remote called origin, or set the config key sync.remote",
+            )
+        remote = remotes.Remote(HERE, HERE)
+    if pushed_to := remotes.places_of(workspace, remote)[1:]:
+        fetched = remotes.git_of(workspace).local("remote", "get-url", "--", remote.target).strip()
+        remote = next((place for place in pushed_to if place.target == fetched), pushed_to[0])
+    return remotes.mailbox_of(workspace, remote)

@@ -33,7 +33,14 @@ _KEPT = (
     *("sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding", "target_session_attrs"),
     "application_name",
 )
-_DEFAULTS = {"connect_timeout": "5", "application_name": "beadlog", "tcp_user_timeout": "30000"}
+_DEFAULTS = {
+    "application_name": "beadlog",
+    "connect_timeout": "5",
+    # The timeout counts only unacknowledged data, so a wait for a reply needs the probes too.
+    "tcp_user_timeout": "30000",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+}
 _PASSWORD_HINT = "a password comes from PGPASSWORD or ~/.pgpass"
 _NOT_POSTGRES = "server mode needs PostgreSQL; `bd export` from the Dolt store and `bd import` here"
 

@@ -37,6 +37,9 @@ WHERE %(after)s = 0 OR EXISTS (
     SELECT FROM beadlog_batches
     WHERE stream = %(stream)s AND position = %(after)s AND token = %(previous)s
 ) ON CONFLICT DO NOTHING"""
+# The server ends the session of a client that froze, or every write would wait for it.
+_BEGIN = """BEGIN ISOLATION LEVEL READ COMMITTED;
+SET LOCAL lock_timeout = '10s'; SET LOCAL idle_in_transaction_session_timeout = '5s'"""
 _LOCK_SPACE = 0x62656164
 _TOKEN_BYTES = 8
 
@@ -94,13 +97,11 @@ class PostgresMailbox:
 
     @contextmanager
     def queue(self, stream: str) -> Iterator[None]:
-        """Wait for the writers ahead, but not for long: one of them may be frozen."""
+        """Wait for the writers ahead, but only so long: the primary key decides in any case."""
         key = crc32(stream.encode()) >> 1
-        lock = f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, {key})"
-        start = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '10s'"
         try:
             try:
-                self._run(f"{start}; {lock}")
+                self._run(f"{_BEGIN}; SELECT pg_advisory_xact_lock({_LOCK_SPACE}, {key})")
             except _LockWait:
                 self._run("ROLLBACK")
             yield
@@ -127,16 +128,23 @@ class PostgresMailbox:
         return Listing([str(row[0]) for row in rows], end, is_from_start=cursor == START)
 
     def _append(self, stream: str, parcel: Parcel) -> bytes | None:
+        try:
+            cursor = self._insert(stream, parcel)
+        except _Disconnected:
+            # As after a long decision in the queue. Nothing was committed, so trying again is safe.
+            cursor = self._insert(stream, parcel)
+        self._run("ROLLBACK" if cursor is None else "COMMIT")
+        return cursor
+
+    def _insert(self, stream: str, parcel: Parcel) -> bytes | None:
         after, token = int.from_bytes(parcel.cursor[:-_TOKEN_BYTES]), parcel.cursor[-_TOKEN_BYTES:]
         if not self._is_in_transaction():
-            self._run("BEGIN ISOLATION LEVEL READ COMMITTED")
+            self._run(_BEGIN)
         for data in parcel.batches:
             values = {"stream": stream, "after": after, "previous": token, "data": data}
             after, token = after + 1, os.urandom(_TOKEN_BYTES)
             if not self._run(_APPEND, values | {"token": token}).rowcount:
-                self._run("ROLLBACK")
                 return None
-        self._run("COMMIT")
         return _cursor(after, token)
 
     def _is_in_transaction(self) -> bool:
@@ -144,8 +152,9 @@ class PostgresMailbox:
         return self._connection is not None and self._connection.info.transaction_status != idle
 
     def _run(self, query: LiteralString, values: Any = None) -> psycopg.Cursor[tuple[Any, ...]]:
-        # A connection that lay idle may have outlived its server, which is worth one more try.
-        may_retry = self._connection is not None and not self._is_in_transaction()
+        # A connection that lay idle may have outlived its session, which is worth one more try.
+        is_repeatable = not self._is_in_transaction() or query.lstrip().startswith("SELECT")
+        may_retry = self._connection is not None and is_repeatable
         self._connection = self._connection or open_connection(self.address)
         try:
             return self._connection.execute(query, values, binary=values is not None)
@@ -158,14 +167,20 @@ class PostgresMailbox:
                 hint="`bd server use URL` sets it up, and fills it from this clone",
             ) from None
         except psycopg.Error as error:
-            is_lost = self._connection.broken
+            is_lost, cause = self._connection.broken, failure(self.address, error, "use")
             self.close()
-            if is_lost and may_retry:
+            if not is_lost:
+                raise cause from None
+            if may_retry:
                 return self._run(query, values)
-            raise failure(self.address, error, "use") from None
+            raise _Disconnected(cause.message, hint=cause.hint, code=cause.code) from None
 
 
 class _LockWait(RemoteFailure):
+    pass
+
+
+class _Disconnected(RemoteFailure):
     pass
 
 

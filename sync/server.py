@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, TypeVar
 
-from beadlog.eventstore.errors import Refusal, StorageFailure
+from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
 from beadlog.eventstore.folding import P, View
 from beadlog.projections.bookbag.service import Bookbag
 from beadlog.projections.storekeeping import ReadOnly
@@ -17,10 +17,11 @@ from beadlog.sync.arbiter import Arbiter
 from beadlog.sync.batch import encode_batches
 from beadlog.sync.bookmarks import load_bookmark
 from beadlog.sync.confirming import ConfirmedTracker, ConfirmingAccess
-from beadlog.sync.correspondence import read_events
+from beadlog.sync.correspondence import Correspondence, read_events
 from beadlog.sync.exchange import exchange
 from beadlog.sync.intake import redacted_by, without_redacted_text
 from beadlog.sync.mailbox import START, RemoteFailure
+from beadlog.sync.unconfirmed import DoubtFile
 
 if TYPE_CHECKING:
     from beadlog.eventstore.event import Event
@@ -39,24 +40,28 @@ class Server(Arbiter):
     def __init__(self, workspace: Workspace, mailbox: PostgresMailbox) -> None:
         super().__init__(workspace, mailbox, mailbox.queue)
         self.postgres = mailbox
+        self.reads_share_s = 0.0
+        """For how long after a catch-up reads do without another, as within one command."""
         self._cursors: dict[str, bytes] = {}
+        self._caught_up_at: dict[str, float] = {}
         self._away_until = 0.0
+
+    def catch_up(self, streams: Sequence[str]) -> dict[str, Correspondence]:
+        sides = super().catch_up(streams)
+        for stream, side in sides.items():
+            self._cursors[stream] = side.bookmark.cursor
+            self._caught_up_at[stream] = time.monotonic()
+        return sides
 
     def freshen(self, stream: str) -> list[Event]:
         """Catch up, or warn. Returns the new events that could not be stored."""
-        if time.monotonic() < self._away_until:
-            return []
         try:
-            if stream in self._cursors:
-                listing = self.mailbox.fetch({stream: self._cursors[stream]})[stream]
-                if listing.cursor == self._cursors[stream]:
-                    return []
+            if time.monotonic() < self._away_until or self._is_current(stream):
+                return []
             if not self.workspace.read_only:
-                try:
-                    self._cursors[stream] = self.catch_up([stream])[stream].bookmark.cursor
+                with suppress(StorageFailure):
+                    self.catch_up([stream])
                     return []
-                except StorageFailure:
-                    pass
             cursor = load_bookmark(self.workspace, self.mailbox.key, stream).cursor
             names = self.mailbox.fetch({stream: cursor})[stream].names
             return [event for name in names for event in read_events(self.mailbox, stream, name)]
@@ -64,6 +69,13 @@ class Server(Arbiter):
             self._away_until = time.monotonic() + _RETRY_AFTER_S
             self.workspace.surroundings.warn(f"{failure.message}; this clone may be out of date")
             return []
+
+    def _is_current(self, stream: str) -> bool:
+        if (cursor := self._cursors.get(stream)) is None:
+            return False
+        if time.monotonic() - self._caught_up_at[stream] < self.reads_share_s:
+            return True
+        return self.mailbox.fetch({stream: cursor})[stream].cursor == cursor
 
     def check(self) -> None:
         """Raises `RemoteFailure` unless the server answers and holds a project."""
@@ -100,17 +112,22 @@ class ServerAccess(ConfirmingAccess[P]):
         return self.store.read(query)
 
 
-def connect(workspace: Workspace, address: Address | None = None) -> Workspace:
+def connect(workspace: Workspace) -> Workspace:
     """Route the workspace's tracker and bookbag through its server, if it has one."""
-    if url := workspace.config.get(SERVER_KEY) or address:
+    if (url := workspace.config.get(SERVER_KEY)) and not server_of(workspace):
         from beadlog.sync.postgres_address import parse_address
-        from beadlog.sync.postgres_mailbox import PostgresMailbox
 
-        server = Server(workspace, PostgresMailbox(address or parse_address(str(url))))
-        workspace.closers.append(server.mailbox.close)
-        workspace.tracker = ConfirmedTracker(ServerAccess(server, "tracker"))
-        workspace.bookbag = Bookbag(ServerAccess(server, "bookbag"))
+        _attach(workspace, parse_address(url))
     return workspace
+
+
+def _attach(workspace: Workspace, address: Address) -> None:
+    from beadlog.sync.postgres_mailbox import PostgresMailbox
+
+    server = Server(workspace, PostgresMailbox(address))
+    workspace.closers.append(server.mailbox.close)
+    workspace.tracker = ConfirmedTracker(ServerAccess(server, "tracker"))
+    workspace.bookbag = Bookbag(ServerAccess(server, "bookbag"))
 
 
 def server_of(workspace: Workspace) -> Server | None:
@@ -127,9 +144,10 @@ def join_server(workspace: Workspace, address: Address) -> Report:
         raise ReadOnly
     with closing(PostgresMailbox(address)) as mailbox:
         mailbox.prepare()
+        _fetch_from_former_server(workspace, address)
         report = exchange(workspace, mailbox)
     _record_server(workspace, address.url)
-    connect(workspace, address)
+    _attach(workspace, address)
     if address.secrets:
         workspace.surroundings.warn("the password was not saved; set PGPASSWORD or use ~/.pgpass")
     return report
@@ -137,18 +155,25 @@ def join_server(workspace: Workspace, address: Address) -> Report:
 
 def leave_server(workspace: Workspace, *, force: bool = False) -> Report | None:
     """Fetch everything, and go back to writing on this clone alone. `force` needs no server."""
-    if (server := server_of(workspace)) is None:
+    if not workspace.config.get(SERVER_KEY):
         raise Refusal("this workspace has no server", hint="`bd server use URL` moves it to one")
     if workspace.read_only:
         raise ReadOnly
-    report = None if force else server.exchange()
+    server = None if force else server_of(connect(workspace))
+    report = server.exchange() if server else None
     _record_server(workspace, None)
-    del workspace.tracker, workspace.bookbag
-    if workspace.config.get(SERVER_KEY):
-        workspace.surroundings.warn(
-            f"{SERVER_KEY} is still set, by BD_SERVER_URL or your own config"
-        )
+    DoubtFile(workspace).clear_everyones()
+    for service in ("tracker", "bookbag"):
+        vars(workspace).pop(service, None)
     return report
+
+
+def _fetch_from_former_server(workspace: Workspace, new: Address) -> None:
+    try:
+        if (former := server_of(connect(workspace))) and former.mailbox.label != new.url:
+            former.catch_up(SYNCED_STREAMS)
+    except Failure as failure:
+        workspace.surroundings.warn(f"{failure.message}; only what this clone has is moved")
 
 
 def _record_server(workspace: Workspace, url: str | None) -> None:
@@ -159,3 +184,5 @@ def _record_server(workspace: Workspace, url: str | None) -> None:
     set_key(os.path.join(folder, "config.yaml"), SERVER_KEY, url)
     set_key(os.path.join(folder, "config.local.yaml"), SERVER_KEY, None)
     workspace.config.reload()
+    if workspace.config.get(SERVER_KEY) != url:
+        workspace.surroundings.warn(f"BD_SERVER_URL or your own config overrides {SERVER_KEY}")

@@ -47,10 +47,14 @@ class DoubtFile:
             return None
 
     def write(self, doubt: Doubt) -> None:
-        disk = self._workspace.surroundings.disk
+        """Not fsynced, which every other writer would wait for.
+
+        A power cut may lose the note but not the write, which the next catch-up brings.
+        """
         try:
-            disk.make_folder(self._folder)
-            disk.replace(self._path, msgpack.encode(doubt))
+            os.makedirs(self._folder, exist_ok=True)
+            with open(self._path, "wb") as file:
+                file.write(msgpack.encode(doubt))
         except OSError as error:
             raise StorageFailure("note the write before sending it", error) from None
 
@@ -71,6 +75,11 @@ class DoubtFile:
                 os.remove(path)
         with suppress(OSError):  # Other actors' notes may be in it.
             os.rmdir(self._folder)
+
+    def clear_everyones(self) -> None:
+        import shutil
+
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     @cached_property
     def _path(self) -> str:

@@ -24,7 +24,9 @@ def free_port():
 class Postgres:
     """`bd` is trusted; the role `guarded` needs the password `s3cret/pw`."""
 
-    def __init__(self):
+    def __init__(self, *, is_durable=True):
+        """Without fsync a commit still outlives a crash of the server, if not of the machine."""
+        self._is_durable = is_durable
         self.folder = Path(tempfile.mkdtemp(prefix="beadlog-postgres-"))
         self.port = free_port()
         self._names = itertools.count()
@@ -47,6 +49,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += "" if self._is_durable else " -c fsync=off"
         self._run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
 
     def stop(self):

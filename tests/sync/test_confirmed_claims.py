@@ -7,6 +7,7 @@ import pytest
 from beadlog.projections import Refusal
 from beadlog.sync import arbiter
 from beadlog.sync.confirming import confirmed
+from beadlog.sync.correspondence import Correspondence
 from beadlog.sync.git_mailbox import GitMailbox
 from beadlog.sync.mailbox import RemoteFailure
 
@@ -177,3 +178,47 @@ def test_from_python_a_confirmed_claim_cannot_hide_in_an_offline_batch(pair):
         assert tracker.claim_ready()["id"] == first
 
     assert "ana" in ben.fails("update", first, "--claim", "--confirm")
+
+
+def test_a_clone_that_also_pushes_to_a_mirror_confirms_where_the_others_do(team, pair):
+    ana, ben, (first, _) = pair
+    ana.git("init", "-q", "--bare", team.root / "mirror.git")
+    for url in (team.root / "mirror.git", team.remote):
+        ana.git("remote", "set-url", "--add", "--push", "origin", url)
+    ana.run("update", first, "--claim", "--confirm")
+
+    assert "claimed by ana" in ben.fails("update", first, "--claim", "--confirm")
+
+
+def test_a_clone_that_is_the_others_remote_confirms_with_itself(team):
+    hub, ben = team.project("hub", actor="hub"), team.project("ben", actor="ben")
+    ben.git("remote", "add", "origin", hub.path)
+    issue = ben.create("Shared")
+    ben.run("update", issue, "--claim", "--confirm")
+
+    assert "claimed by ben" in hub.fails("update", issue, "--claim", "--confirm")
+
+
+def test_a_claim_in_a_batch_that_has_to_wait_is_not_repeated(pair, monkeypatch):
+    ana, ben, (first, second) = pair
+    ana.create("The claim follows this, which never arrives")
+    with monkeypatch.context() as patch:
+        patch.setattr(Correspondence, "unsent_now", lambda side: [])
+        ana.run("update", first, "--claim", "--confirm")
+
+    assert "cannot adopt yet" in ben.fails("update", first, "--claim", "--confirm")
+    ben.run("update", second, "--claim", "--confirm")
+
+
+def test_a_reader_does_not_wait_for_a_claim_that_is_under_way(pair, monkeypatch):
+    ana, _, (first, _) = pair
+    append, seen = GitMailbox.append, []
+
+    def slow(mailbox, parcels):
+        seen.append(ana.attempt("show", first))
+        return append(mailbox, parcels)
+
+    monkeypatch.setattr(GitMailbox, "append", slow)
+
+    assert ana.ids(*CLAIM_NEXT) == [first]
+    assert [(result.code, result.err) for result in seen] == [(0, "")]

@@ -206,3 +206,54 @@ def test_a_program_connects_once_and_outlives_a_restart_of_the_server(pair, post
 
         assert tracker.show(first)["status"] == "closed"
         assert tracker.create("Second")["id"] in ben.ids("list")
+
+
+def test_moving_to_another_server_takes_along_what_this_clone_had_not_read(pair, postgres):
+    ana, ben = pair
+    issue = ben.create("Only on the first server")
+
+    ana.run("server", "use", postgres.url())
+
+    assert ana.ids("list") == [issue]
+
+
+def test_a_workspace_with_a_broken_url_can_still_leave(bd):
+    (bd.beads / "config.yaml").write_text("server.url: mysql://db/shop\n")
+
+    bd.fails("create", "Nowhere to go")
+    bd.run("server", "leave", "--force")
+    bd.create("Embedded")
+
+
+def test_the_past_is_caught_up_with_too(pair):
+    ana, ben = pair
+    issue = ana.create("Fresh")
+
+    assert ben.ids("list", "--at", ana.json("log", issue)[-1]["hash"]) == [issue]
+
+
+def test_a_client_that_stalls_in_the_queue_holds_nobody_up_and_still_writes(pair, monkeypatch):
+    from beadlog.sync import postgres_mailbox
+
+    ana, ben = pair
+    monkeypatch.setattr(postgres_mailbox, "_BEGIN", postgres_mailbox._BEGIN.replace("5s", "200ms"))
+    with ana.open() as workspace:
+        tracker, overtaking = connect(workspace).tracker, []
+
+        def stall():
+            overtaking[:] = overtaking or [ben.create("Overtakes")]
+            return tracker.create("Stalls")["id"]
+
+        stalled = tracker.batch(stall)
+
+    assert sorted(ben.ids("list")) == sorted([stalled, *overtaking])
+
+
+def test_a_listener_may_write(pair):
+    ana, ben = pair
+    with ana.open() as workspace:
+        tracker = connect(workspace).tracker
+        workspace.listeners.append(lambda _: workspace.listeners.pop() and tracker.create("Echo"))
+        tracker.create("Call")
+
+    assert len(ben.ids("list")) == 2
