@@ -10,7 +10,10 @@ from beadlog.projections.discovery import Location
 from beadlog.projections.workspace import Workspace
 
 _FOLLOW_THE_KEYS = ("create", "new", "q", "list", "ready")
-_ID_ARGUMENTS = ("ids", "issue_id", "gate_id", "parent")
+_ID_ARGUMENTS = (
+    *("ids", "issue_ids", "issue_id", "gate_id", "old_id", "epic", "blocked", "blocks", "first"),
+    *("parent", "mol"),
+)
 
 
 def destination(here: Workspace, command: str, given: Mapping[str, Any]) -> Location | None:
@@ -33,8 +36,10 @@ def destination(here: Workspace, command: str, given: Mapping[str, Any]) -> Loca
 
 
 def _named_ids(command: str, given: Mapping[str, Any]) -> list[str]:
-    if command.startswith("label "):
-        return [*given.get("words", ())[:-1], *filter(None, [given.get("issue_id")])]
+    if command in ("label add", "label remove"):
+        return list(given["words"][:-1])
+    if command == "dep add":
+        return list(given["ids"][:1])  # An edge belongs to its dependent, wherever it points.
     # A bookbag's beads need not be in any tracker.
     names = () if command.startswith("bookbag") else _ID_ARGUMENTS
     ids = next((given[name] for name in names if given.get(name)), ())

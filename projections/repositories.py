@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct, json
 
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections import discovery, layout
 from beadlog.projections.textfiles import read_if_present
-from beadlog.projections.workspace import Workspace
+from beadlog.projections.workspace import SERVER_KEY, Workspace
 
 PLANNING = "~/.beads-planning"
 # These point at the workspace in hand, and must not be carried into another.
@@ -22,8 +23,15 @@ class _Route(Struct):
     path: str
 
 
+def environ_elsewhere(workspace: Workspace) -> dict[str, str]:
+    """The environment with which to open another repository."""
+    return {name: value for name, value in workspace.environ.items() if name not in _OWN_VARIABLES}
+
+
 def path_from(workspace: Workspace, path: str) -> str:
     """A configured path, which starts at the folder that holds `.beads`."""
+    if "\0" in path:
+        raise Refusal(f"{path!r} is not a path", hint="take the NUL character out")
     if (path + "/").startswith("~/") and (home := workspace.environ.get("HOME")):
         path = home + path[1:]
     return os.path.realpath(os.path.join(os.path.dirname(workspace.location.files_dir), path))
@@ -45,7 +53,7 @@ def locate_other(workspace: Workspace, path: str) -> discovery.Location:
 
 def open_other(workspace: Workspace, path: str) -> Workspace:
     """For reading. It is closed along with `workspace`."""
-    environ = {k: v for k, v in workspace.environ.items() if k not in _OWN_VARIABLES}
+    environ = environ_elsewhere(workspace)
     location, surroundings = locate_other(workspace, path), workspace.surroundings
     other = Workspace(location, read_only=True, environ=environ, surroundings=surroundings)
     workspace.closers.append(other.close)
@@ -54,17 +62,20 @@ def open_other(workspace: Workspace, path: str) -> Workspace:
 
 def route_of(workspace: Workspace, issue_id: str) -> str | None:
     """The path that `routes.jsonl` gives for the longest prefix that an id has."""
-    routes = []
-    for line in read_if_present(
-        os.path.join(workspace.location.files_dir, layout.ROUTES)
-    ).splitlines():
-        try:
-            route = json.decode(line, type=_Route)
-        except (ValueError, RecursionError):
-            continue  # Comments and broken lines, as in bd.
-        if issue_id.startswith(route.prefix.rstrip("-") + "-"):
-            routes.append(route)
+    routes = [r for r in _routes(workspace) if issue_id.startswith(r.prefix.rstrip("-") + "-")]
     return max(routes, key=lambda route: len(route.prefix)).path if routes else None
+
+
+def _routes(workspace: Workspace) -> Iterator[_Route]:
+    path = os.path.join(workspace.location.files_dir, layout.ROUTES)
+    for number, line in enumerate(re.split("[\r\n]", read_if_present(path)), 1):
+        try:
+            if line.strip()[:1] not in ("", "#"):
+                yield json.decode(line, type=_Route)
+        except (ValueError, RecursionError):
+            workspace.surroundings.warn(
+                f'{path}:{number} is skipped: a route is {{"prefix":"lib-","path":"../lib"}}'
+            )
 
 
 def routed_repository(workspace: Workspace) -> str | None:
@@ -99,13 +110,15 @@ def home_of(workspace: Workspace, reference: str) -> discovery.Location | None:
     """The other workspace that has an issue which this one lacks."""
     if _has(workspace, reference):
         return None
-    for path in filter(None, (route_of(workspace, reference), routed_repository(workspace))):
+    route = route_of(workspace, reference)
+    for path in filter(None, (route, routed_repository(workspace))):
         try:
             other = open_other(workspace, path)
         except Refusal as refusal:
             workspace.surroundings.warn(f"cannot follow the route to {path}: {refusal.message}")
             continue
-        if _has(other, reference):
+        # A clone in server mode may not have caught up with the issue yet.
+        if _has(other, reference) or (path == route and other.config.get(SERVER_KEY)):
             return other.location
     return None
 
@@ -119,7 +132,7 @@ def set_up_planning(workspace: Workspace) -> str:
     folder = path_from(workspace, path)
     if not discovery.is_workspace(os.path.join(folder, discovery.FOLDER)):
         os.makedirs(folder, exist_ok=True)
-        environ = {k: v for k, v in workspace.environ.items() if k not in _OWN_VARIABLES}
+        environ = environ_elsewhere(workspace)
         run_git(folder, environ, "init", "--quiet")
         Workspace.init(folder, prefix="plan", environ=environ).close()
     local = os.path.join(workspace.beads_dir, "config.local.yaml")

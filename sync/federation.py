@@ -16,6 +16,8 @@ from beadlog.sync.batch import BadBatch
 from beadlog.sync.bookmarks import load_bookmark
 from beadlog.sync.correspondence import read_events
 from beadlog.sync.exchange import check_streams, exchange
+from beadlog.sync.git_mailbox import GitMailbox
+from beadlog.sync.git_remote import HERE
 from beadlog.sync.mailbox import START, Mailbox
 from beadlog.sync.remotes import Route, checked_url, routes
 from beadlog.sync.report import Report
@@ -125,6 +127,8 @@ def _status(workspace: Workspace, peer: Peer) -> PeerStatus:
     times = [0]
     try:
         for mailbox, _ in _routes(workspace, peer, may_create=False):
+            if isinstance(mailbox, GitMailbox) and mailbox.remote.target == HERE:
+                continue  # A sync looks there too, but what was left with us is not the peer's.
             with closing(mailbox):
                 times += (load_bookmark(workspace, mailbox.key, s).synced_at for s in peer.streams)
                 for stream, event_hash in _held_by(mailbox, peer.streams):

@@ -49,7 +49,7 @@ def additional(workspace: Workspace) -> list[str]:
 def add_repository(workspace: Workspace, source: str) -> None:
     """`source` is a path from the folder that holds `.beads`, or a git URL."""
     if _is_url(source):
-        if without_credentials(checked_url(source)) != source and re.search("://[^/]*:.*@", source):
+        if re.search("://[^/@]*:[^/]*@", checked_url(source)):
             raise Refusal("the URL holds a password", hint="leave that to git's credential helper")
     elif not os.path.isfile(_export_of(workspace, source)):
         open_other(workspace, source)

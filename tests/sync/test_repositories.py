@@ -108,3 +108,29 @@ def test_a_repository_may_be_an_export_or_a_url_and_a_broken_one_only_warns(team
     assert (result.code, "skipping" in result.err) == (0, True)
     assert sorted(issue["title"] for issue in bd.json("list")) == ["From afar", "From bd"]
     assert "no beads workspace found" in bd.fails("repo", "add", "../missing")
+
+
+def test_commands_follow_a_route_whatever_they_call_their_id(bd, lib):
+    epic = lib.create("Theirs", "-t", "epic")
+    step = lib.create("Step", "--parent", epic)
+    (bd.beads / "routes.jsonl").write_text('{"prefix":"my-lib-","path":"../lib"}\n')
+
+    bd.run("comments", epic)
+    bd.run("swarm", "validate", epic)
+    bd.run("label", "propagate", epic, "urgent")
+    bd.run("dep", "add", step, "external:app:parser")
+    bd.run("gate", "create", "--blocks", step)
+    bd.run("rename", step, "my-lib-step")
+
+    assert lib.show("my-lib-step")["labels"] == ["urgent"]
+    assert lib.ids("blocked") == ["my-lib-step"]
+
+
+def test_a_broken_route_is_named(bd):
+    routes = '{"prefix":"a-"}\n{"prefix":"a-","path":"\\u0000"}\n'
+    (bd.beads / "routes.jsonl").write_text(routes)
+
+    refusal = bd.fails("show", "a-1")
+
+    assert "routes.jsonl:1 is skipped" in refusal
+    assert "is not a path" in refusal
