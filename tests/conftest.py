@@ -49,5 +49,5 @@ def postgres():
     if find_programs() is None:
         pytest.skip("PostgreSQL's server programs are not installed")
     pytest.importorskip("psycopg")
-    with Postgres() as server:
+    with Postgres(is_durable=False) as server:
         yield server
