@@ -8,6 +8,7 @@ from msgspec import Raw
 
 from beadlog.cli.inputs import at_most_one, one_source, read_source
 from beadlog.cli.parsing import deferred_flags
+from beadlog.eventstore.errors import Refusal
 from beadlog.projections import jsontext
 from beadlog.projections.tracker.rules.values import checked_priority
 
@@ -18,7 +19,9 @@ _PLAIN = (
 
 
 _FLAGS = {
-    "description": ("-d --description --body -m --message", "`-` reads stdin."),
+    "description": ("-d --description", "What it is about; `-` reads standard input."),
+    "body": ("--body", "The same as --description."),
+    "message": ("-m --message", "The same as --description."),
     "body_file": ("--body-file --description-file", "Read the description from a file."),
     "stdin": ("--stdin", "Read the description from standard input."),
     "design": ("--design", "Design notes."),
@@ -50,11 +53,22 @@ field_flags = deferred_flags(
 )
 
 
+def inline_description(flags: dict[str, Any]) -> str | None:
+    texts: set[str] = {flags[name] for name in ("description", "body", "message")} - {None}
+    if len(texts) > 1:
+        raise Refusal(
+            "cannot specify --description, --body and --message with different values",
+            hint="they are one flag; give the text once",
+        )
+    return next(iter(texts), None)
+
+
 def given_fields(flags: dict[str, Any]) -> dict[str, Any]:
     """The API's keyword arguments for the field flags that were given."""
     fields = {name: flags[name] for name in _PLAIN if flags[name] is not None}
-    is_piped = flags["description"] == "-"
-    text = None if is_piped else flags["description"]
+    inline = inline_description(flags)
+    is_piped = inline == "-"
+    text = None if is_piped else inline
     description = one_source("description", text, flags["body_file"], flags["stdin"] or is_piped)
     if description is not None:
         fields["description"] = description

@@ -114,6 +114,10 @@ def given_filter(flags: Mapping[str, Any]) -> Filter:
         from beadlog.projections.tracker.rules.values import checked_priority
 
         values[name] = checked_priority(given[name])
+    if given.keys() & {"mol_type", "wisp_type"}:
+        from beadlog.projections.tracker.rules.values import check_kinds
+
+        check_kinds(given)
     if "all" in values.get("statuses", ()):
         values |= {"statuses": (), "include_closed": True}
     if "no_pinned" in given:

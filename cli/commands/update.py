@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from beadlog.cli import fleet, parsing
 from beadlog.cli.app import App
-from beadlog.cli.field_flags import field_flags, given_fields
+from beadlog.cli.field_flags import field_flags, given_fields, inline_description
 from beadlog.cli.inputs import at_most_one, pairs
 from beadlog.cli.lines import titled
 from beadlog.cli.outcomes import apply_to_each, warn_of_spaces
@@ -69,8 +69,8 @@ def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
 
 def _fields(flags: dict[str, Any]) -> dict[str, Any]:
     fields = given_fields(flags)
-    is_emptied = not fields.get("description", "x").strip() and flags["description"] in (None, "-")
-    if is_emptied and not flags["allow_empty_description"]:
+    is_read = "description" in fields and inline_description(flags) in (None, "-")
+    if is_read and not fields["description"].strip() and not flags["allow_empty_description"]:
         raise Refusal(
             "the file or standard input is empty, which would erase the description",
             hint="give --allow-empty-description if that is meant",

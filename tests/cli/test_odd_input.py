@@ -49,6 +49,18 @@ def test_only_bds_kinds_of_molecule_and_wisp_are_created(bd):
     assert bd.json("list", "--include-ephemeral") == []
 
 
+def test_a_filter_on_an_unknown_kind_is_refused(bd):
+    assert 'invalid mol-type "swram"' in bd.fails("ready", "--mol-type", "swram")
+
+
+def test_two_descriptions_are_refused_unless_they_agree(pair):
+    assert "different values" in pair.fails("create", "X", "-d", "One", "--body", "Two")
+    pair.run("update", "t-a", "-d", "Same", "-m", "Same")
+    assert pair.show("t-a")["description"] == "Same"
+    assert "would erase" in pair.fails("update", "t-a", "--body", "-")
+    assert "description" not in pair.json("update", "t-a", "--body", "")[0]
+
+
 def test_init_takes_one_role(team):
     project = team.repository()
     assert "both" in project.fails("init", "--role", "maintainer", "--contributor")

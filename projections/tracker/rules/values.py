@@ -95,7 +95,7 @@ def checked_priority(value: object) -> int:
 
 
 def check_kinds(fields: Mapping[str, Any]) -> None:
-    """For a new issue only: an import, and a copy of what it brought, may hold any kind."""
+    """Not for every write: an import, and a copy of what it brought, may hold any kind."""
     for name, kinds in (("mol_type", MOL_TYPES), ("wisp_type", WISP_TYPES)):
         if (kind := fields.get(name)) and kind not in kinds:
             raise Refusal(
