@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from beadlog.cli import fleet
 from beadlog.cli.app import App
 from beadlog.cli.timespec import parse_point
 from beadlog.eventstore.errors import Refusal
@@ -36,6 +37,7 @@ def waiting_tail(app: App, streams: Sequence[str]) -> Tail:
     def wait() -> None:
         app.output.flush()
         time.sleep(POLL_S)
+        fleet.catch_up(app.workspace)
 
     gc.enable()  # This process may run for days.
     return Tail(app.workspace, streams, wait)
