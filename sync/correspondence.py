@@ -57,7 +57,7 @@ class Correspondence:
         known_faults = self.bookmark.set_aside
         if listing.is_from_start:
             if self.bookmark.cursor != START:
-                self._warn("history was rewritten or lost, and is read anew")
+                self._warn("history was purged, rewritten or lost, and is read anew")
             self.bookmark = Bookmark()
         mark = self.bookmark
         noted_earlier = set(mark.waiting) - set(mark.set_aside)

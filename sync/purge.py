@@ -7,6 +7,7 @@ from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
 from beadlog.eventstore.event import Event
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.batch import BadBatch, encode_batches
+from beadlog.sync.bookmarks import Bookmark, save_bookmark
 from beadlog.sync.bundle import shareable_events
 from beadlog.sync.correspondence import read_events
 from beadlog.sync.exchange import exchange, turn
@@ -57,7 +58,11 @@ def _purge(workspace: Workspace, mailbox: GitMailbox) -> set[str]:
             if not parcels:
                 _delete_mirrored_copies(mailbox)
                 return rewritten
-            rewritten |= {s for s, parcel in parcels.items() if mailbox.replace(s, parcel)}
+            for stream, parcel in parcels.items():
+                # Or the next exchange would take our own rewrite for a loss.
+                save_bookmark(workspace, mailbox.key, stream, Bookmark())
+                if mailbox.replace(stream, parcel):
+                    rewritten.add(stream)
     raise RemoteFailure(
         f"could not rewrite {mailbox.label}: it changed under each of {_ROUNDS} attempts",
         hint="nothing was lost; try again when fewer clones are syncing",

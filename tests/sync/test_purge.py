@@ -2,6 +2,7 @@
 
 import pytest
 
+from beadlog.eventstore.store import Surroundings
 from beadlog.sync.git_mailbox import GitMailbox
 from beadlog.sync.mailbox import RemoteFailure
 from beadlog.sync.purge import purge_remote
@@ -25,8 +26,8 @@ def holds_secret(repository):
     return SECRET.encode() in reachable_bytes(repository)
 
 
-def purge(clone):
-    with clone.open() as workspace:
+def purge(clone, **options):
+    with clone.open(**options) as workspace:
         redact(workspace, SECRET)
         return purge_remote(workspace)
 
@@ -48,6 +49,14 @@ def test_the_text_goes_from_every_ref_and_other_clones_carry_on(team, leaked):
     assert titles(fresh) == titles(ana) == ["deploy", "made meanwhile"]
     with ana.open() as workspace:
         assert purge_remote(workspace).streams == []
+
+
+def test_only_other_clones_are_warned_of_the_rewrite(leaked):
+    ana, ben = leaked
+    warnings = []
+    purge(ana, surroundings=Surroundings(warn=warnings.append))
+    assert (warnings, ana.attempt("sync").err) == ([], "")
+    assert "purged" in ben.attempt("sync").err
 
 
 def test_a_batch_that_arrives_during_the_purge_is_kept(team, leaked, monkeypatch):
