@@ -12,6 +12,8 @@ _DENIED = (
     r"(?i)authentication|could not read (username|password)|permission denied \(|passphrase"
     r"|host key verification|terminal prompts disabled|error: 40[13]|access denied"
 )
+_CORRUPT = r"corrupt|inflate: |bad object|missing necessary objects|object file .* is empty"
+_FSCK = "a repository is damaged: `git fsck`, here and on the remote, says which"
 _CAUSE = r"(fatal|error|ssh|remote): |.*Permission denied|Host key"
 _PROGRESS = r"remote:( Enumerating| Counting| Compressing| Total| Resolving|$)"
 
@@ -36,9 +38,10 @@ def unreachable(verb: str, label: str, answer: Answer, timeout_s: float) -> Remo
     lines = _said(answer)
     if denial := next((line for line in lines if re.search(_DENIED, line)), None):
         return _denied(label, _shortened(denial))
+    is_corrupt = any(re.search(_CORRUPT, line) for line in lines)
     return RemoteFailure(
         f"cannot {verb} {label}: {_reason(lines) or f'git exited with {answer.code}'}",
-        hint=f"{KEPT}; check that `git ls-remote` reaches it",
+        hint=f"{KEPT}; {_FSCK if is_corrupt else 'check that `git ls-remote` reaches it'}",
         code="unreachable",
     )
 
@@ -47,7 +50,9 @@ def refused(
     label: str, ref: str, summary: str, answer: Answer, *, is_forced: bool
 ) -> RemoteFailure:
     said = _reason([line for line in _said(answer) if line.startswith("remote: ")])
-    if is_forced:
+    if re.search(_CORRUPT, f"{summary} {said}"):
+        way_out = _FSCK
+    elif is_forced:
         way_out = "allow that ref to be force-pushed and deleted, then try again"
     elif ref.startswith("refs/heads/"):
         way_out = "allow pushes to that branch, or carry the events with `bd bundle create FILE`"

@@ -8,6 +8,8 @@ from typing import Self
 
 from beadlog.sync.git_failures import refused, unreachable, without_credentials
 from beadlog.sync.git_process import Answer, Git
+from beadlog.sync.mailbox import RemoteFailure
+from beadlog.sync.ref_names import COPIES
 
 HERE = "."
 """This repository itself, into which other clones may push."""
@@ -19,6 +21,7 @@ _PUSH = (
     *("push", "--porcelain", "--progress", "--no-verify", "--no-follow-tags", "--no-signed"),
     "--recurse-submodules=no",
 )
+_LOOSE_FILES = ("objects/??/[0-9a-f]*", f"{COPIES}/**/main", f"{COPIES}/**/main-{'?' * 16}")
 _LOST_RACE = (
     r"\[rejected\]|failed to (update ref|lock|delete)|cannot lock ref|incorrect old value"
     r"|reference already exists"
@@ -51,7 +54,13 @@ class GitRemote:
         # A kept pack reports its progress, which a long first download needs to count as alive.
         settings = ("-c", "fetch.unpackLimit=1") if is_first else ()
         refspecs = [f"+{there}/main*:{here}/main*" for there, here in folders.items()]
-        answer = self._run("fetch from", *settings, *_FETCH, *options, "--", self.target, *refspecs)
+        arguments = (*settings, *_FETCH, *options, "--", self.target, *refspecs)
+        try:
+            answer = self._run("fetch from", *arguments)
+        except RemoteFailure:
+            if not self._remove_empty_files():
+                raise
+            answer = self._run("fetch from", *arguments)
         # Git's account of the refs saves a process. Should it name none, we ask properly.
         lines = (line for line in answer.err.splitlines() if "[deleted]" not in line)
         named = [m[1] for line in lines if (m := re.match(r" [ +*=t] .* -> (refs/\S+)", line))]
@@ -106,6 +115,19 @@ class GitRemote:
             for name in os.listdir(path):
                 if name.endswith(".lock"):
                     os.remove(os.path.join(path, name))
+
+    def _remove_empty_files(self) -> bool:
+        """Git fsyncs no loose object or ref, and one that a power cut emptied stops each fetch."""
+        from glob import glob
+
+        names = (n for p in _LOOSE_FILES for n in glob(p, root_dir=self.git_dir, recursive=True))
+        has_removed = False
+        for name in names:
+            with suppress(OSError):
+                if not os.path.getsize(path := os.path.join(self.git_dir, name)):
+                    os.remove(path)
+                    has_removed = True
+        return has_removed
 
 
 def _by_ref(listing: str) -> dict[str, str]:

@@ -139,6 +139,15 @@ def test_a_missing_remote_is_named_and_the_changes_wait(team, ana):
     assert ana.json("sync")["sent"] == 1
 
 
+def test_a_remote_whose_objects_are_garbled_is_called_damaged(team, ana):
+    for path in team.remote.glob("objects/??/*"):
+        path.unlink()
+        path.write_bytes(b"junk")
+    ana.create("kept here")
+    assert "git fsck" in ana.fails("sync")
+    assert "git fsck" in team.clone("ben").fails("sync")
+
+
 def test_a_refused_push_still_tells_what_came_in(team, ana):
     ben = team.clone("ben")
     script(team.remote / "hooks/pre-receive", "echo 'read only today'; exit 1")
