@@ -48,11 +48,27 @@ def load_bookmark(workspace: Workspace, key: str, stream: str) -> Bookmark:
 
 
 def save_bookmark(workspace: Workspace, key: str, stream: str, bookmark: Bookmark) -> None:
-    path, data = _path(workspace, key, stream), msgpack.encode(bookmark)
+    data = msgpack.encode(bookmark)
+    _save(_path(workspace, key, stream), digest(data) + data)
+
+
+def load_note(workspace: Workspace, name: str) -> str:
+    with suppress(OSError):
+        data = read_file(os.path.join(sync_folder(workspace), name)) or b""
+        return os.fsdecode(data.partition(b"\0")[0])  # A power cut can leave zeros.
+    return ""
+
+
+def save_note(workspace: Workspace, name: str, text: str) -> None:
+    if load_note(workspace, name) != text:
+        _save(os.path.join(sync_folder(workspace), name), os.fsencode(text))
+
+
+def _save(path: str, data: bytes) -> None:
     with suppress(OSError):
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path + ".new", "wb") as file:
-            file.write(digest(data) + data)
+            file.write(data)
         os.replace(path + ".new", path)
 
 

@@ -31,11 +31,17 @@ def sync(
     With no remote at all it does nothing. If it fails part-way it raises `Unfinished`, whose
     report says what did happen.
     """
-    from beadlog.sync.remotes import routes
+    from beadlog.sync.remotes import find_remote, note_choice, note_visit, routes_to
 
     report = Report()
+    chosen = find_remote(workspace, remote, adopt_origin=adopt_origin)
+    if chosen and not remote:
+        workspace.tracker_store.before_write()
+        note_choice(workspace, chosen)
+    if chosen and push and workspace.config.is_on("no-push"):
+        workspace.surroundings.warn("no-push is set, so nothing is sent")
     push &= not workspace.config.is_on("no-push")
-    for mailbox, may_push in routes(workspace, remote, adopt_origin=adopt_origin):
+    for mailbox, may_push in routes_to(workspace, chosen):
         if pull or may_push:
             with closing(mailbox):
                 exchange(
@@ -47,6 +53,8 @@ def sync(
                     streams=streams,
                     report=report,
                 )
+    if chosen:
+        note_visit(workspace, chosen)
     return report
 
 

@@ -10,6 +10,7 @@ from beadlog.eventstore.errors import Damage, Failure
 from beadlog.eventstore.event import digest
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.projections import layout
+from beadlog.projections.discovery import find_checkout, plan_location
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import encode_batches
 from beadlog.sync.mailbox import START, Listing, Parcel
@@ -61,15 +62,20 @@ class Neighbour:
         return Stream(os.path.join(self._log_folder, stream), Disk())
 
 
-def neighbour_at(
-    workspace: Workspace, our_root: str, their_root: str, label: str
-) -> Neighbour | None:
-    """The clone at a path, if it keeps a workspace in the same place as ours."""
-    their_root = their_root.rstrip("/").removesuffix("/.git")
-    within = os.path.relpath(workspace.beads_dir, our_root)
-    beads_dir = os.path.realpath(os.path.join(their_root, within))
-    log_folder = os.path.join(beads_dir, layout.LOG)
-    is_clone = os.path.exists(os.path.join(their_root, ".git")) and os.path.isdir(log_folder)
-    if not is_clone or within.startswith("..") or beads_dir == workspace.beads_dir:
+def neighbour_at(workspace: Workspace, path: str, label: str) -> Neighbour | None:
+    """The checkout at a path, if it has a workspace in the same place as ours."""
+    their_root = path.rstrip("/").removesuffix("/.git")
+    if not os.path.exists(os.path.join(their_root, ".git")):
         return None
-    return Neighbour(log_folder, label)
+    # Their log may lie elsewhere: a worktree shares its main checkout's, or there is a redirect.
+    named = {"BEADS_DIR": _place_in_checkout(workspace)}
+    theirs = plan_location(their_root, named, None, workspace.surroundings.warn)
+    if not theirs.has_log or theirs.beads_dir == workspace.beads_dir:
+        return None
+    return Neighbour(os.path.join(theirs.beads_dir, layout.LOG), label)
+
+
+def _place_in_checkout(workspace: Workspace) -> str:
+    folder = workspace.location.files_dir
+    checkout = find_checkout(os.path.dirname(folder))
+    return os.path.relpath(folder, checkout.root) if checkout else os.path.basename(folder)

@@ -8,15 +8,17 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.stream import rewound
 from beadlog.projections.times import format_time
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
-from beadlog.sync.bookmarks import Bookmark, load_bookmark
+from beadlog.sync.bookmarks import Bookmark, load_bookmark, save_note
 from beadlog.sync.git_failures import without_credentials
 from beadlog.sync.ref_names import ref_names
 from beadlog.sync.remotes import (
+    CHOICE,
     SECTION,
     Remote,
     checked_url,
     find_remote,
     git_urls,
+    has_moved,
     places_of,
 )
 
@@ -51,6 +53,7 @@ def remove_remote(workspace: Workspace, name: str) -> None:
     set_local_key(workspace, f"{SECTION}.{name}", None)
     if name in workspace.config.section(SECTION):
         raise Refusal(f"{name} is set in a shared config file", hint="remove it from config.yaml")
+    save_note(workspace, CHOICE, "")
 
 
 def set_local_key(workspace: Workspace, key: str, value: str | None) -> None:
@@ -65,13 +68,14 @@ def set_local_key(workspace: Workspace, key: str, value: str | None) -> None:
 def sync_status(workspace: Workspace, remote: str | None = None) -> list[dict[str, Any]]:
     """How this clone stood with each remote at their last exchange, and what it has to send."""
     urls = list_remotes(workspace)
-    chosen = find_remote(workspace, remote) if remote else _default_if_any(workspace)
+    default = _default_if_any(workspace)
+    chosen = find_remote(workspace, remote) if remote else default
     named = (find_remote(workspace, name) for name in (() if remote else urls))
     return [
         {
             "remote": each.label,
             "url": urls.get(each.name, each.label),
-            "default": each == _default_if_any(workspace),
+            "default": each == default,
             **_standing(workspace, each),
         }
         for each in dict.fromkeys(filter(None, [chosen, *named]))
@@ -90,6 +94,8 @@ def _default_if_any(workspace: Workspace) -> Remote | None:
 def _standing(workspace: Workspace, remote: Remote) -> dict[str, Any]:
     key = ref_names(workspace).key_for(places_of(workspace, remote)[-1].name)
     marks = {stream: load_bookmark(workspace, key, stream) for stream in SYNCED_STREAMS}
+    if has_moved(workspace, remote):
+        marks = dict.fromkeys(marks, Bookmark())
     unsent = {stream: _count_unsent(workspace, stream, mark) for stream, mark in marks.items()}
     synced_at = max(mark.synced_at for mark in marks.values())
     return {

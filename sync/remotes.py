@@ -7,7 +7,7 @@ from typing import NamedTuple
 from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.bookmarks import sync_folder
+from beadlog.sync.bookmarks import load_note, save_note, sync_folder
 from beadlog.sync.git_failures import without_credentials
 from beadlog.sync.git_mailbox import GitMailbox
 from beadlog.sync.git_process import TIMEOUT_S, Git
@@ -18,6 +18,8 @@ from beadlog.sync.ref_names import ref_names
 
 ORIGIN = "origin"
 SECTION = "sync.remotes"
+CHOICE = "default"
+"""The note that names the remote which the settings last chose."""
 _DOLT_SCHEMES = ("dolthub://", "aws://", "gs://", "s3://", "oci://", "az://")
 
 
@@ -36,12 +38,14 @@ class Route(NamedTuple):
     may_push: bool
 
 
-def routes(
-    workspace: Workspace, wanted: str | None = None, *, adopt_origin: bool = True
-) -> list[Route]:
+def routes(workspace: Workspace, wanted: str | None = None) -> list[Route]:
+    """`routes_to` the remote that a name or URL means, or else the default one."""
+    return routes_to(workspace, find_remote(workspace, wanted))
+
+
+def routes_to(workspace: Workspace, remote: Remote | None) -> list[Route]:
     """The mailboxes that a sync with one remote visits, in order. Usually there is one."""
     found = []
-    remote = find_remote(workspace, wanted, adopt_origin=adopt_origin)
     if remote is not None:
         if neighbour := neighbour_of(workspace, remote):
             found.append(Route(neighbour, may_push=False))
@@ -73,12 +77,19 @@ def places_of(workspace: Workspace, remote: Remote) -> list[Remote]:
 
 def neighbour_of(workspace: Workspace, remote: Remote) -> Mailbox | None:
     """The logs of a remote that is another clone on this machine."""
-    url = re.search(
-        r"(?im)^\s*url\s*=\s*(.*?)\s*$", _section(_git_config(workspace), remote.target)
-    )
-    path = (url[1] if url else remote.target).removeprefix("file://")
-    root = workspace.checkout.root if workspace.checkout else workspace.location.start
-    return neighbour_at(workspace, root, os.path.join(root, path), remote.label)
+    path = _url_of(workspace, remote).removeprefix("file://")
+    return neighbour_at(workspace, os.path.join(_top(workspace), path), remote.label)
+
+
+def note_visit(workspace: Workspace, remote: Remote) -> None:
+    """Remember at which URL a sync found the remote."""
+    save_note(workspace, *_url_note(workspace, remote))
+
+
+def has_moved(workspace: Workspace, remote: Remote) -> bool:
+    """Whether its URL changed since the last sync, whose bookmarks are then about another place."""
+    name, url = _url_note(workspace, remote)
+    return load_note(workspace, name) not in ("", url)
 
 
 def find_remote(
@@ -88,7 +99,10 @@ def find_remote(
     added = workspace.config.section(SECTION)
     is_typed = bool(wanted)
     if not (wanted := wanted or workspace.config.get("sync.remote")):
-        return _default_remote(workspace, added, adopt_origin=adopt_origin)
+        default = _default_remote(workspace, added, adopt_origin=adopt_origin)
+        if default and default.name not in added:
+            _check_fallback(workspace, default)
+        return default
     if wanted in added:
         return Remote(wanted, checked_url(added[wanted]))
     if wanted == HERE or _section(_git_config(workspace), wanted) or wanted in git_urls(workspace):
@@ -102,6 +116,26 @@ def find_remote(
         f"there is no remote called {wanted!r}",
         hint="`bd dolt remote list` shows the remotes; `bd dolt remote add NAME URL` adds one",
     )
+
+
+def note_choice(workspace: Workspace, default: Remote) -> None:
+    """Remember the default remote, if beadlog's settings chose it and not just git's."""
+    settings = workspace.config.values
+    is_added = f"{SECTION}.{default.name}" in settings
+    is_for_one_call = workspace.config.get("sync.remote") != settings.get("sync.remote")
+    if (is_added or "sync.remote" in settings) and not is_for_one_call:
+        save_note(workspace, CHOICE, without_credentials(default.target))
+
+
+def _check_fallback(workspace: Workspace, fallback: Remote) -> None:
+    """`git clean` and `git reset` undo settings. That must not send private issues to origin."""
+    chosen = load_note(workspace, CHOICE)
+    if chosen not in ("", fallback.target, without_credentials(_url_of(workspace, fallback))):
+        raise Refusal(
+            f"this clone was set to sync with {chosen}, and that setting is gone",
+            hint="`git clean` or `git reset` may have undone it; `bd config set sync.remote R` "
+            f"chooses again, where R is that remote or {fallback.name}",
+        )
 
 
 def checked_url(url: str) -> str:
@@ -158,8 +192,22 @@ def mailbox_of(workspace: Workspace, remote: Remote, key: str | None = None) -> 
 
 
 def git_of(workspace: Workspace) -> Git:
-    folder = workspace.checkout.root if workspace.checkout else workspace.location.start
-    return Git(folder, workspace.environ, _timeout_s(workspace))
+    return Git(_top(workspace), workspace.environ, _timeout_s(workspace))
+
+
+def _top(workspace: Workspace) -> str:
+    return workspace.checkout.root if workspace.checkout else workspace.location.start
+
+
+def _url_of(workspace: Workspace, remote: Remote) -> str:
+    section = _section(_git_config(workspace), remote.target)
+    url = re.search(r"(?im)^\s*url\s*=\s*(.*?)\s*$", section)
+    return url[1] if url else remote.target
+
+
+def _url_note(workspace: Workspace, remote: Remote) -> tuple[str, str]:
+    key = ref_names(workspace).key_for(remote.name)
+    return f"{key}.url", without_credentials(_url_of(workspace, remote))
 
 
 def _default_remote(
