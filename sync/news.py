@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from beadlog.eventstore.event import Event
+from beadlog.eventstore.event import Event, Header
 from beadlog.projections.times import SECOND_US, format_time
 from beadlog.projections.tracker import events as kinds
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.conflicts import CLAIM, of_subject
+from beadlog.projections.tracker.conflicts import CLAIM, Finding, of_subject
 from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.merge import writes
 from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.vocabulary import ORDERING_TYPES, TRACKER
+from beadlog.projections.tracker.vocabulary import CLOSED, ORDERING_TYPES, TRACKER
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.report import Report
 
@@ -33,8 +34,9 @@ def news_of(workspace: Workspace, report: Report) -> list[News]:
     if judged := {event.hash.hex() for event in report.streams["bookbag"].received}:
         entries = workspace.bookbag.conflicts()
         news += (_conflict(e) for e in entries if any(s["event"] in judged for s in e["sides"]))
-    everything = (event for traffic in report.streams.values() for event in traffic.received)
-    return news + list(_of_clocks(everything, workspace.surroundings.clock()))
+    headers = [event.header for traffic in report.streams.values() for event in traffic.received]
+    soon = workspace.surroundings.clock() + CLOCK_TOLERANCE_US
+    return [*news, *_of_fast_clocks(headers, soon), *_of_slow_clocks(headers, soon)]
 
 
 def _of_beads(board: Board, arrived: Sequence[Event]) -> Iterator[News]:
@@ -54,10 +56,12 @@ def _of_beads(board: Board, arrived: Sequence[Event]) -> Iterator[News]:
             holders = board.state.indexes.holders(bead.id)
             for loser in holders[1:]:
                 if bead.uid in (loser, holders[0]):
-                    changed_ids[board[loser].id] = bead.id
-    for new, old in changed_ids.items():
-        yield News("id_changed", new, f"two issues had the id {old}; the later one is now {new}")
-    starts = [bead for bead in beads if bead.uid in linked and bead.edges and not bead.is_deleted]
+                    changed_ids[loser] = bead.id
+    for uid, old in changed_ids.items():
+        later = board[uid]
+        message = f'two issues had the id {old}; the later one, "{later.title}", is now {later.id}'
+        yield News("id_changed", later.id, message)
+    starts = [b for b in beads if b.uid in linked and b.edges and b.is_live and not b.is_deleted]
     for ids in _cycles_from(board, starts):
         path = " → ".join([*ids, ids[0]])
         yield News("cycle", ids[0], f"dependencies now form a cycle: {path}; remove one of them")
@@ -81,11 +85,27 @@ def _of_conflicts(board: Board, subject: bytes, arrived: set[bytes]) -> Iterator
         return
     for finding in of_subject(board, subject):
         if finding.entry["kind"] != CLAIM and any(side.event in arrived for side in finding.sides):
+            yield from _of_ended_claims(board, finding)
             yield _conflict(finding.entry)
 
 
+def _of_ended_claims(board: Board, finding: Finding) -> Iterator[News]:
+    """Whoever claimed here what was closed or deleted there must hear that the work is off."""
+    bead = board.state.record(finding.subject)
+    if not bead or not (bead.is_deleted or (finding.slot == "status" and bead.status == CLOSED)):
+        return
+    issue_id, fate = finding.entry["id"], "deleted" if bead.is_deleted else "closed"
+    ours = {side.event for side in finding.sides if board.view.is_own(TRACKER, side.event)}
+    facts = board.view.facts(board.view.history(TRACKER, bead.uid))
+    moves = [fact.body for fact in facts if fact.hash in ours and "status" in writes(fact)]
+    if moves and isinstance(moves[-1], kinds.Claimed):
+        message = f"{moves[-1].assignee} lost the claim on {issue_id}: it was {fate}"
+        yield News("lost_claim", issue_id, message)
+
+
 def _conflict(entry: dict[str, Any]) -> News:
-    about = entry.get("field") or entry["kind"]
+    kind, field = entry["kind"], entry.get("field", "")
+    about = field if kind == "field" else f"{kind} {field}".strip()
     return News("conflict", entry["id"], f"{entry['id']} ({about}): {entry['summary']}")
 
 
@@ -111,12 +131,28 @@ def _targets(bead: Bead) -> Iterator[bytes]:
     return iter({edge.target: None for edge in bead.edges if edge.type in ORDERING_TYPES})
 
 
-def _of_clocks(arrived: Iterator[Event], now: int) -> Iterator[News]:
+def _of_fast_clocks(arrived: Sequence[Header], soon: int) -> Iterator[News]:
     latest: dict[str, int] = {}
-    for event in arrived:
-        if event.header.time > max(now + CLOCK_TOLERANCE_US, latest.get(event.header.actor, 0)):
-            latest[event.header.actor] = event.header.time
+    for header in arrived:
+        if header.time > max(soon, latest.get(header.actor, 0)):
+            latest[header.actor] = header.time
     for actor, time in latest.items():
         stamp = format_time(min(time, _LAST_DATE_US))
         message = f"events by {actor} are dated up to {stamp}: that clock or this one is wrong"
+        yield News("clock", "", message)
+
+
+def _of_slow_clocks(arrived: Sequence[Header], soon: int) -> Iterator[News]:
+    """An old date may only mean work offline. One before the change that it follows is wrong."""
+    lags: dict[str, int] = {}
+    for header in arrived:
+        lag = header.order - header.time
+        # An order that is still to come was set by a fast clock, which is not this writer's.
+        if header.order <= soon and lag > lags.get(header.actor, CLOCK_TOLERANCE_US):
+            lags[header.actor] = lag
+    for actor, lag in lags.items():
+        message = (
+            f"events by {actor} are dated up to {round(lag / SECOND_US / 60):,} minutes before "
+            "changes that they follow: that clock is slow, or an earlier writer's was fast"
+        )
         yield News("clock", "", message)

@@ -136,6 +136,44 @@ def test_a_clock_that_runs_ahead_is_reported_and_nothing_is_refused(pair):
     assert titles(ben) == ["from tomorrow"]
 
 
+@pytest.mark.parametrize(("offset_s", "blamed"), [(-3600, "ben"), (3600, "ana"), (-60, None)])
+def test_a_slow_clock_is_reported_but_following_a_fast_one_is_not(team, pair, offset_s, blamed):
+    ana, ben = pair
+    clocks = (max(offset_s, 0), min(offset_s, 0))
+    fast, slow = (Surroundings(clock=lambda s=s: int((time.time() + s) * 1e6)) for s in clocks)
+    with ana.open(surroundings=fast) as workspace:
+        bug = workspace.tracker.create("shared")["id"]
+    team.sync()
+    with ben.open(surroundings=slow) as workspace:
+        workspace.tracker.close(bug)
+    ben.run("sync")
+    heard = [item["message"].split()[2] for item in team.clone("cho").json("sync")["news"]]
+    assert heard == ([blamed] if blamed else [])
+
+
+@pytest.mark.parametrize(("ending", "fate"), [("close", "closed"), ("delete", "deleted")])
+def test_a_claimant_hears_that_the_issue_was_ended_elsewhere(team, pair, ending, fate):
+    ana, ben = pair
+    bug = ana.create("wanted")
+    team.sync()
+    ben.run("update", bug, "--claim")
+    ana.run(ending, bug, "--force")
+    ana.run("sync")
+    assert f"ben lost the claim on {bug}: it was {fate}" in ben.run("sync")
+    assert news(ana.json("sync")) == {("conflict", bug)}
+
+
+def test_edges_through_a_closed_issue_are_not_reported_as_a_cycle(team, pair):
+    ana, ben = pair
+    one, two = ana.create("one"), ana.create("two")
+    team.sync()
+    ana.run("dep", "add", one, two)
+    ana.run("close", one, "--force")
+    ben.run("dep", "add", two, one)
+    ana.run("sync")
+    assert ben.json("sync")["news"] == ben.json("conflicts") == []
+
+
 def test_readiness_follows_each_pull(team, pair):
     ana, ben = pair
     blocked, blocker = ana.create("blocked"), ana.create("blocker")
@@ -183,6 +221,30 @@ def test_a_clone_of_a_clone_needs_no_bare_remote(team):
     ana.run("sync")
     assert titles(ana) == titles(ben) == ["from ana", "from ben"]
     assert ben.json("sync")["sent"] == 0
+
+
+def test_a_clone_next_door_is_read_from_and_through_worktrees(team):
+    ana, ben = team.project("ana"), team.project("ben")
+    for clone in (ana, ben):
+        clone.git("commit", "-qm", "start", "--allow-empty")
+        clone.git("worktree", "add", "-q", f"{clone.path}-tree")
+    ana.create("never pushed")
+    Clone(f"{ben.path}-tree").run("dolt", "pull", "--remote", f"{ana.path}-tree")
+    assert titles(ben) == ["never pushed"]
+
+
+def test_checking_out_an_old_export_changes_no_issue(bd):
+    bug = bd.create("done by now")
+    bd.run("export", "-o", ".beads/issues.jsonl")
+    bd.git("add", ".beads")
+    bd.git("commit", "-qm", "while it was open")
+    bd.run("close", bug)
+    bd.run("export", "-o", ".beads/issues.jsonl")
+    bd.git("commit", "-qam", "closed")
+    bd.git("checkout", "-q", "HEAD^")
+    assert bd.show(bug)["status"] == "closed"
+    assert "Imported 0 issues" in "".join(bd.attempt("import")[1:])
+    assert bd.show(bug)["status"] == "closed"
 
 
 @pytest.mark.parametrize("command", ["sync", "bootstrap", "init"])
