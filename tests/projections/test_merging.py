@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from beadlog.projections import Refusal
 from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.times import DAY_US
+from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.service import Tracker
 from beadlog.sync.importing import import_file
 from tests.projections.world import World
@@ -247,6 +248,12 @@ def test_offline_ids_do_not_meet_and_a_merge_changes_none(pair):
     assert re.fullmatch(r"t-p\.\d{6}", away)
     assert (pair.ready(), pair.conflicts()) == ({"t-x", "t-p", "t-q", *tops, home, away}, [])
     assert pair.ana.create("Next", parent="t-p")["id"] == "t-p.2"
+
+
+@pytest.mark.parametrize(("size", "length"), [(21_767, 6), (21_768, 7), (1_000_000, 8)])
+def test_ids_grow_with_the_store(pair, monkeypatch, size, length):
+    monkeypatch.setattr(Board, "size", lambda board: size)
+    assert re.fullmatch(rf"t-[0-9a-z]{{{length}}}", pair.ana.create("One more")["id"])
 
 
 def passed(pair):
