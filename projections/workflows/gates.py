@@ -8,6 +8,7 @@ from itertools import islice
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.durations import parse_duration_ns
+from beadlog.projections.limits import checked_limit
 from beadlog.projections.tracker import records
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.model import Bead
@@ -68,7 +69,7 @@ class Gates:
 
     def entries(self, *, include_closed: bool = False, limit: int = 0) -> list[Issue]:
         def query(board: Board) -> list[Issue]:
-            gates = islice(_gates(board, unclosed=not include_closed), limit or None)
+            gates = islice(_gates(board, unclosed=not include_closed), checked_limit(limit))
             return [records.issue(board, gate) for gate in gates]
 
         return self._tracker.read(query)

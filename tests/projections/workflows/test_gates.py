@@ -225,3 +225,8 @@ def test_discover_takes_no_run_that_lacks_a_number(bd, gh):
     gh.replies("run list", [{"createdAt": "2999-01-01T00:00:00Z", "headBranch": "main"}])
     gate(bd, "gh:run", "")
     assert bd.json("gate", "discover")["matched"] == 0
+
+
+def test_a_limit_past_any_count_lists_every_gate(bd):
+    only = gate(bd, "human", "")
+    assert bd.ids("gate", "list", "-n", "9" * 20) == [only]
