@@ -74,6 +74,8 @@ class Output:
         if os.environ.get("BD_JSON_ENVELOPE") == "1":
             value = {"data": value, **beside}
         if isinstance(value, dict):
+            if isinstance(value.get("schema_version"), str):  # A user's key, as in `kv list`.
+                self.warn("your key schema_version shows in JSON only with BD_JSON_ENVELOPE=1")
             value = dict(sorted({**value, "schema_version": SCHEMA_VERSION}.items()))
         self._has_answered = True
         self._json_text(json.format(_encode(value), indent=2))

@@ -115,6 +115,8 @@ class _Reader:
         elif option is None:
             if name in _CHOICES and value.lower() not in _CHOICES[name]:
                 raise self._invalid(name, value, " or ".join(_CHOICES[name]))
+            if name == "--at" and not value:
+                raise self._invalid(name, value, "a time or an event's hash")
             self._globals[GLOBAL_VALUES[name]] = value
         elif long := next((each for each in option.opts if each.startswith("--")), None):
             self.kept.append(f"{name if name.startswith('--') else long}={value}")

@@ -40,6 +40,8 @@ def command(app: App, ids: tuple[str, ...], named: tuple[str, ...], **flags: Any
     """Show issues in full."""
     at_most_one(**{name: flags[name] for name in ("refs", "children", "thread")})
     at_most_one(as_of=flags["as_of"] or app.flags.get("at"), watch=flags["watch"])
+    if flags["as_of"] == "":
+        raise Refusal("--as-of is empty", hint="give a time or an event's hash")
     if flags["as_of"]:
         app.flags["at"] = flags["as_of"]
     wanted = _wanted_ids(app, [*ids, *named], is_current=flags["current"])
@@ -83,7 +85,8 @@ def _show(app: App, issues: list[Issue], flags: dict[str, Any]) -> None:
         _show_dependents(app, issues, only_children=flags["children"])
         return
     if flags["thread"]:
-        issues = app.tracker.thread(issues[0]["id"])
+        messages = (message for each in issues for message in app.tracker.thread(each["id"]))
+        issues = list({message["id"]: message for message in messages}.values())
     output = app.output
     if output.is_json:
         output.json([_with_brief_edges(each) for each in issues] if flags["brief_deps"] else issues)

@@ -103,6 +103,22 @@ def test_a_line_break_in_a_name_forges_no_line(bd):
         assert ("FORGED" in text, "\nFORGED" in text, "#10;" in text) == (True, False, False), line
 
 
+def test_a_key_that_json_has_no_room_for_is_named(bd):
+    bd.run("kv", "set", "schema_version", "7")
+    assert "BD_JSON_ENVELOPE" in bd.attempt("kv", "list", "--json").err
+    assert bd.json("kv", "list", env={"BD_JSON_ENVELOPE": "1"})["data"] == {"schema_version": "7"}
+
+
+def test_the_threads_of_several_messages_are_all_shown_once(pair):
+    reply = pair.create("Re", "--deps", "replies-to:t-a")
+    assert pair.ids("show", reply, "t-b", "t-a", "--thread") == ["t-a", reply, "t-b"]
+
+
+def test_an_empty_point_in_time_is_not_the_present(pair):
+    assert "--at" in pair.fails("list", "--at", "")
+    assert "--as-of is empty" in pair.fails("show", "t-a", "--as-of", "")
+
+
 def test_an_absurd_title_length_is_no_crash(pair):
     length = {"BD_OUTPUT_TITLE_LENGTH": "9" * 5000}
     assert pair.run("priority", "t-a", "1", env=length) == "✓ Set priority of t-a — A to P1\n"
