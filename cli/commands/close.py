@@ -31,7 +31,8 @@ _REASON_FLAGS = ("-r", "--reason", "--resolution", "-m", "--message", "--comment
 @click.option("--session", envvar="CLAUDE_SESSION_ID", default="", help="The session closing it.")
 def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
     """Close issues. As `bd done ID... REASON`, the last argument is the reason."""
-    fleet.confirm_claims(app, is_claiming=flags["claim_next"])
+    claims_a_step = flags["continue"] and not flags["no_auto"]
+    fleet.confirm_claims(app, is_claiming=flags["claim_next"] or claims_a_step)
     reasons, tracker = _reasons(app, ids, flags), app.tracker
     if (flags["suggest_next"] or flags["continue"]) and len(reasons) > 1:
         flag = "--continue" if flags["continue"] else "--suggest-next"

@@ -142,6 +142,22 @@ def test_claim_next_takes_what_the_close_freed_and_only_after_a_real_close(bd):
     assert bd.ids("ready") == [spare]
 
 
+def test_asking_for_work_does_not_take_the_merge_slot(bd):
+    bd.run("merge-slot", "create")
+    work = bd.create("Work")
+    assert bd.ids("ready", "--claim") == [work]
+
+
+def test_continuing_claims_through_the_remote_where_that_is_the_rule(team):
+    ana, ben = team.clone("ana"), team.clone("ben")
+    epic = ana.create("Epic", "-t", "epic")
+    first, second = (ana.create(title, "--parent", epic) for title in ("First", "Second"))
+    ana.run("config", "set", "claim.confirm", "true")
+    ana.run("close", first, "--continue")
+    ben.run("sync")
+    assert ben.show(second)["assignee"] == "ana"
+
+
 def test_reopening_an_open_issue_is_only_a_note(bd):
     issue = bd.create("Open")
     assert bd.attempt("reopen", issue) == (0, "", f"{issue} is already open\n")

@@ -32,7 +32,7 @@ class Working(Sessions):
 
         def decide(session: Session) -> Issue | None:
             board = session.board
-            bead = next((b for b in readiness.ready(board, free, sort) if _is_writable(b)), None)
+            bead = next((b for b in readiness.ready(board, free, sort) if _is_work(b)), None)
             if bead is None:
                 return None
             session.emit(lifecycle.claim(board, session.actor, bead))
@@ -139,5 +139,6 @@ class Working(Sessions):
         return self.write(decide)
 
 
-def _is_writable(bead: Bead) -> bool:
-    return not bead.is_template and not bead.is_read_only
+def _is_work(bead: Bead) -> bool:
+    """The merge slot is an open P0 task, and to claim it is to hold up every merge."""
+    return not (bead.is_template or bead.is_read_only or "gt:slot" in bead.labels)
