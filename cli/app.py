@@ -24,7 +24,10 @@ if TYPE_CHECKING:
     from beadlog.sync.confirming import ConfirmedTracker
 
 # These bring in what happened elsewhere, which is no occasion for this clone's event hooks.
-_BULK_COMMANDS = ("import", "init", "bootstrap", "sync", "dolt", "bundle", "backup", "doctor")
+_BULK_COMMANDS = (
+    *("import", "init", "bootstrap", "sync", "dolt", "bundle", "backup", "doctor"),
+    *("federation", "repo", "hook", "hooks"),
+)
 _LISTINGS = ("list", "ready", "blocked", "status", "stats", "search", "show")
 
 
@@ -64,19 +67,23 @@ class App:
         here = self.open(self.location)
         if self._may_be_routed(here):
             from beadlog.cli.routing import destination
+            from beadlog.projections.repositories import environ_elsewhere
 
             if there := destination(here, self.command_name, self.arguments):
                 here.close()
                 self.__dict__.pop("confirmed_tracker", None)
-                return self.open(there)
+                return self.open(there, environ_elsewhere(here))
         return here
 
-    def open(self, location: discovery.Location) -> Workspace:
+    def open(
+        self, location: discovery.Location, environ: dict[str, str] | None = None
+    ) -> Workspace:
         """Make this the command's workspace, whatever state it is in."""
         self._workspace = Workspace(
             location,
             actor=self.flags.get("actor"),
             read_only=self.is_read_only,
+            environ=environ,
             surroundings=self.surroundings,
         )
         self._workspace.listeners.append(self._after_write)

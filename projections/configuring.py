@@ -1,6 +1,7 @@
 """Reads and changes config keys wherever they are kept: in the log, in YAML or in git."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from beadlog.projections.tracker.events import CONFIG
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
-from beadlog.projections.workspace import Workspace
+from beadlog.projections.workspace import SERVER_KEY, Workspace
 
 
 class Entry(NamedTuple):
@@ -29,7 +30,7 @@ def get_config(workspace: Workspace, key: str, tracker: Tracker | None = None) -
 
         return ask_git(workspace.location.start, workspace.environ, "config", "--get", key) or ""
     if place != "database":
-        return workspace.config.get(key) or ""
+        return _shown(key, workspace.config.get(key) or "")
     shared = (tracker or workspace.tracker).read(
         lambda board: board.prefix if key == "issue_prefix" else board.setting(key)
     )
@@ -51,7 +52,13 @@ def effective_config(workspace: Workspace) -> list[Entry]:
         entries.append(Entry(key, given, variable_of(key)) if given else entry)
     if role := get_config(workspace, "beads.role"):
         entries.append(Entry("beads.role", role, "git config"))
-    return sorted(entries)
+    return sorted(Entry(key, _shown(key, value), source) for key, value, source in entries)
+
+
+def _shown(key: str, value: str) -> str:
+    """BD_SERVER_URL may hold a password."""
+    secret = r"(://[^:/@]*:)[^/]*(?=@)|([?&]\w*(?:password|secret|_key)=)[^&]*"
+    return re.sub(secret, r"\1\2***", value) if key == SERVER_KEY else value
 
 
 def set_config(workspace: Workspace, changes: Mapping[str, str | None]) -> dict[str, Place]:

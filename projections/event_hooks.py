@@ -7,6 +7,7 @@ from msgspec import json, msgpack
 
 from beadlog.eventstore.errors import Failure
 from beadlog.eventstore.event import Event, Redacted
+from beadlog.eventstore.writer import known_writer
 from beadlog.projections.tracker import events, records
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.shapes import Issue
@@ -22,9 +23,11 @@ def run_event_hooks(workspace: Workspace, written: dict[str, list[Event]]) -> No
     folder = os.path.join(workspace.location.files_dir, "hooks")
     paths = {kind: os.path.join(folder, f"on_{kind}") for kind in KINDS}
     scripts = {kind: path for kind, path in paths.items() if os.access(path, os.X_OK)}
-    changes = [*written.get(TRACKER, ()), *written.get(LOCAL, ())]
+    # Catching up with a server or a remote stores other clones' events, which are no occasion.
+    writer = known_writer(workspace.tracker_store.log_folder)
+    changes = [e for s in (TRACKER, LOCAL) for e in written.get(s, ()) if e.header.writer == writer]
     with suppress(Failure):
-        if scripts and not workspace.config.is_on("no-hooks"):
+        if scripts and changes and not workspace.config.is_on("no-hooks"):
             for kind, issue in workspace.tracker.read(lambda board: _occasions(board, changes)):
                 if kind in scripts:
                     _run(workspace, scripts[kind], kind, issue)

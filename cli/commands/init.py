@@ -46,7 +46,9 @@ class _Init(parsing.Command):
 @click.option("--skip-agents", is_flag=True, help="Add none, which is the default.")
 @click.option("--non-interactive", "--skip-hooks", "--skip-merge-driver", is_flag=True, **_IDLE)
 @click.option("--destroy-token", **_IDLE)
-@click.option("--backend", type=click.Choice(["beadlog", "dolt", "sqlite", "postgres"]), **_IDLE)
+@click.option(
+    "--backend", type=click.Choice(["beadlog", "dolt", "sqlite", "postgres"]), hidden=True
+)
 @click.option("--discard-remote", is_flag=True, hidden=True)
 @click.option(
     "--server", is_flag=True, help="Write through PostgreSQL, at URL or as the flags say."
@@ -69,7 +71,7 @@ def command(app: App, /, url: str, **flags: Any) -> None:
         return
     instructions = _instructions(app, flags)
     chosen = {name: flags[name] for name in ("prefix", "remote", "from_jsonl", "again")}
-    if any(flags[name] for name in _SERVER_FLAGS):
+    if flags["backend"] == "postgres" or any(flags[name] for name in _SERVER_FLAGS):
         database = flags["prefix"] or workspace.default_prefix
         chosen["server"] = given_address(app, url, flags, database)
     elif url:
