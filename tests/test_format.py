@@ -8,12 +8,15 @@ import shutil
 from pathlib import Path
 
 import pytest
+from blake3 import blake3
+from msgspec import msgpack
 from msgspec.structs import fields
 
-from beadlog.eventstore.event import Body, Header
+from beadlog.eventstore.event import Body, Event, Header, Parts, decode_header, digest
 from beadlog.projections.bookbag import events as bookbag_events
 from beadlog.projections.tracker import events as tracker_events
 from tests import reader
+from tests.jsonl_lines import JANUARY, edge, issue, load
 from tests.projections.audit.story import tell
 from tests.projections.world import World
 
@@ -72,6 +75,41 @@ def test_the_reader_refuses_a_changed_or_shortened_segment(old):
             with pytest.raises(ValueError, match="tracker"):
                 reader.read_stream(folder)
         segment.write_bytes(whole)
+
+
+def test_an_import_derives_the_identities_that_the_format_page_gives(bd):
+    def derived(*parts):
+        return blake3("\0".join(parts).encode()).digest()[:16]
+
+    remark, time = {"author": "zoe", "text": "Hi", "created_at": JANUARY}, "1577872800000000"
+    load(bd, issue("t-1", comments=[remark], dependencies=[edge("t-9")]), {"title": "Bare"})
+
+    events = reader.read_stream(bd.beads / "log/tracker").values()
+    bodies = {(event.subject, event.type): msgpack.decode(event.body) for event in events}
+    uid, bare = derived("import", "t-1", time), derived("Bare", "", "None").hex()
+    assert bodies[uid, "bead.created"]["edges"][0]["target"] == derived("absent", "t-9")
+    assert bodies[uid, "comment.added"]["fingerprint"] == derived(uid.hex(), "zoe", time, "Hi", "0")
+    assert (derived("import", bare, "0"), "bead.created") in bodies
+
+
+def test_what_a_later_release_adds_to_a_header_a_body_or_a_text_is_ignored(bd):
+    bd.create("Old", "--id", "t-1")
+    with bd.open() as workspace:
+        store = workspace.tracker_store
+        *_, created = store.events("tracker")
+        old, basis = created.header, created.hash
+        values = {"priority": 0, "mood": "calm"}
+        body = msgpack.encode({"names": ["title", "priority", "mood"], "values": values, "why": 1})
+        text = bytes(range(16)) + msgpack.encode({"title": "New", "subtitle": "Unknown"})
+        slots = [b"", "bead.updated", False, old.subject, [basis], [basis], old.order + 1, old.time]
+        slots += [b"w" * 16, "zoe", True, digest(body), digest(text), False, "a new slot"]
+        header = msgpack.encode(slots)
+        parts = Parts(header, body, text, b"a signature")
+        store.adopt("tracker", [Event(digest(header), decode_header(header), parts)])
+
+    assert bd.show("t-1").items() >= {"title": "New", "priority": 0}.items()
+    assert bd.json("verify")["ok"]
+    assert header in (bd.beads / "log/tracker/received-000001.seg").read_bytes()
 
 
 def test_the_format_page_names_every_stored_type_and_field():

@@ -24,6 +24,7 @@ class Match(Struct, gc=False):
 
 
 def hashed(*parts: object) -> bytes:
+    """Part of the stored format: every release must derive the same from the same record."""
     return digest("\0".join(map(str, parts)).encode())[:UID_BYTES]
 
 
