@@ -26,7 +26,9 @@ Reader = Callable[[Raw], Any]
 
 
 class _BadRecord(Exception):
-    pass
+    def __init__(self, problem: str, hint: str = "") -> None:
+        super().__init__(problem)
+        self.hint = hint
 
 
 def _dropped(raw: Raw) -> None:
@@ -127,17 +129,25 @@ _TEXTS = sorted(TEXTS)
 def parse_records(objects: Iterable[tuple[int, Members]], name: str) -> Contents:
     """Refuses the lot at the first record that cannot be stored, naming its line."""
     contents = Contents()
+    by_uid: dict[bytes, Incoming] = {}
     for number, members in objects:
         try:
-            _add(contents, members)
+            if (record := _add(contents, members)) and record.uid:
+                _refuse_copy(record, by_uid.setdefault(record.uid, record))
         except _BadRecord as error:
             issue_id = _peek(members, "id")
-            raise BadLine(
-                name, number, f"{issue_id}: {error}" if issue_id else str(error)
-            ) from None
+            problem = f"{issue_id}: {error}" if issue_id else str(error)
+            raise BadLine(name, number, problem, error.hint) from None
         except RecursionError:
             raise BadLine(name, number, f"nested over {jsontext.MAX_NESTING} deep") from None
     return contents
+
+
+def _refuse_copy(record: Incoming, first: Incoming) -> None:
+    """A line that was copied to make a new issue would replace the one that it came from."""
+    if record.id != first.id and record.texts["title"] != first.texts["title"]:
+        hint = 'remove "uid" from the line that is a new issue, or else the older of the two lines'
+        raise _BadRecord(f"it has the same uid as {first.id}", hint)
 
 
 def _peek(members: Members, key: str) -> str:
@@ -147,10 +157,11 @@ def _peek(members: Members, key: str) -> str:
         return ""
 
 
-def _add(contents: Contents, members: Members) -> None:
+def _add(contents: Contents, members: Members) -> Incoming | None:
+    """Returns the record if it is an issue."""
     kind = _peek(members, "_type").lower() or "issue"
     if "_schema" in members and "title" not in members:
-        return
+        return None
     if kind == "memory":
         memory = _MEMORY.read(members, Counter())
         if "key" in memory and "value" in memory:
@@ -163,6 +174,8 @@ def _add(contents: Contents, members: Members) -> None:
         contents.tombstones += 1
     else:
         contents.issues.append(_issue(members, contents.unknown_keys))
+        return contents.issues[-1]
+    return None
 
 
 def _issue(members: Members, unknown: Counter[str]) -> Incoming:

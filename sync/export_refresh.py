@@ -19,13 +19,12 @@ from beadlog.projections.workspace import Workspace
 from beadlog.sync.exporting import export_file, is_inside
 
 AT_ONCE_ISSUES = 2000
-_UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "": 1}
 _WAITING, _WRITING, _STAMP = "export-waiting", "export-writing", "export-stamp"
 _REDACTIONS = "export-redactions"
 
 
 def export_path(workspace: Workspace) -> str:
-    setting = workspace.config.get("export.path") or "issues.jsonl"
+    setting = workspace.config.get("export.path") or layout.EXPORT
     path = os.path.realpath(os.path.join(workspace.location.files_dir, setting))
     # config.yaml comes with a clone, so it must not be able to aim a write anywhere it likes.
     project = os.path.realpath(os.path.dirname(workspace.location.files_dir))
@@ -53,13 +52,8 @@ def refresh(workspace: Workspace) -> None:
         import subprocess
 
         _refuse_to_lose(workspace, path)
-        delay = _interval_s(workspace)
-        with suppress(OSError):
-            age = time.time() - os.stat(_cached(workspace, _STAMP)).st_mtime
-            delay = min(delay, max(delay - age, 0))
-        wait = delay if os.path.exists(_cached(workspace, _STAMP)) else 0
         folders = (workspace.beads_dir, workspace.location.files_dir)
-        command = [sys.executable, "-P", "-m", __name__, *folders, str(wait)]
+        command = [sys.executable, "-P", "-m", __name__, *folders, str(_wait_s(workspace))]
         quiet = subprocess.DEVNULL
         subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
@@ -97,14 +91,17 @@ def _refuse_to_lose(workspace: Workspace, path: str) -> None:
         )
 
 
-def _interval_s(workspace: Workspace) -> float:
-    import re
+def _wait_s(workspace: Workspace) -> float:
+    """What is left of the interval since the last export."""
+    from beadlog.projections.durations import parse_duration_ns
 
     setting = workspace.config.get("export.interval") or "60s"
-    part = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|$)"
-    if not re.fullmatch(f"(?:{part})+", setting):
-        raise Refusal(f"invalid export.interval {setting!r}", hint="use a duration such as 60s")
-    return sum(float(number) * _UNITS_S[unit] for number, unit in re.findall(part, setting))
+    interval = parse_duration_ns(setting, "export.interval") / 1e9
+    try:
+        age = time.time() - os.stat(_cached(workspace, _STAMP)).st_mtime
+    except OSError:
+        return 0
+    return min(interval, max(interval - age, 0))
 
 
 def _cached(workspace: Workspace, name: str) -> str:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from beadlog.projections.workspace import Workspace
 
 
+_OWN_FILES = ("metadata.json", "config.yaml", layout.MOVED_OVER)
+
+
 class ExportReport(NamedTuple):
     issues: int
     memories: int
@@ -60,6 +63,9 @@ def export_file(
         return _replace(workspace, os.path.realpath(path), fill)
     except BrokenPipeError:
         raise
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+        problem = f"cannot write {os.fspath(path)}: {error.strerror}"
+        raise Refusal(problem, hint="name a file in a folder that exists") from None
     except OSError as error:
         error.filename = None
         raise StorageFailure(f"write {os.fspath(path)}", error) from None
@@ -100,6 +106,8 @@ def _replace(
     if is_inside(path, os.path.join(workspace.beads_dir, layout.LOG)):
         raise Refusal(f"cannot export into the log's folder: {path}", hint="choose another file")
     disk, (folder, name) = workspace.surroundings.disk, os.path.split(path)
+    if name in _OWN_FILES and folder == os.path.realpath(workspace.location.files_dir):
+        raise Refusal(f"cannot export over the workspace's {name}", hint="choose another file")
     draft = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
         with open(draft, "xb", buffering=1 << 20) as file:

@@ -6,6 +6,7 @@ from typing import IO
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.follower import no_progress
+from beadlog.projections import layout
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.incoming import Contents, ImportReport
 from beadlog.projections.tracker.rules.importing import ImportPlan
@@ -14,12 +15,11 @@ from beadlog.projections.workspace import Workspace
 from beadlog.sync.bd_records import parse_records
 from beadlog.sync.jsonl import read_objects
 
-DEFAULT_FILE = "issues.jsonl"
 _CHUNK_ISSUES = 5000
 
 
 def default_path(workspace: Workspace) -> str:
-    name = workspace.config.get("import.path") or DEFAULT_FILE
+    name = workspace.config.get("import.path") or layout.EXPORT
     return os.path.join(workspace.location.files_dir, name)
 
 

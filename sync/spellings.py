@@ -11,14 +11,13 @@ from msgspec import Raw, json
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections import jsontext
-from beadlog.projections.times import EARLIEST_US, LATEST_US, SECOND_US
+from beadlog.projections.times import EARLIEST_US, LATEST_US, from_datetime, whole_seconds
 from beadlog.projections.tracker import vocabulary
 from beadlog.projections.tracker.rules.values import MAX_NAME_CHARACTERS, MAX_TEXT_BYTES
 
 _decode = json.Decoder(float_hook=str).decode
 _decode_list = json.Decoder(list[Raw] | None).decode
 _decode_object = json.Decoder(dict[str, Raw]).decode
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 _PRIORITIES = {f"{letter}{n}": n for n in range(5) for letter in ("", "p", "P")}
 _SECONDS_END = 10**11
@@ -159,10 +158,10 @@ def time(raw: Raw) -> int | None:
         return None
     try:
         moment = _moment(str(value))
-        since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
+        time_us = from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError, OSError):
         raise ValueError("a time such as 2026-03-01T09:00:00Z") from None
-    return min(max((since.days * 86400 + since.seconds) * SECOND_US, EARLIEST_US), LATEST_US)
+    return min(max(whole_seconds(time_us), EARLIEST_US), LATEST_US)
 
 
 def _moment(spelling: str) -> datetime:

@@ -120,9 +120,20 @@ class Board:
         return [bead for key in keys if (bead := self.state.record(key[-UID_BYTES:]))]
 
     def edges(self, bead: Bead) -> list[tuple[Edge, Bead | None]]:
-        """A bead's edges with their targets: None if absent. Those to deleted beads are hidden."""
-        pairs = ((edge, self.get(edge.target)) for edge in bead.edges)
-        return [(e, target) for e, target in pairs if target or not self.state.record(e.target)]
+        """A bead's edges with their targets: None if absent.
+
+        Hidden are those to deleted beads, and one that knew only an id and has been made again.
+        """
+        pairs = [(edge, self.get(edge.target)) for edge in bead.edges]
+        if all(target for _, target in pairs):
+            return pairs
+        bound = {(target.id, edge.type) for edge, target in pairs if target}
+        return [
+            (edge, target)
+            for edge, target in pairs
+            if target
+            or not ((edge.target_id, edge.type) in bound or self.state.record(edge.target))
+        ]
 
     def incoming(self, bead: Bead) -> Iterator[tuple[str, bytes]]:
         """The type and the dependent's uid of each edge that points at a bead."""

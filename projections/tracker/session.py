@@ -34,6 +34,7 @@ class Session:
         """Returns whether there was anything to emit."""
         if staged := list(changes):
             self.transaction.emit(staged)
+            # A board remembers some answers, so the old one is out of date.
             self.board = Board(self.board.view, self.board.now, self.board.locality)
         return bool(staged)
 

@@ -102,3 +102,11 @@ def test_a_large_store_is_exported_in_the_background_with_its_last_write(bd, mon
     while "Last" not in (bd.beads / "issues.jsonl").read_text() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert (bd.beads / "issues.jsonl").read_text() == bd.run("export")
+
+
+@pytest.mark.parametrize("path", [".", "absent/out.jsonl", ".beads/metadata.json"])
+def test_an_export_to_a_wrong_place_is_refused(bd, path):
+    before = (bd.beads / "metadata.json").read_bytes()
+    error = bd.fails("export", "-o", path)
+    assert error.startswith("Error: cannot ") and "free space" not in error
+    assert (bd.beads / "metadata.json").read_bytes() == before

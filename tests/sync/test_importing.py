@@ -194,3 +194,22 @@ def test_the_usual_file_is_read_unless_standard_input_is_redirected(bd):
     with (bd.beads / "issues.jsonl").open() as file:
         assert "`bd import -`" in bd.start("import", stdin=file).communicate()[1]
     assert bd.json("import")["ids"] == ["t-1"]
+
+
+def test_a_line_copied_with_its_uid_is_refused_rather_than_replace_the_original(bd):
+    original = issue("t-1", uid="ab" * 16)
+    error = bd.fails("import", "-", stdin=jsonl(original, original | {"id": "t-2", "title": "New"}))
+    assert error.startswith("Error: stdin:2: t-2: it has the same uid as t-1\n")
+    assert exported(bd) == {}
+
+    load(bd, original, original | {"id": "t-renamed", "updated_at": FEBRUARY})
+    assert list(exported(bd)) == ["t-renamed"]
+
+
+def test_a_dangling_edge_that_is_added_again_counts_once(bd):
+    load(bd, issue("t-1", dependencies=[edge("t-2")]))
+    bd.create("Late", "--id", "t-2")
+    bd.run("dep", "add", "t-1", "t-2")
+    assert bd.ids("blocked") == ["t-1"] and len(exported(bd)["t-1"]["dependencies"]) == 1
+    bd.run("dep", "remove", "t-1", "t-2")
+    assert "dependencies" not in exported(bd)["t-1"]
