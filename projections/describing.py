@@ -11,7 +11,7 @@ from beadlog.projections.configuring import shared_config
 from beadlog.projections.discovery import NotMovedOver
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.state import FOLD_VERSION
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.workspace import SERVER_KEY, SYNCED_STREAMS, Workspace
 
 _SAMPLE_IDS = 3
 
@@ -67,7 +67,7 @@ def context(workspace: Workspace) -> dict[str, Any]:
         "is_redirected": location.redirected_from is not None,
         "is_worktree": here is not None and here.is_linked,
         "backend": layout.BACKEND,
-        "dolt_mode": "embedded",
+        "dolt_mode": "server" if workspace.config.get(SERVER_KEY) else "embedded",
         "database": layout.LOG,
     }
     return found | {name: str(metadata[name]) for name in ("project_id",) if name in metadata}
