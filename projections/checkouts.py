@@ -62,7 +62,8 @@ def first_line(path: str) -> str | None:
     data = read_file(path) or b""
     encoding = encoding_of(data)
     text = os.fsdecode(data) if encoding == "utf-8" else data.decode(encoding, "replace")
-    lines = (line.strip() for line in text.splitlines())
+    # A crash can leave zeros, which no path may hold.
+    lines = (line.strip() for line in text.replace("\0", "\ufffd").splitlines())
     return next((line for line in lines if line and not line.startswith("#")), None)
 
 

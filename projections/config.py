@@ -14,7 +14,7 @@ from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import digest
 from beadlog.projections import jsontext
-from beadlog.projections.textfiles import decode_text
+from beadlog.projections.textfiles import decode_text, refuse_unfinished_merge
 
 TRUE_WORDS = ("1", "t", "true", "yes", "on")
 _MAX_KEYS = 10_000
@@ -91,13 +91,18 @@ class Config:
 def parse(path: str, data: bytes) -> dict[str, str]:
     import yaml
 
+    text = decode_text(data, path)
+    refuse_unfinished_merge(text, path)
     try:
         # Every scalar stays the text that was written: `prefix: no` is not False.
-        document = yaml.load(decode_text(data, path), yaml.BaseLoader)
+        document = yaml.load(text, yaml.BaseLoader)
         if not isinstance(document, dict | None):
             raise Refusal(f"{path} must hold `key: value` lines", hint="fix or remove the file")
         values = {}
         for key, value in _flattened(document or {}, ""):
+            if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in key + value):
+                message = f"{path}: the key {key[:80]!r} has an escape that is not text"
+                raise Refusal(message, hint="in single quotes, a backslash is just a backslash")
             values[key] = value
             if len(values) > _MAX_KEYS:
                 raise Refusal(f"{path} has over {_MAX_KEYS} keys", hint="remove some")

@@ -50,6 +50,12 @@ def read_text(path: str) -> str:
     return decode_text(within_limit(data, path), path)
 
 
+def refuse_unfinished_merge(text: str, name: str) -> None:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.startswith(("<<<<<<< ", ">>>>>>> ")):
+            raise Refusal(f"{name}:{number}: git conflict marker", hint="finish the merge first")
+
+
 def read_if_present(path: str) -> str:
     return read_text(path) if os.path.exists(path) else ""
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.textfiles import refuse_unfinished_merge
 from beadlog.projections.tracker import records
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.rules import links, values
@@ -48,9 +49,9 @@ class Plan(NamedTuple):
 
 def numbered_lines(text: str, name: str) -> Iterator[tuple[str, str]]:
     """Each line of a file with its place. A merge that was left unfinished is refused."""
-    for number, line in enumerate(text.replace("\r", "\n").split("\n"), 1):
-        if line.startswith(("<<<<<<< ", ">>>>>>> ")):
-            raise Refusal(f"{name}:{number}: git conflict marker", hint="finish the merge first")
+    text = text.replace("\r", "\n")
+    refuse_unfinished_merge(text, name)
+    for number, line in enumerate(text.split("\n"), 1):
         yield f"{name}:{number}", line
 
 

@@ -104,6 +104,11 @@ def test_an_edit_that_would_change_another_key_is_refused(tmp_path):
 def test_broken_yaml_is_named_by_line(bd):
     (bd.beads / "config.yaml").write_text("actor: a\n\tjson: true\n")
     assert "config.yaml:2: invalid YAML" in bd.fails("create", "x")
+    (bd.beads / "config.yaml").write_text("a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> x\n")
+    assert "config.yaml:2: git conflict marker" in bd.fails("create", "x")
+    for escaped in (r'db: "C:\0ld"', r'actor: "\ud800"'):
+        (bd.beads / "config.yaml").write_text(escaped)
+        assert "an escape that is not text" in bd.fails("create", "x")
     (bd.beads / "config.yaml").write_text("")
     assert bd.json("list") == []
 

@@ -60,6 +60,12 @@ def test_a_last_touched_id_that_was_cut_short_names_no_issue(bd):
     assert (bd.beads / "last-touched").read_text() == "t-1\n"
 
 
+def test_a_redirect_that_a_crash_filled_with_zeros_only_warns(bd):
+    (bd.beads / "redirect").write_bytes(bytes(12))
+    result = bd.attempt("count")
+    assert (result.code, result.out, "ignoring" in result.err) == (0, "0\n", True)
+
+
 def test_a_refused_rename_is_a_clear_error_and_loses_nothing(bd, monkeypatch):
     issue, export, config = bd.create("One"), bd.path / "out.jsonl", bd.beads / "config.yaml"
     bd.run("export", "-o", export)
