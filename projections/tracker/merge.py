@@ -11,7 +11,7 @@ from msgspec import Raw
 from beadlog.eventstore.event import Redacted
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections import jsontext
-from beadlog.projections.tracker import events, fold
+from beadlog.projections.tracker import events, fold, imported
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS
 from beadlog.projections.tracker.model import Bead, Conflict, Side
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
@@ -32,25 +32,34 @@ def merge_bead(uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -
             bead.labels = tuple(sorted({*bead.labels, *other.body.labels}))
             known = {(edge.target, edge.type) for edge in bead.edges}
             bead.edges += tuple(e for e in other.body.edges if (e.target, e.type) not in known)
-    notes: list[Fact] = []
-    for fact in facts:
-        if type(fact.body) is events.Noted:
-            notes.append(fact)
-            if newest and not saw(fact.hash, newest.hash) and _is_exported_in(newest, fact):
-                continue
-        fold.apply(bead, fact, saw)
-        if type(fact.body) is events.Updated and "notes" in fact.body.names:
-            # New notes replace only the lines that their writer could have read.
-            for note in notes:
-                if not saw(fact.hash, note.hash) and not _is_exported_in(fact, note):
-                    fold.append_note(bead, fold.text_of(note, "text"))
-    bead.conflicts = find_conflicts(facts, saw) + _work_lost_to_deletion(facts, saw)
+    facts, knew = imported.by_age(facts, newest, saw), imported.through_records(facts, saw)
+    _apply_all(bead, newest, facts, saw, knew)
+    bead.conflicts = find_conflicts(facts, knew) + _work_lost_to_deletion(facts, saw)
     return bead
 
 
-def _is_exported_in(record: Fact, note: Fact) -> bool:
-    """Whether an imported record was exported from a clone that had this note already."""
-    return record.body.is_imported and fold.text_of(note, "text") in fold.text_of(record, "notes")
+def _apply_all(
+    bead: Bead, snapshot: Fact | None, facts: Sequence[Fact], saw: Saw, knew: Saw
+) -> None:
+    """Fold the facts in, so that no line of the notes is lost or given twice."""
+    notes: list[Fact] = []
+    unreplaced: list[Fact] = []
+    last_to_set_notes = snapshot
+    for fact in facts:
+        if type(fact.body) is events.Noted:
+            notes.append(fact)
+            unreplaced.append(fact)
+            if last_to_set_notes and imported.holds(last_to_set_notes, fact, saw):
+                bead.updated_at = max(bead.updated_at, fact.header.time)
+                continue
+        fold.apply(bead, fact, knew)
+        if type(fact.body) is events.Updated and "notes" in fact.body.names:
+            last_to_set_notes = fact
+            # New notes replace only the lines that their writer could have read.
+            for note in unreplaced if fact.body.is_imported else notes:
+                if not knew(fact.hash, note.hash) and not imported.holds(fact, note, saw):
+                    fold.append_note(bead, fold.text_of(note, "text"))
+            unreplaced = [note for note in unreplaced if not saw(fact.hash, note.hash)]
 
 
 def writes(fact: Fact) -> dict[str, Any]:
