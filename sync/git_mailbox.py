@@ -32,6 +32,11 @@ def cursor_of(data: bytes) -> Cursor:
     return msgpack.decode(data, type=Cursor) if data else Cursor()
 
 
+def _is_housekeeping_due(tip: str) -> bool:
+    """Git's own costs a process, so one commit in 64 gives it a turn. The hash is the dice."""
+    return int(tip[:2], 16) % 64 == 0
+
+
 class GitMailbox:
     def __init__(self, remote: GitRemote, key: str, names: RefNames) -> None:
         self.remote = remote
@@ -49,8 +54,7 @@ class GitMailbox:
         folders = (f"{prefix}/{stream}" for prefix in self._prefixes for stream in cursors)
         self._folders = {folder: self._copy_of(folder) for folder in folders}
         tips = [tip for cursor in before.values() for tip in cursor.tips.values()]
-        # Git's own housekeeping costs a process, so it gets a turn only now and then.
-        options = () if any(tip < "04" for tip in tips[:1]) else ("--no-auto-gc",)
+        options = () if tips and _is_housekeeping_due(tips[0]) else ("--no-auto-gc",)
         self.close()
         copies = self.remote.fetch(self._folders, *options, is_first=not tips)
         try:

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from beadlog.sync import git_objects
+from beadlog.sync import git_mailbox, git_objects
 from tests.harness import git
 from tests.sync.remote_tools import MAIN, git_clone, push_some_source, refs, script, titles
 
@@ -165,6 +165,22 @@ def test_the_usual_sync_starts_four_git_processes(team, monkeypatch):
     report = ben.json("sync")
 
     assert (report["received"], report["sent"], len(started)) == (2, 2, 4)
+
+
+def test_syncing_often_piles_up_no_files_or_refs_and_lets_git_pack(team, monkeypatch):
+    monkeypatch.setattr(git_mailbox, "_is_housekeeping_due", lambda tip: True)
+    ana = team.clone("ana")
+    ana.git("config", "gc.autoPackLimit", "1")
+    ana.git("config", "gc.autoDetach", "false")
+    ana.git("config", "fastimport.unpackLimit", "0")
+    left = []
+    for title in "abcd":
+        ana.create(title)
+        ana.run("sync")
+        kept = [*ana.beads.glob("cache/sync/*"), *ana.beads.glob("log/*/*")]
+        left.append((sorted(kept), refs(ana.path), refs(team.remote)))
+    assert left[1] == left[-1]
+    assert len(list(ana.path.glob(".git/objects/pack/*.pack"))) <= 2
 
 
 def test_a_missing_git_is_named(team):
