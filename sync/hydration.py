@@ -51,17 +51,19 @@ def add_repository(workspace: Workspace, source: str) -> None:
     if _is_url(source):
         if re.search("://[^/@]*:[^/]*@", checked_url(source)):
             raise Refusal("the URL holds a password", hint="leave that to git's credential helper")
+    elif path_from(workspace, source) == path_from(workspace, "."):
+        raise Refusal(f"{source!r} is this repository", hint="give the path of another")
     elif not os.path.isfile(_export_of(workspace, source)):
         open_other(workspace, source)
-    if source in (known := additional(workspace)):
+    if _as_configured(workspace, source):
         raise Refusal(f"repository already configured: {source}", hint="`bd repo sync` reads it")
-    _save(workspace, [*known, source])
+    _save(workspace, [*additional(workspace), source])
 
 
-def remove_repository(workspace: Workspace, source: str) -> int:
+def remove_repository(workspace: Workspace, given: str) -> int:
     """Forget a repository and its copies, and say how many those were."""
-    if source not in (known := additional(workspace)):
-        raise Refusal(f"repository not found: {source}", hint="`bd repo list` shows them")
+    if (source := _as_configured(workspace, given)) is None:
+        raise Refusal(f"repository not found: {given}", hint="`bd repo list` shows them")
 
     def delete_copies(session: Session) -> int:
         wisps = (bead for _, bead in session.board.state.wisps.scan() if not bead.is_deleted)
@@ -72,7 +74,7 @@ def remove_repository(workspace: Workspace, source: str) -> int:
     deleted = workspace.tracker.write(delete_copies)
     # With their events gone, adding the repository again brings them back.
     sweep(workspace)
-    _save(workspace, [each for each in known if each != source])
+    _save(workspace, [each for each in additional(workspace) if each != source])
     return deleted
 
 
@@ -90,6 +92,15 @@ def hydrate(workspace: Workspace) -> Hydration:
             issues = []
         counts.append(_store(workspace, source, issues) if issues else 0)
     return Hydration(len(counts) - counts.count(0), counts.count(0), sum(counts))
+
+
+def _as_configured(workspace: Workspace, source: str) -> str | None:
+    """How the config spells a repository, since `../lib` and `../lib/` are one."""
+
+    def place(each: str) -> str:
+        return each if _is_url(each) else path_from(workspace, each)
+
+    return next((each for each in additional(workspace) if place(each) == place(source)), None)
 
 
 def _store(workspace: Workspace, source: str, issues: list[Incoming]) -> int:

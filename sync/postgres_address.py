@@ -124,7 +124,7 @@ def failure(address: Address, error: Exception, verb: str) -> RemoteFailure:
         return RemoteFailure(message, hint=_NOT_POSTGRES, code="not_postgres")
     return RemoteFailure(
         f"cannot {verb} the server {address.url}: {cause}",
-        hint="check that it is running; `bd server leave` goes back to working offline",
+        hint="check that it is running; `bd server leave --force` goes on without it",
         code="server",
     )
 

@@ -134,3 +134,12 @@ def test_a_broken_route_is_named(bd):
 
     assert "routes.jsonl:1 is skipped" in refusal
     assert "is not a path" in refusal
+
+
+def test_a_repository_is_one_however_its_path_is_spelt(bd, lib):
+    bd.run("repo", "add", "../lib")
+
+    assert "already configured" in bd.fails("repo", "add", lib.path)
+    assert "is this repository" in bd.fails("repo", "add", "")
+    bd.run("repo", "remove", "../lib/")
+    assert bd.json("repo", "list")["additional"] == []
