@@ -42,7 +42,7 @@ def race(team, clones, disturb):
         for kill in range(1, KILLS + 1):
             due = kill * BEADS // (KILLS + 3)
             while sum(map(len, claims().values())) < due and any(w.poll() is None for w in workers):
-                time.sleep(0.01)
+                time.sleep(0.05)
             victim = draw.randrange(CLONES)
             workers[victim].kill()
             workers[victim].wait()
