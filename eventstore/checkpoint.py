@@ -165,7 +165,7 @@ class Checkpoint:
 
 def _open(target: str, *, uri: bool) -> sqlite3.Connection:
     return sqlite3.connect(
-        target, _OPEN_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=uri
+        target, timeout=_OPEN_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=uri
     )
 
 
