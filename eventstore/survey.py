@@ -64,7 +64,7 @@ class LogSurvey:
             self._missing(segment - 1, segment - 1)
 
     def _read_frames(self, segment: int, data: bytes, *, is_last: bool) -> None:
-        offset = HEADER_BYTES
+        offset = min(HEADER_BYTES, _next_frame(data, 0))  # The header may have lost bytes.
         while offset < len(data):
             start = offset
             try:

@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture.providers import Constants, HypothesisProvider
 
 from tests.harness import Team
 from tests.postgres import Postgres, find_programs
@@ -14,6 +15,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws literals from whatever modules are loaded, so that its examples would
+# depend on which tests a worker ran before. It has no setting for this, hence the pinned version.
+HypothesisProvider._local_constants = Constants()
 
 GIT_CONFIG = "[user]\nname = alice\nemail = alice@example.com\n[init]\ndefaultBranch = main\n"
 

@@ -4,9 +4,9 @@ Free text is not in these structs. It travels as the event's text, where it can 
 docstring names the keys.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from beadlog.eventstore.event import Body, digest
 from beadlog.eventstore.projection import Vocabulary
@@ -82,7 +82,7 @@ FIELD_NAMES = frozenset(Fields.__struct_fields__)
 class Edge(Struct, frozen=True, omit_defaults=True, gc=False):
     """A dependency, kept with the bead that depends. There is one for each (target, type)."""
 
-    target: bytes
+    target: Annotated[bytes, Meta(min_length=UID_BYTES, max_length=UID_BYTES)]
     type: str
     target_id: str
     """The id that the target had then, which is shown if no bead has that uid."""

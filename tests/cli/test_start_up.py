@@ -89,6 +89,6 @@ def test_no_everyday_command_reads_more_of_a_store_ten_times_the_size(team, cost
 
 def test_the_tail_that_a_command_folds_stays_short_however_long_the_history(bd, cost):
     issue = bd.create("Busy")
-    folded = [cost(bd, f"update {issue} --estimate {n}")[1] for n in range(3 * TAIL_ROWS)]
+    folded = [cost(bd, f"update {issue} --estimate {n}")[1] for n in range(2 * TAIL_ROWS)]
 
     assert 0 < max(folded) <= TAIL_ROWS

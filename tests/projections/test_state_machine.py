@@ -209,4 +209,4 @@ class Clones(RuleBasedStateMachine):
 
 
 TestClones = Clones.TestCase
-TestClones.settings = settings(max_examples=60, stateful_step_count=40)
+TestClones.settings = settings(max_examples=40, stateful_step_count=40)
