@@ -19,6 +19,8 @@ V = TypeVar("V")
 _FIRST_PAGE_ROWS = 16
 _LARGEST_PAGE_ROWS = 4096
 _MOST_FETCHED_ROWS = 20_000
+# Sorting this many keys for each scan costs a command less than importing sortedcontainers.
+_FEW_ROWS = 128
 
 
 class Table(Generic[V]):
@@ -100,6 +102,11 @@ class Table(Generic[V]):
         self._sorted_keys = None
         self._unsorted_keys.clear()
 
+    def _changed_keys(self, low: bytes, stop: bytes | None, limit: int) -> list[bytes]:
+        if self._sorted_keys is None and len(self.changed) <= _FEW_ROWS:
+            return sorted(k for k in self.changed if low <= k and (not stop or k < stop))[:limit]
+        return list(islice(self._in_order().irange(low, stop, (True, False)), limit))
+
     def _in_order(self) -> SortedList[bytes]:
         if self._sorted_keys is None:
             from sortedcontainers import SortedList
@@ -120,7 +127,7 @@ class Table(Generic[V]):
             stop = stored[-1][0] + b"\0"
         newer: list[bytes] = []
         if self.changed:
-            newer = list(islice(self._in_order().irange(low, stop, (True, False)), size))
+            newer = self._changed_keys(low, stop, size)
             if len(newer) == size:
                 stop = newer[-1] + b"\0"
         if newer:

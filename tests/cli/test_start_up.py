@@ -52,6 +52,7 @@ def test_everyday_commands_keep_their_imports_few(team):
         own = {name for name in modules if name.startswith("beadlog.")}
 
         assert not (modules - anyway) & SLOW_TO_IMPORT, command
+        assert "sortedcontainers" not in modules, command
         assert 20 < len(own) <= MOST_OWN_MODULES, command
         assert not [name for name in own if ".sync" in name or ".workflows" in name], command
 

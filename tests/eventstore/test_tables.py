@@ -16,7 +16,7 @@ steps = st.tuples(
     st.sampled_from(["put", "delete", "put many", "delete many", "scan", "save", "reopen"]),
     keys,
     keys,
-    st.integers(0, 90),
+    st.integers(0, 200),
 )
 VALUES = {bytes: lambda n: b"x" * (n % 3), int: lambda n: n, State: lambda n: State(order=n)}
 
@@ -32,7 +32,7 @@ def test_a_table_agrees_with_a_dict(tmp_path_factory, script, value_type, has_ch
     if base:
         base.begin()
     for action, key, start, number in script:
-        # Many rows at once make a scan cross its pages.
+        # Many rows at once make a scan cross its pages, and outgrow a plain sort.
         touched = [key + bytes([n]) for n in range(number)] if "many" in action else [key]
         for each in touched if action.startswith("put") else ():
             model[each] = VALUES[value_type](number)
