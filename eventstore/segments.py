@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.errors import Damage, NewerFormat, StorageFailure
-from beadlog.eventstore.event import HASH_BYTES, Event
+from beadlog.eventstore.event import HASH_BYTES, Event, redaction_target
 from beadlog.eventstore.frames import PREFIX, BadFrame, decode_frames, encode_frame, payload_length
 from beadlog.eventstore.release import FORMAT_VERSION
 
@@ -129,10 +129,15 @@ class Log:
         """
         whole, chain, count = start, start.digest, start.count
         last = max(self.segments(), default=0)
+        # Received text can arrive erased, and is valid only with the redaction that follows it.
+        unexcused: set[bytes | None] = set()
         try:
             for event, offset in self._walk(start, None):
                 chain, count = blake3(chain + event.hash).digest(), count + 1
-                if event.header.ends_transaction:
+                if event.is_erased and not is_acknowledged:
+                    unexcused.add(event.hash)
+                unexcused.discard(redaction_target(event))
+                if event.header.ends_transaction and not unexcused:
                     segment = place_of(event.location)[1]
                     whole = Position(start.first_segment, segment, offset, count, chain, event.hash)
         except Damage as damage:

@@ -355,6 +355,8 @@ class Store(Generic[P]):
         for event in ours:
             if event.header.previous != last or waiting.intersection(event.causes):
                 break
+            if event.is_erased:
+                break  # It must be stored in one append with its redaction.
             last, run[event.hash] = event.hash, event
             waiting.remove(last)
             whole = len(run) if event.header.ends_transaction else whole

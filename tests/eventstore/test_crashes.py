@@ -127,6 +127,37 @@ class Adoption(RollOver):
         super().finish()
 
 
+class AdoptionOfErasedText(RollOver):
+    """The redaction that allows the first event comes last, so no earlier part may count."""
+
+    transactions = ({10, 11, 12, 13},)
+
+    def prepare(self):
+        super().prepare()
+        post(self.open("ben"), 10, memo=SECRET)
+        self.post_and_redact()
+
+    def post_and_redact(self):
+        ben = self.open("ben")
+        for number in (11, 12, 13):
+            post(ben, number)
+        redact(ben, next(event for event in events(ben) if event.parts.text))
+
+    def act(self, disk):
+        self.open(disk=disk).adopt(MAIN, events(self.open("ben")))
+
+
+class AdoptionOfOwnErasedText(AdoptionOfErasedText):
+    """That first event is this clone's own, which only the other has stored."""
+
+    def prepare(self):
+        RollOver.prepare(self)
+        ana, secret = self.open(), [entry(10, memo=SECRET)]
+        _, proposed = ana.propose("ana", lambda transaction: transaction.emit(secret))
+        self.open("ben").adopt(MAIN, [*events(ana), *proposed[MAIN]])
+        self.post_and_redact()
+
+
 class Erasure(LedgerStory):
     before = frozenset({1, 2})
 
@@ -219,6 +250,7 @@ class SalvageWithNoHead(Salvage):
 
 STORIES = [
     *(FirstWrite, Append, RollOver, TwoStreams, Recovery, RecoveryWithNoHead, Adoption),
+    *(AdoptionOfErasedText, AdoptionOfOwnErasedText),
     *(Erasure, Compaction, Salvage, Restore, SalvageWithNoHead),
 ]
 
