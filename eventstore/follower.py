@@ -23,6 +23,7 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 # Every command folds the tail again, so it is kept about as cheap as writing a checkpoint.
 TAIL_ROWS = 96
+TAIL_READS = 400
 CHUNK_EVENTS = 50_000
 # Index rows are written far faster at once and in order, so a rebuild holds this many back.
 ROWS_IN_MEMORY = 3_000_000
@@ -70,6 +71,8 @@ class Follower(Generic[P]):
         self.heads: Heads = dict.fromkeys(self._streams, EMPTY_HEAD)
         self._stamp: bytes | None = None
         self._is_writing = False
+        self._tail_reads = 0
+        """The checkpoint rows that folding the tail read, which can be many for a small change."""
 
     def begin(self) -> None:
         """Pin the checkpoint. Heads are read after this, so that they are never behind it."""
@@ -77,7 +80,7 @@ class Follower(Generic[P]):
         if base is not None and (stamp := base.begin()) != self._stamp:
             self.view.tables.forget()
             self.heads = self._unstamp(stamp)
-            self._stamp = stamp
+            self._stamp, self._tail_reads = stamp, 0
 
     def end(self) -> None:
         if self.checkpoint is not None:
@@ -88,6 +91,7 @@ class Follower(Generic[P]):
             start, end = self.heads[name], heads[name]
             if start == end:
                 continue
+            reads_before = self._rows_read()
             is_replay = start == EMPTY_HEAD or self._forget_if_compacted(name, start, end)
             try:
                 self._fold(name, stream, rewound(end) if is_replay else start, end, may_save)
@@ -97,6 +101,10 @@ class Follower(Generic[P]):
                 # Only a replay can tell a damaged log from a checkpoint of some other log.
                 raise CheckpointBroken(damage) from None
             self.heads[name] = end
+            self._tail_reads += self._rows_read() - reads_before
+
+    def _rows_read(self) -> int:
+        return self.checkpoint.rows_read if self.checkpoint else 0
 
     def _forget_if_compacted(self, name: str, start: Head, end: Head) -> bool:
         """A stream that was rewritten is folded again alone, if its subjects can be listed."""
@@ -109,8 +117,9 @@ class Follower(Generic[P]):
 
     def is_save_due(self) -> bool:
         view = self.view
+        is_costly = view.tables.changed_rows() >= TAIL_ROWS or self._tail_reads >= TAIL_READS
         return view.tables.base is not None and (
-            self._is_writing or view.tables.changed_rows() >= TAIL_ROWS or bool(view.passed_over)
+            self._is_writing or is_costly or bool(view.passed_over)
         )
 
     def save(self) -> bool:
@@ -120,7 +129,7 @@ class Follower(Generic[P]):
         assert self.checkpoint is not None
         stamp = encode((self.view.projection.version, self.heads))
         self.checkpoint.commit(stamp)
-        self._stamp, self._is_writing = stamp, False
+        self._stamp, self._is_writing, self._tail_reads = stamp, False, 0
         return True
 
     def _fold(self, name: str, stream: Stream, start: Head, end: Head, may_save: bool) -> None:

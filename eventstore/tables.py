@@ -30,7 +30,7 @@ class Table(Generic[V]):
         self.name = name
         self.changed: dict[bytes, V | None] = {}
         """Rows that differ from the checkpoint; None marks a deletion."""
-        self.is_wide = issubclass(value_type, Struct)
+        self.is_wide = isinstance(value_type, type) and issubclass(value_type, Struct)
         self._base = base
         self._stored_tables: Container[str] = base.tables if base else ()
         self._value_type = value_type

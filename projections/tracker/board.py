@@ -149,15 +149,15 @@ class Board:
     def parents(self, bead: Bead) -> list[Bead]:
         return [parent for uid in bead.parent_uids if (parent := self.get(uid))]
 
-    def descendants(self, bead: Bead, *, live_only: bool = False) -> list[Bead]:
-        """Children, their children and so on, each once, nearest first."""
-        found, seen = [bead], {bead.uid}
-        for parent in found:
-            for child in self.children(parent):
-                if child.uid not in seen and (child.is_live or not live_only):
-                    seen.add(child.uid)
-                    found.append(child)
-        return found[1:]
+    def descendants(self, bead: Bead, *, live_only: bool = False) -> Iterator[Bead]:
+        """Children, their children and so on, each once, nearest first, read as needed."""
+        parents, seen = [bead.uid], {bead.uid}
+        for parent in parents:
+            for uid in self.state.indexes.dependents(parent, PARENT_CHILD):
+                if uid not in seen and ((child := self[uid]).is_live or not live_only):
+                    seen.add(uid)
+                    parents.append(uid)
+                    yield child
 
     def is_blocked(self, bead: Bead) -> bool:
         return (

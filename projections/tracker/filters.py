@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections import jsontext
 from beadlog.projections.times import whole_seconds
+from beadlog.projections.tracker.indexes import BY_ASSIGNEE, BY_LABEL, BY_TYPE, EVERY_BEAD, facet
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.vocabulary import CLOSED, canonical_type
+
+if TYPE_CHECKING:
+    from beadlog.projections.tracker.board import Board
 
 Test = Callable[[Bead], object]
 
@@ -100,6 +106,21 @@ def tests_of(wanted: Filter, now: int) -> list[Test]:
     ]
     tests = [test for is_given, test in conditions if is_given]
     return tests + _label_matchers(wanted) + ([wanted.where] if wanted.where else [])
+
+
+def narrowest_facet(board: Board, wanted: Filter) -> tuple[bytes, Filter]:
+    """An indexed set that holds every wanted bead, and the conditions that it leaves to test."""
+    if wanted.labels:
+        rarest = min(wanted.labels, key=board.state.indexes.label_count)
+        others = tuple(label for label in wanted.labels if label != rarest)
+        return facet(BY_LABEL, rarest), replace(wanted, labels=others)
+    if len(wanted.labels_any) == 1:
+        return facet(BY_LABEL, wanted.labels_any[0]), replace(wanted, labels_any=())
+    if wanted.assignee:
+        return facet(BY_ASSIGNEE, wanted.assignee), replace(wanted, assignee=None)
+    if (issue_type := canonical_type(wanted.issue_type or "task")) != "task":
+        return facet(BY_TYPE, issue_type), replace(wanted, issue_type=None)
+    return EVERY_BEAD, wanted
 
 
 def _contains(bead: Bead, wanted: Filter) -> bool:

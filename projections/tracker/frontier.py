@@ -11,7 +11,13 @@ from collections.abc import Callable
 from beadlog.eventstore.tables import Tables
 from beadlog.projections import jsontext
 from beadlog.projections.tracker.events import Edge
-from beadlog.projections.tracker.indexes import WAITS_FOR_COUNT, Indexes, time_key
+from beadlog.projections.tracker.indexes import (
+    EVERY_BEAD,
+    WAITS_FOR_COUNT,
+    Indexes,
+    narrow_facets,
+    time_key,
+)
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.vocabulary import (
     BLOCKING_TYPES,
@@ -38,11 +44,13 @@ class Frontier:
         self, tables: Tables, indexes: Indexes, bead: Callable[[bytes], Bead | None]
     ) -> None:
         self.rows = tables.table("frontier", bytes)
-        """Keyed by lane, priority, creation time, id, NUL, uid; or by `SLEEPING`, a time, that."""
+        """Keyed by facet, then by the bead's place."""
+        self.places = tables.table("frontier places", bytes)
+        """By uid: lane, priority, creation time, id, NUL, uid; or `SLEEPING`, a time, that."""
+        self._facets = tables.table("frontier facets", list[bytes])
         self.blocked = tables.table("blocked", bytes)
         self.awaiting_external = tables.table("awaiting external", bytes)
         """Live beads with a blocking edge to another project, which a query has to ask about."""
-        self._places = tables.table("frontier places", bytes)
         self._indexes = indexes
         self._bead = bead
         self._stale: set[bytes] = set()
@@ -82,7 +90,7 @@ class Frontier:
             if is_blocked != (self.blocked.get(uid) is not None):
                 self._set_blocked(uid, is_blocked)
                 stale.update(indexes.dependents(uid, PARENT_CHILD))
-            self._place(uid, None if bead is None or is_blocked else self._key(bead))
+            self._place(uid, None if is_blocked else bead)
             if bead is not None and any(is_external_blocker(edge) for edge in bead.edges):
                 self.awaiting_external.put(uid, b"")
             elif self.awaiting_external.get(uid) is not None:
@@ -149,18 +157,28 @@ class Frontier:
         else:
             self.blocked.delete(uid)
 
-    def _place(self, uid: bytes, key: bytes | None) -> None:
-        old = self._places.get(uid)
-        if old == key:
+    def _place(self, uid: bytes, unblocked: Bead | None) -> None:
+        place = self._key(unblocked) if unblocked else None
+        facets = narrow_facets(unblocked) if unblocked and place else []
+        old_place = self.places.get(uid)
+        old_facets = (old_place and self._facets.get(uid)) or []
+        if (old_place, old_facets) == (place, facets):
             return
-        if old is not None:
-            self.rows.delete(old)
-            self._places.delete(uid)
-            self._indexes.count_steps[LANE_COUNT + old[:1]] -= 1
-        if key is not None:
-            self.rows.put(key, b"")
-            self._places.put(uid, key)
-            self._indexes.count_steps[LANE_COUNT + key[:1]] += 1
+        steps = self._indexes.count_steps
+        if old_place is not None:
+            self.places.delete(uid)
+            if old_facets:
+                self._facets.delete(uid)
+            for facet in (EVERY_BEAD, *old_facets):
+                self.rows.delete(facet + old_place)
+                steps[LANE_COUNT + facet + old_place[:1]] -= 1
+        if place is not None:
+            self.places.put(uid, place)
+            if facets:
+                self._facets.put(uid, facets)
+            for facet in (EVERY_BEAD, *facets):
+                self.rows.put(facet + place, b"")
+                steps[LANE_COUNT + facet + place[:1]] += 1
 
 
 def is_external_blocker(edge: Edge) -> bool:

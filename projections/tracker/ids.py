@@ -40,7 +40,7 @@ def hash_length(board: Board) -> int:
 def top_level_id(board: Board, prefix: str, seed: bytes) -> str:
     """`seed` is the title, description, creator, time and a random nonce."""
     if board.setting("issue_id_mode") == "counter" and prefix == board.prefix:
-        return f"{prefix}-{_highest_number(board, prefix + '-', below=None) + 1}"
+        return f"{prefix}-{board.state.indexes.highest_number(prefix + '-') + 1}"
     length = hash_length(board)
     for attempt in count():
         number = int.from_bytes(digest(seed + b"%d" % attempt))
@@ -54,7 +54,7 @@ def top_level_id(board: Board, prefix: str, seed: bytes) -> str:
 def child_id(board: Board, parent: Bead, writer: bytes, seed: bytes) -> str:
     stem = parent.id + "."
     if parent.home == writer or parent.is_local:
-        number = _highest_number(board, stem, below=FOREIGN_CHILDREN_FROM) + 1
+        number = board.state.indexes.highest_number(stem, below=FOREIGN_CHILDREN_FROM) + 1
         if number < FOREIGN_CHILDREN_FROM:
             return f"{stem}{number}"
     for attempt in count():
@@ -82,15 +82,6 @@ def check_explicit_id(board: Board, issue_id: str, *, force: bool) -> None:
 
 def _is_unused(board: Board, issue_id: str) -> bool:
     return not board.by_id(issue_id) and not board.formerly(issue_id)
-
-
-def _highest_number(board: Board, stem: str, *, below: int | None) -> int:
-    """Among present and former ids, so that no number is used twice."""
-    indexes, start = board.state.indexes, stem.encode()
-    keys = (*indexes.ids.keys(start), *indexes.former_ids.keys(start))
-    rests = (key[len(start) :].partition(b"\0")[0].partition(b".")[0] for key in keys)
-    numbers = (int(rest) for rest in rests if rest.isdigit() and len(rest) < 19)
-    return max((n for n in numbers if below is None or n < below), default=0)
 
 
 def _number(board: Board, key: str, default: float) -> float:

@@ -11,7 +11,8 @@ from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.vocabulary import DEFERRED, PINNED, UNLISTED_TYPES, WAITS_FOR
 
-EVERY_BEAD, BY_LABEL, BY_ASSIGNEE, BY_TYPE = b"*", b"l", b"a", b"t"
+EVERY_BEAD = b"*\0"
+BY_LABEL, BY_ASSIGNEE, BY_TYPE = b"l", b"a", b"t"
 LISTED, UNLISTED = b"v", b"h"
 STATUS_COUNT, PREFIX_COUNT, LABEL_COUNT = b"status\0", b"prefix\0", b"label\0"
 PINNED_COUNT, EPHEMERAL_COUNT, WAITS_FOR_COUNT = b"pinned", b"ephemeral\0", b"waits-for"
@@ -19,6 +20,9 @@ PINNED_COUNT, EPHEMERAL_COUNT, WAITS_FOR_COUNT = b"pinned", b"ephemeral\0", b"wa
 _TIME_BYTES = 8
 _CLAIM_BYTES = 1 + _TIME_BYTES + UID_BYTES
 _HALF = 1 << 63
+_NUMBER_DIGITS = 18
+_NUMBER_LIMIT: int = 10**_NUMBER_DIGITS
+_ids = attrgetter("id", "former_ids")
 _indexed = attrgetter(
     *("status", "assignee", "priority", "labels", "edges", "title", "id", "issue_type"),
     *("external_ref", "created_at", "pinned", "ephemeral", "is_template", "is_local"),
@@ -49,6 +53,21 @@ def shelf(bead: Bead) -> bytes:
     return UNLISTED if is_unlisted else LISTED
 
 
+def facet(kind: bytes, name: str) -> bytes:
+    """The start of the keys of all beads with one label, assignee or type."""
+    return kind + name.encode(errors="replace") + b"\0"
+
+
+def narrow_facets(bead: Bead) -> list[bytes]:
+    """Those that a bead is in, besides `EVERY_BEAD`. Tasks are too many to be worth one."""
+    facets = [facet(BY_LABEL, label) for label in bead.labels]
+    if bead.assignee:
+        facets.append(facet(BY_ASSIGNEE, bead.assignee))
+    if bead.issue_type != "task":
+        facets.append(facet(BY_TYPE, bead.issue_type))
+    return facets
+
+
 class Indexes:
     def __init__(self, tables: Tables) -> None:
         self.ids = tables.table("ids", bytes)
@@ -56,10 +75,12 @@ class Indexes:
         self.aliases = tables.table("aliases", str)
         self.former_ids = tables.table("former ids", bytes)
         """Keyed by id, NUL, uid: the ids of deleted beads, and those given up in a rename."""
+        self.numbers = tables.table("numbers", bytes)
+        """Keyed by stem, NUL, a number (highest first), uid: those in present and former ids."""
         self.incoming = tables.table("incoming", bytes)
         """Keyed by target, type, NUL, dependent."""
         self.listing = tables.table("listing", bytes)
-        """Keyed by facet, NUL, shelf, status, NUL, then the order of `list`. Ends in the uid."""
+        """Keyed by facet, shelf, status, NUL, then the order of `list`. Ends in the uid."""
         self.wakes = tables.table("wakes", bytes)
         """Keyed by time, uid: the lasting beads that are deferred until then, blocked or not."""
         self.counts = tables.table("counts", int)
@@ -70,6 +91,16 @@ class Indexes:
         wants = self.ids.get(issue_id.encode(errors="replace")) or b""
         return [want[-UID_BYTES:] for want in _split(wants)]
 
+    def label_count(self, label: str) -> int:
+        return self.counts.get(LABEL_COUNT + label.encode(errors="replace")) or 0
+
+    def highest_number(self, stem: str, below: int = _NUMBER_LIMIT) -> int:
+        """The highest that has ever followed `stem` in an id, or 0."""
+        prefix = stem.encode() + b"\0"
+        for key, _ in self.numbers.scan(prefix, _descending(below - 1)):
+            return _NUMBER_LIMIT - int.from_bytes(key[len(prefix) : -UID_BYTES])
+        return 0
+
     def dependents(self, uid: bytes, edge_type: str) -> Iterator[bytes]:
         prefix = uid + edge_type.encode() + b"\0"
         return (key[-UID_BYTES:] for key, _ in self.incoming.scan(prefix))
@@ -78,6 +109,8 @@ class Indexes:
         if before and after and _indexed(before) == _indexed(after):
             return
         _swap(self.former_ids, _former_rows(before), _former_rows(after))
+        if not (before and after and _ids(before) == _ids(after)):
+            _swap(self.numbers, _number_rows(before), _number_rows(after))
         old = None if before is None or before.is_deleted else before
         new = None if after is None or after.is_deleted else after
         if old is None or new is None or _want(old) != _want(new) or old.id != new.id:
@@ -160,6 +193,25 @@ def _former_rows(bead: Bead | None) -> dict[bytes, bytes]:
     return {issue_id.encode() + b"\0" + bead.uid: b"" for issue_id in ids}
 
 
+def _number_rows(bead: Bead | None) -> dict[bytes, bytes]:
+    """`bd-7.2` has 7 after the stem `bd-`, and 2 after `bd-7.`."""
+    rows: dict[bytes, bytes] = {}
+    if bead is None:
+        return rows
+    for issue_id in (bead.id, *bead.former_ids):
+        stem = b""
+        for part in issue_id.encode().split(b"."):
+            name, hyphen, digits = part.rpartition(b"-")
+            if digits.isdigit() and len(digits) <= _NUMBER_DIGITS:
+                rows[stem + name + hyphen + b"\0" + _descending(int(digits)) + bead.uid] = b""
+            stem += part + b"."
+    return rows
+
+
+def _descending(number: int) -> bytes:
+    return (_NUMBER_LIMIT - number).to_bytes(8)
+
+
 def _incoming_rows(bead: Bead | None) -> dict[bytes, bytes]:
     if bead is None or not bead.edges:
         return {}
@@ -173,7 +225,7 @@ def _wake_rows(bead: Bead | None) -> dict[bytes, bytes]:
 
 
 def _listing_rows(bead: Bead) -> dict[bytes, bytes]:
-    place = b"\0%b%b\0%c%b%b\0%b" % (
+    place = b"%b%b\0%c%b%b\0%b" % (
         shelf(bead),
         bead.status.encode(),
         bead.priority,
@@ -184,10 +236,6 @@ def _listing_rows(bead: Bead) -> dict[bytes, bytes]:
     # What `search` looks in is here, so that it loads only the beads that match.
     searched = f"{bead.id}\0{bead.title}\0{bead.external_ref}".casefold().encode()
     rows = {EVERY_BEAD + place: searched}
-    if bead.assignee:
-        rows[BY_ASSIGNEE + bead.assignee.encode() + place] = b""
-    if bead.issue_type != "task":
-        rows[BY_TYPE + bead.issue_type.encode() + place] = b""
-    for label in bead.labels:
-        rows[BY_LABEL + label.encode() + place] = b""
+    for each in narrow_facets(bead):
+        rows[each + place] = b""
     return rows

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from heapq import merge
+from itertools import takewhile
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker import indexes
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
-from beadlog.projections.tracker.filters import Filter, Test, tests_of
+from beadlog.projections.tracker.filters import Filter, Test, narrowest_facet, tests_of
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.vocabulary import (
     CLOSED,
     DEFERRED,
+    INFRA_TYPES,
     OPEN,
     PINNED,
     STATUS_CATEGORIES,
@@ -84,7 +86,7 @@ def check_filter(board: Board, wanted: Filter) -> None:
         *UNLISTED_TYPES,
         "merge-request",
     ):
-        facet = indexes.BY_TYPE + name.encode(errors="replace") + b"\0"
+        facet = indexes.facet(indexes.BY_TYPE, name)
         if not any(board.state.indexes.listing.keys(facet)):
             raise Refusal(f"invalid issue type: {name}", hint=f"use one of: {', '.join(types)}")
 
@@ -123,23 +125,19 @@ def _default_hiding(board: Board, wanted: Filter) -> list[Test]:
 
 
 def _from_index(board: Board, wanted: Filter) -> Iterator[Bead]:
-    issue_type = canonical_type(wanted.issue_type or "task")
-    facet, name = indexes.EVERY_BEAD, ""
-    if wanted.labels:
-        facet, name = indexes.BY_LABEL, wanted.labels[0]
-    elif wanted.assignee:
-        facet, name = indexes.BY_ASSIGNEE, wanted.assignee
-    elif issue_type != "task":
-        facet, name = indexes.BY_TYPE, issue_type
+    facet, _ = narrowest_facet(board, wanted)
     query = (wanted.search or "").casefold().encode(errors="replace")
     # A suffixed id is not in the index, so a search cannot rely on it while one exists.
     if facet != indexes.EVERY_BEAD or (query and any(board.state.indexes.aliases.keys())):
         query = b""
     first = bytes([min(max(wanted.priority or wanted.priority_min or 0, 0), 4)])
+    last = next(p for p in (wanted.priority, wanted.priority_max, 4) if p is not None)
 
     def run(section: bytes) -> Iterator[bytes]:
-        prefix = facet + name.encode(errors="replace") + b"\0" + section + b"\0"
+        prefix = facet + section + b"\0"
         rows = board.state.indexes.listing.scan(prefix, first)
+        if last < 4:
+            rows = takewhile(lambda row: row[0][len(prefix)] <= last, rows)
         return (key[len(prefix) :] for key, searched in rows if query in searched)
 
     return (board[place[-UID_BYTES:]] for place in merge(*map(run, _sections(board, wanted))))
@@ -147,14 +145,14 @@ def _from_index(board: Board, wanted: Filter) -> Iterator[Bead]:
 
 def _sections(board: Board, wanted: Filter) -> Iterator[bytes]:
     """The shelves and statuses in which a wanted bead can lie."""
-    hidden = _hidden_statuses(board, wanted)
+    hidden, infra = _hidden_statuses(board, wanted), board.infra_types()
     wants_unlisted = (
         wanted.include_templates
         or wanted.include_gates
         or wanted.include_infra
         or wanted.include_ephemeral
-        or wanted.issue_type
-        or board.infra_types() < UNLISTED_TYPES - {"gate"}
+        or canonical_type(wanted.issue_type or "") in UNLISTED_TYPES | infra
+        or not infra >= INFRA_TYPES
     )
     for section in board.counts(indexes.STATUS_COUNT):
         status = section[1:].decode()

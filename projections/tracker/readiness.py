@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from heapq import merge
 from itertools import chain, takewhile
 
@@ -11,7 +12,7 @@ from beadlog.projections.times import HOUR_US
 from beadlog.projections.tracker import frontier
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
-from beadlog.projections.tracker.filters import Filter, tests_of
+from beadlog.projections.tracker.filters import Filter, narrowest_facet, tests_of
 from beadlog.projections.tracker.indexes import time_key
 from beadlog.projections.tracker.model import Bead
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, WAITS_FOR
@@ -29,21 +30,32 @@ def ready(board: Board, wanted: Filter, sort: str = "priority") -> Iterator[Bead
     tests.append(lambda bead: board.category(bead.status) == "active")
     if wanted.no_parent:
         tests.append(lambda bead: not board.parents(bead))
-    uids = (place[-UID_BYTES:] for place in _places(board, wanted, sort))
-    if wanted.parent:
-        under = {bead.uid for bead in board.descendants(board.find(wanted.parent))}
-        uids = (uid for uid in uids if uid in under)
+    uids = (place[-UID_BYTES:] for place in _in_order(board, wanted, sort))
     beads = (board[uid] for uid in uids if uid not in board.externally_blocked)
     return (bead for bead in beads if all(test(bead) for test in tests))
 
 
-def ready_count(board: Board) -> int:
-    """How many beads a plain `ready` gives, without reading the ordinary ones."""
-    lanes = board.counts(frontier.LANE_COUNT)
-    if board.externally_blocked or any(lane & frontier.CUSTOM_STATUS for lane in _lanes(board)):
-        return sum(1 for _ in ready(board, Filter()))
-    awake = [key for key in _woken(board, include_deferred=False) if key[0] <= frontier.ASSIGNED]
-    return len(awake) + sum(lanes.get(bytes([lane]), 0) for lane in (0, frontier.ASSIGNED))
+def ready_count(board: Board, wanted: Filter | None = None) -> int:
+    """How many beads `ready` gives. If one facet is all that is asked, counters say."""
+    wanted = wanted or Filter()
+    facet, rest = narrowest_facet(board, wanted)
+    if rest != Filter():
+        return sum(1 for _ in ready(board, wanted))
+    rows, places = board.state.frontier.rows, board.state.frontier.places
+    lanes = _lanes(board, wanted)
+    counted = [lane for lane in lanes if not lane & frontier.CUSTOM_STATUS]
+    sizes = board.counts(frontier.LANE_COUNT + facet)
+    total = sum(sizes.get(bytes([lane]), 0) for lane in counted)
+    for uid in board.externally_blocked:
+        if (place := places.get(uid)) and place[0] in counted:
+            total -= rows.get(facet + place) is not None
+    # The counters cannot know the time, nor which custom statuses the config makes active.
+    custom = (rows.keys(facet + bytes([lane])) for lane in lanes if lane not in counted)
+    woken = (place for place in _woken(board, wanted, facet) if place[0] in lanes)
+    for place in chain(woken, *custom):
+        if (uid := place[-UID_BYTES:]) not in board.externally_blocked:
+            total += place[0] in counted or board.category(board[uid].status) == "active"
+    return total
 
 
 def blocked(board: Board, wanted: Filter) -> list[Bead]:
@@ -76,8 +88,7 @@ def freed_by(board: Board, closed: Bead) -> list[Bead]:
     return [bead for uid in uids if (bead := board[uid]).is_live and not board.is_blocked(bead)]
 
 
-def _lanes(board: Board, wanted: Filter | None = None) -> list[int]:
-    wanted = wanted or Filter()
+def _lanes(board: Board, wanted: Filter) -> list[int]:
     allowed = (
         frontier.ASSIGNED * (not wanted.no_assignee)
         | frontier.EPHEMERAL * wanted.include_ephemeral
@@ -88,26 +99,47 @@ def _lanes(board: Board, wanted: Filter | None = None) -> list[int]:
     return [lane for lane in range(16) if not lane & ~allowed and lane & required == required]
 
 
-def _woken(board: Board, *, include_deferred: bool) -> list[bytes]:
-    keys = board.state.frontier.rows.keys(frontier.SLEEPING)
-    if not include_deferred:
-        limit = frontier.SLEEPING + time_key(board.now + 1)
-        keys = takewhile(lambda key: key < limit, keys)
-    return sorted(key[_SLEEP_BYTES:] for key in keys)
+def _is_awake(board: Board, wanted: Filter, place: bytes) -> bool:
+    limit = frontier.SLEEPING + time_key(board.now + 1)
+    return wanted.include_deferred or place < limit
 
 
-def _places(board: Board, wanted: Filter, sort: str) -> Iterator[bytes]:
-    """The tail of each frontier key (creation time, id, uid), in the order asked for."""
-    lanes = _lanes(board, wanted)
-    woken = [k for k in _woken(board, include_deferred=wanted.include_deferred) if k[0] in lanes]
-    filled = [lane[0] for lane in board.counts(frontier.LANE_COUNT) if lane[0] in lanes]
+def _woken(board: Board, wanted: Filter, facet: bytes) -> Iterator[bytes]:
+    places = (
+        key[len(facet) :] for key in board.state.frontier.rows.keys(facet + frontier.SLEEPING)
+    )
+    return map(_without_sleep, takewhile(partial(_is_awake, board, wanted), places))
+
+
+def _under_parent(board: Board, wanted: Filter, parent: str) -> Iterator[bytes]:
+    for bead in board.descendants(board.find(parent)):
+        place = board.state.frontier.places.get(bead.uid)
+        if place and _is_awake(board, wanted, place):
+            yield _without_sleep(place)
+
+
+def _without_sleep(place: bytes) -> bytes:
+    return place[_SLEEP_BYTES:] if place.startswith(frontier.SLEEPING) else place
+
+
+def _in_order(board: Board, wanted: Filter, sort: str) -> Iterator[bytes]:
+    """The tail of each place (creation time, id, uid), in the order asked for."""
+    lanes, (facet, _) = _lanes(board, wanted), narrowest_facet(board, wanted)
+    if wanted.parent:
+        loose, filled = _under_parent(board, wanted, wanted.parent), []
+    else:
+        sizes = board.counts(frontier.LANE_COUNT + facet)
+        loose, filled = _woken(board, wanted, facet), [n for n in lanes if bytes([n]) in sizes]
+    unsorted = [place for place in loose if place[0] in lanes]
     priorities = [p for p in range(5) if wanted.priority in (None, p)]
 
     def oldest_first(priority: int, start: bytes = b"") -> Iterator[bytes]:
-        rows = board.state.frontier.rows
-        runs = [(key[2:] for key, _ in rows.scan(bytes([n, priority]), start)) for n in filled]
-        awake = sorted(key[2:] for key in woken if key[1] == priority and key[2:] >= start)
-        return merge(awake, *runs)
+        scans = (
+            board.state.frontier.rows.scan(facet + bytes([n, priority]), start) for n in filled
+        )
+        runs = [(key[len(facet) + 2 :] for key, _ in scan) for scan in scans]
+        others = sorted(key[2:] for key in unsorted if key[1] == priority and key[2:] >= start)
+        return merge(others, *runs)
 
     if sort == "priority":
         return chain.from_iterable(map(oldest_first, priorities))

@@ -16,7 +16,7 @@ from beadlog.projections.tracker.indexes import Indexes
 from beadlog.projections.tracker.model import Bead, Conflict, Lease, Setting
 from beadlog.projections.tracker.vocabulary import LOCAL
 
-FOLD_VERSION = 1
+FOLD_VERSION = 2
 _SETTINGS = (events.CONFIG, events.KEY_VALUE, events.MEMORY)
 
 

@@ -50,7 +50,7 @@ def summary(board: Board, assignee: str | None, *, thorough: bool) -> dict[str, 
         beads = list(_counted(board, wanted))
         statuses = Counter(bead.status for bead in beads)
         blocked = sum(board.is_blocked(bead) for bead in beads)
-        ready = sum(1 for _ in readiness.ready(board, wanted))
+        ready = readiness.ready_count(board, wanted)
         pinned = sum(bead.pinned or bead.status == PINNED for bead in beads)
     else:
         statuses, blocked = _by_status(board), _blocked_count(board)

@@ -142,7 +142,7 @@ def advance(session: Session, closed: Bead, *, claim: bool) -> Advance | None:
 
 
 def last_activity(board: Board, root: Bead) -> Activity:
-    steps = board.descendants(root)
+    steps = list(board.descendants(root))
     latest = max(steps, key=lambda step: step.updated_at, default=root)
     found: Activity = {
         "molecule_id": root.id,

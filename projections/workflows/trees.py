@@ -1,6 +1,6 @@
 """A molecule as a tree of beads, and the order among them."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -28,7 +28,7 @@ def is_proto(bead: Bead) -> bool:
     return TEMPLATE in bead.labels
 
 
-def in_order(beads: Collection[Bead]) -> list[Bead]:
+def in_order(beads: Iterable[Bead]) -> list[Bead]:
     """Oldest first, which for poured steps is the order of their formula."""
     return sorted(beads, key=lambda bead: (bead.created_at, bead.id))
 

@@ -199,7 +199,7 @@ class Wisps:
 
 def _ephemeral(board: Board) -> list[Bead]:
     """Read from the index's shelf of unlisted beads, so that no ordinary one is loaded."""
-    keys = board.state.indexes.listing.keys(EVERY_BEAD + b"\0" + UNLISTED)
+    keys = board.state.indexes.listing.keys(EVERY_BEAD + UNLISTED)
     return [bead for key in keys if (bead := board[key[-UID_BYTES:]]).ephemeral]
 
 

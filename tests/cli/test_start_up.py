@@ -9,6 +9,7 @@ from beadlog.eventstore.follower import TAIL_ROWS
 from beadlog.projections import Workspace
 from benchmarks.generator import issue_id, write_export
 from benchmarks.timing import FLOOR
+from tests.jsonl_lines import edge, issue, load
 
 COMMANDS = [
     *("ready -n 10", f"show {issue_id(70)}", "create New", "list -n 50", "ready --claim"),
@@ -66,9 +67,9 @@ def cost(monkeypatch):
         stores.append(open_store(*arguments))
         return stores[-1]
 
-    def measure(project, command):
+    def measure(project, command, *, is_json=True):
         stores.clear()
-        project.run(*command.split(), "--json")
+        project.run(*command.split(), *["--json"] * is_json)
         followers = [store.follower for store in stores]
         return sum(f.checkpoint.rows_read for f in followers), sum(
             f.events_folded for f in followers
@@ -89,7 +90,74 @@ def test_no_everyday_command_reads_more_of_a_store_ten_times_the_size(team, cost
 
 
 def test_the_tail_that_a_command_folds_stays_short_however_long_the_history(bd, cost):
-    issue = bd.create("Busy")
-    folded = [cost(bd, f"update {issue} --estimate {n}")[1] for n in range(2 * TAIL_ROWS)]
+    busy = bd.create("Busy")
+    folded = [cost(bd, f"update {busy} --estimate {n}")[1] for n in range(2 * TAIL_ROWS)]
 
     assert 0 < max(folded) <= TAIL_ROWS
+
+
+def many(count, stem="t-n", **fields):
+    return [issue(f"{stem}{number + 1}", **fields) for number in range(count)]
+
+
+def children(count, root_type, **fields):
+    under = [edge("t-root", "parent-child")]
+    return [
+        issue("t-root", issue_type=root_type),
+        *many(count, "t-root.", dependencies=under, **fields),
+    ]
+
+
+RARE = issue("t-rare", priority=3, issue_type="bug", assignee="agent", labels=["common", "rare"])
+SHAPES = {
+    "few beads match": (
+        lambda count: [*many(count, labels=["common"], assignee="other"), RARE],
+        [],
+        [
+            *(f"ready -n 10 {flag}" for flag in ("-l rare", "-a agent", "-t bug", "-l common")),
+            *("ready --claim -l rare", "list -l common -l rare", "list -p 1"),
+        ],
+    ),
+    "one bead waits for another project": (
+        lambda count: [*many(count), issue("t-x", dependencies=[edge("external:lib:parser")])],
+        [],
+        ["status", "ready -n 10"],
+    ),
+    "one bead has a custom status": (
+        many,
+        ["config set status.custom review:active", "update t-n1 --status review"],
+        ["status", "ready -n 10"],
+    ),
+    "a large molecule": (
+        lambda count: children(count, "molecule"),
+        [],
+        ["close t-root.1", "create Step --parent t-root"],
+    ),
+    "a small epic among many": (
+        lambda count: [*many(count), *children(3, "epic")],
+        [],
+        ["ready --parent t-root"],
+    ),
+    "counted ids": (
+        lambda count: many(count, "t-"),
+        ["config set issue_id_mode counter"],
+        ["create New"],
+    ),
+    "wisps": (lambda count: many(count, ephemeral=True), [], ["list -t task"]),
+    "a small change that was costly to fold": (
+        lambda count: [*many(2, "t-b"), *many(count, dependencies=[edge("t-b1"), edge("t-b2")])],
+        ["close t-b1", "show t-n1"],
+        ["show t-n1"],
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_no_command_reads_every_bead_of_a_lopsided_store(bd, cost, shape):
+    records, preparation, commands = SHAPES[shape]
+    load(bd, *records(600))
+    for command in preparation:
+        bd.run(*command.split())
+
+    for command in commands:
+        assert 0 < cost(bd, command, is_json=False)[0] < 300, command

@@ -113,9 +113,7 @@ class Reading(Sessions):
         """How many issues `ready` would give without a limit."""
         from beadlog.projections.tracker import readiness
 
-        if _given(wanted) == _given(None):
-            return self.read(readiness.ready_count)
-        return self.read(lambda board: sum(1 for _ in readiness.ready(board, _given(wanted))))
+        return self.read(lambda board: readiness.ready_count(board, _given(wanted)))
 
     def blocked(self, wanted: Filter | None = None) -> builtins.list[Issue]:
         """Issues that dependencies hold back, each with `blocked_by`."""
