@@ -21,11 +21,21 @@ class Sizes:
     syncs: int = 5_000
     writes: int = 1_000
     claims: int = 200
-    rounds: int = 31
+    rounds: int = 61
+    long_rounds: int = 3
+    """For work that takes seconds."""
 
 
 QUICK = Sizes(
-    medium=2_000, large=4_000, huge=8_000, writers=100, syncs=20, writes=20, claims=8, rounds=3
+    medium=2_000,
+    large=4_000,
+    huge=8_000,
+    writers=100,
+    syncs=20,
+    writes=20,
+    claims=8,
+    rounds=3,
+    long_rounds=1,
 )
 
 
@@ -78,11 +88,10 @@ class Bench:
                 self.imports[beads] = taken
         return project
 
-    def edited(self, beads: int, how: str, amount: int) -> Path:
-        """A store of that size, after the job `churn` or `crowd`."""
-        project = self.folder / f"beads-{beads}-{how}-{amount}"
+    def churned(self, beads: int, edits: int) -> Path:
+        project = self.folder / f"beads-{beads}-churn-{edits}"
         if not project.exists():
-            job(how, self.store(beads, project.name), beads, amount)
+            job("churn", self.store(beads, project.name), beads, edits)
         return project
 
     def long_synced(self) -> tuple[Path, Path]:
@@ -101,18 +110,37 @@ class Bench:
         sizes = self.sizes
         self.export(sizes.huge)
         self.long_synced()
-        self.edited(sizes.small, "churn", sizes.huge)
-        self.edited(sizes.medium, "churn", sizes.large * 4)
+        self.churned(sizes.small, sizes.huge)
+        self.churned(sizes.medium, sizes.large * 4)
 
     def probes(self, project: Path, count: int, bd: str = BD) -> list[str]:
         """New open beads, for commands that can be timed only once on each."""
         ids = [f"{PREFIX}-probe{os.urandom(5).hex()}" for _ in range(count)]
-        stamps = dict.fromkeys(("created_at", "updated_at"), "2026-10-01T00:00:00Z")
-        fields = {"title": "Probe", "status": "open", "priority": 4, "issue_type": "task", **stamps}
-        path = self.folder / "probes.jsonl"
-        path.write_text("".join(json.dumps({"id": each, **fields}) + "\n" for each in ids))
-        run([bd, "import", path], project)
+        self._add(project, [{"id": each} for each in ids], bd)
         return ids
+
+    def epic(self, project: Path, children: int) -> str:
+        """A new epic, in which every second child waits for the one before it."""
+        root = f"{PREFIX}-epic{os.urandom(5).hex()}"
+        records: list[dict[str, Any]] = [{"id": root, "issue_type": "epic"}]
+        for number in range(children):
+            targets = {root: "parent-child"} | ({records[-1]["id"]: "blocks"} if number % 2 else {})
+            edges = [{"depends_on_id": target, "type": kind} for target, kind in targets.items()]
+            records.append({"id": f"{root}.{number + 1}", "dependencies": edges})
+        self._add(project, records, BD)
+        return root
+
+    def _add(self, project: Path, records: list[dict[str, Any]], bd: str) -> None:
+        stamps = dict.fromkeys(("created_at", "updated_at"), "2026-10-01T00:00:00Z")
+        usual = {"title": "Probe", "status": "open", "priority": 4, "issue_type": "task", **stamps}
+        path = self.folder / "probes.jsonl"
+        path.write_text("".join(json.dumps(usual | record) + "\n" for record in records))
+        run([bd, "import", path], project)
+
+
+def new_name(kind: str) -> str:
+    """For a folder that a later run with `--keep` must not reuse."""
+    return f"{kind}-{os.urandom(4).hex()}"
 
 
 def against(ratio: float, limit: float) -> str:

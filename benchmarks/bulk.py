@@ -1,10 +1,10 @@
 """Work on a whole store: import, rebuild and verify."""
 
-import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.bench import Bench, against
+from benchmarks.bench import Bench, against, new_name
 from benchmarks.timing import BD, Sample, interleaved, run
 
 
@@ -29,17 +29,19 @@ def importing(bench: Bench) -> None:
             )
     if bench.peer:
         export = bench.export(sizes.medium)
-        ours, theirs = (
-            run([bd, "import", export], bench.project(f"import-{os.urandom(4).hex()}", bd)).seconds
-            for bd in (BD, bench.peer)
-        )
+
+        def importer(bd: str) -> Callable[[int], Sample]:
+            return lambda turn: run([bd, "import", export], bench.project(new_name("import"), bd))
+
+        rivals = {"ours": importer(BD), "peer": importer(bench.peer)}
+        ours, theirs = (s.seconds for s in interleaved(rivals, sizes.long_rounds).values())
         bench.heading(f"Import of {sizes.medium:,} beads", "s", "Peer's s", "Ratio (target 0.1)")
         bench.row(f"{ours:.1f}", f"{theirs:.1f}", against(ours / theirs, 0.1))
 
 
 def rebuilding(bench: Bench) -> None:
     sizes = bench.sizes
-    churned = bench.edited(sizes.medium, "churn", sizes.large * 4)
+    churned = bench.churned(sizes.medium, sizes.large * 4)
     stores = {
         f"{sizes.large:,} imported beads": bench.store(sizes.large),
         f"{sizes.medium:,} beads and {sizes.large * 4:,} edits": churned,
@@ -61,7 +63,7 @@ def _whole_store_seconds(bench: Bench, project: Path) -> list[float]:
         "rebuild": lambda turn: _rebuild(project),
         "verify": lambda turn: run([BD, "verify"], project),
     }
-    return [sample.seconds for sample in interleaved(rivals, 1).values()]
+    return [sample.seconds for sample in interleaved(rivals, bench.sizes.long_rounds).values()]
 
 
 def _rebuild(project: Path) -> Sample:

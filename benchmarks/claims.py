@@ -1,9 +1,8 @@
 """Exclusive claims a second, through a bare git remote and through PostgreSQL, on loopback."""
 
-import os
 from contextlib import ExitStack
 
-from benchmarks.bench import Bench
+from benchmarks.bench import Bench, new_name
 from benchmarks.timing import BD, run
 from tests.postgres import Postgres, find_programs
 
@@ -21,7 +20,7 @@ def claiming(bench: Bench) -> None:
 
 
 def _race(bench: Bench, clients: int, server_url: str | None) -> tuple[str, str]:
-    name = f"claims-{os.urandom(4).hex()}"
+    name = new_name("claims")
     clones = [bench.project(f"{name}-{number}") for number in range(clients)]
     bench.share(f"{name}.git", *clones)
     bench.probes(clones[0], bench.sizes.claims)

@@ -29,6 +29,7 @@ from beadlog.eventstore.store import Surroundings
 from beadlog.projections import Workspace
 from beadlog.projections.times import DAY_US
 from beadlog.projections.tracker import events
+from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.session import Session
 from beadlog.sync.confirming import confirmed
 from beadlog.sync.exchange import sync
@@ -83,6 +84,19 @@ def crowd(folder: str, beads: str, writers: str) -> None:
             )
             made.append(seal(header, body, b""))
         store.adopt("tracker", made)
+
+
+def submit_some(folder: str) -> None:
+    """Give one bead in twenty a record in the bookbag, unless that was done before."""
+    with Workspace.open(folder) as workspace:
+        bookbag, count = workspace.bookbag, workspace.tracker.read(Board.size) // 20
+
+        def submit(transaction: object) -> None:
+            for number in range(count):
+                bookbag.submit(issue_id(number), output="Done")
+
+        if not bookbag.list(limit=1):
+            workspace.bookbag_store.transact("bench", submit)
 
 
 def decode(folder: str) -> float:

@@ -5,7 +5,7 @@ import shutil
 import statistics
 from collections.abc import Callable
 
-from benchmarks.bench import Bench, against
+from benchmarks.bench import Bench, against, new_name
 from benchmarks.timing import BD, FLOOR, Sample, interleaved, run
 
 
@@ -30,7 +30,7 @@ def syncing(bench: Bench) -> None:
 def merging(bench: Bench) -> None:
     bench.heading("Merging 1,000 old, concurrent events", "Beads", "ms", "x the smallest store")
     times: dict[int, list[float]] = {bench.sizes.small: [], bench.sizes.large: []}
-    for _ in range(3):
+    for _ in range(bench.sizes.long_rounds):
         for beads, taken in times.items():
             copies = [bench.folder / name for name in ("merge-here", "merge-offline")]
             for copy in copies:
@@ -46,7 +46,7 @@ def merging(bench: Bench) -> None:
 
 
 def _plain_git(bench: Bench) -> Callable[[int], Sample]:
-    name = f"plain-{os.urandom(4).hex()}"
+    name = new_name("plain")
     here, there = bench.repository(f"{name}-here"), bench.repository(f"{name}-there")
     bench.share(f"{name}.git", here, there)
 

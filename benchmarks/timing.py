@@ -19,10 +19,16 @@ class Sample(NamedTuple):
     seconds: float
     peak_mb: float
     output: str = ""
+    rounds: tuple[float, ...] = ()
+    """Of a summary: the seconds in each round."""
 
     @property
     def ms(self) -> float:
         return self.seconds * 1000
+
+    def over(self, other: "Sample") -> float:
+        """The median of the ratios in each round, so that the machine's slow spells cancel out."""
+        return statistics.median(a / b for a, b in zip(self.rounds, other.rounds, strict=True))
 
 
 def run(command: Sequence[str | Path], folder: Path) -> Sample:
@@ -58,4 +64,5 @@ def interleaved(rivals: Mapping[str, Callable[[int], Sample]], rounds: int) -> d
 
 
 def summary(samples: Sequence[Sample]) -> Sample:
-    return Sample(statistics.median(s.seconds for s in samples), max(s.peak_mb for s in samples))
+    rounds = tuple(sample.seconds for sample in samples)
+    return Sample(statistics.median(rounds), max(s.peak_mb for s in samples), rounds=rounds)

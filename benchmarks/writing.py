@@ -15,6 +15,7 @@ def writing(bench: Bench) -> None:
     median = statistics.median(times)
     bench.heading(f"Writes at {sizes.large:,} beads", "Measure", "Result")
     bench.row(f"median of {sizes.writes:,} consecutive `bd create`", f"{median:.0f} ms")
+    bench.row("their mean", f"{statistics.mean(times):.0f} ms")
     bench.row("slowest of them", f"{times[-1]:.0f} ms, {times[-1] / median:.2f} x the median")
     rates = bench.ask("api_rates", project)
     bench.row("Python API, one event a transaction", f"{rates['single']:,.0f} events/s")
