@@ -110,7 +110,8 @@ def _store(workspace: Workspace, source: str, issues: list[Incoming]) -> int:
 
     def store(session: Session) -> tuple[int, int]:
         free = [issue for issue in issues if is_free(session.board, issue)]
-        plan = ImportPlan(session.board, Contents(free))
+        # Exports tell only whole seconds, and a copy must not miss a second change within one.
+        plan = ImportPlan(session.board, Contents(free), wins_ties=True)
         session.emit(change for step in plan.steps() for change in step)
         return plan.report.created + plan.report.updated, len(issues) - len(free)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests import jsonl_lines
 from tests.harness import Clone
 
 
@@ -93,6 +94,20 @@ def test_copies_follow_their_repository_and_never_leave_this_clone(team, lib):
     assert ana.ids("list", "--all") == ["t-same"]
     ana.run("repo", "add", "../lib")
     assert ana.json("repo", "sync")["issues_imported"] == 1
+
+
+def test_a_copy_follows_a_change_made_in_the_same_second_as_the_last(team, bd):
+    old = team.repository("old")
+    old.beads.mkdir()
+    export = old.beads / "issues.jsonl"
+    export.write_text(jsonl_lines.jsonl(jsonl_lines.issue("old-1")))
+    bd.run("repo", "add", "../old")
+    bd.run("repo", "sync")
+    export.write_text(jsonl_lines.jsonl(jsonl_lines.issue("old-1", status="closed")))
+
+    assert bd.json("repo", "sync")["issues_imported"] == 1
+    assert bd.show("old-1")["status"] == "closed"
+    assert bd.json("repo", "sync")["issues_imported"] == 0
 
 
 def test_a_repository_may_be_an_export_or_a_url_and_a_broken_one_only_warns(team, bd):

@@ -29,9 +29,17 @@ class ImportPlan:
     """Each of `steps` may be emitted before the next is made. Then `report` is complete."""
 
     def __init__(
-        self, board: Board, contents: Contents, *, allow_stale: bool = False, dedup: bool = False
+        self,
+        board: Board,
+        contents: Contents,
+        *,
+        allow_stale: bool = False,
+        dedup: bool = False,
+        wins_ties: bool = False,
     ) -> None:
+        """With `wins_ties`, a record replaces an issue that was updated in the same second."""
         self._board, self._contents, self._allow_stale = board, contents, allow_stale
+        self._wins_ties = wins_ties
         self._matches = match_all(board, contents.issues)
         self.report = ImportReport(source="", created=0, skipped=0)
         self.report.repeats_skipped = len(contents.issues) - len(self._matches)
@@ -86,6 +94,8 @@ class ImportPlan:
     def _update(self, match: Match, bead: Bead) -> list[Change]:
         record, board, report = match.record, self._board, self.report
         age = NEWER if self._allow_stale else _age(record.updated_at, bead)
+        if age == SAME and self._wins_ties:
+            age = NEWER
         if age == OLDER:
             report.stale_skipped_ids.append(match.id)
             return []
