@@ -48,6 +48,8 @@ class Position(Struct, array_like=True, frozen=True, gc=False):
     def is_possible(self) -> bool:
         if not 1 <= self.first_segment <= self.segment < SEGMENT_LIMIT:
             return False
+        if self.count >> 32 > self.segment - self.first_segment:  # More events than bytes.
+            return False
         return HEADER_BYTES <= self.offset < 1 << 32 if self.offset else self == self.rewound()
 
 

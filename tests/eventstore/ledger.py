@@ -43,7 +43,7 @@ class Ledger:
         posts = [fact for fact in facts if type(fact.body) is Posted]
         return Account(
             amounts=state.amounts + tuple(fact.body.amount for fact in posts),
-            memos=state.memos + tuple(fact.text["memo"] for fact in posts if fact.text),
+            memos=state.memos + tuple(fact.text.get("memo", "") for fact in posts if fact.text),
         )
 
     def merge(self, stream, subject, facts, saw):

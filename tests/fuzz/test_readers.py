@@ -1,11 +1,15 @@
 """Any bytes give a result or a clear error, in bounded memory."""
 
+import struct
 import tracemalloc
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
+from beadlog.eventstore.segments import Position, checksummed
+from tests.eventstore.ledger import amounts, open_ledger
 from tests.fuzz.targets import Targets
 
 MEMORY_LIMIT_BYTES = 8 * 1024 * 1024
@@ -47,3 +51,13 @@ def test_a_reader_survives_changed_and_arbitrary_bytes(tmp_path, name):
             tracemalloc.stop()
 
     survives()
+
+
+def test_a_head_that_counts_more_events_than_could_exist_is_repaired(tmp_path):
+    targets = Targets(tmp_path)
+    end = astuple(Position(segment=9, offset=100, count=2**64 - 1))
+    slot = checksummed(struct.pack("<Q" + "IIQQ32s32s" * 2, 7, *end, *end))
+
+    targets.head(b"\0" + slot)
+
+    assert amounts(open_ledger(tmp_path)) == [1, 2, 3, 99]
