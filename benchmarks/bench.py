@@ -143,5 +143,5 @@ def new_name(kind: str) -> str:
     return f"{kind}-{os.urandom(4).hex()}"
 
 
-def against(ratio: float, limit: float) -> str:
-    return f"{ratio:.2f}" + ("" if ratio <= limit else " (over)")
+def against(figure: float, limit: float, decimals: int = 2) -> str:
+    return f"{figure:.{decimals}f}" + ("" if figure <= limit else " (over)")

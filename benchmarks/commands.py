@@ -1,6 +1,7 @@
 """Everyday commands: against the floor, across sizes, and against another bd."""
 
 from collections.abc import Callable
+from math import inf
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -67,9 +68,7 @@ def everyday(bench: Bench) -> None:
     for name in FIRST_SIX | narrowing:
         sample, limit = taken[f"/{name}"], 1.2 if name in FIRST_SIX else 3
         ratio = against(sample.over(floor), limit)
-        peak = f"{sample.peak_mb:.0f}" + " (over)" * (
-            name in FIRST_SIX and sample.peak_mb > MOST_MB
-        )
+        peak = against(sample.peak_mb, MOST_MB if name in FIRST_SIX else inf, decimals=0)
         bench.row(f"`{name}`", f"{sample.ms:.0f}", ratio, limit, peak)
 
 

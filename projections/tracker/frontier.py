@@ -45,12 +45,11 @@ class Frontier:
     ) -> None:
         self.rows = tables.table("frontier", bytes)
         """Keyed by facet, then by the bead's place."""
-        self.places = tables.table("frontier places", bytes)
-        """By uid: lane, priority, creation time, id, NUL, uid; or `SLEEPING`, a time, that."""
-        self._facets = tables.table("frontier facets", list[bytes])
         self.blocked = tables.table("blocked", bytes)
         self.awaiting_external = tables.table("awaiting external", bytes)
         """Live beads with a blocking edge to another project, which a query has to ask about."""
+        self._places = tables.table("frontier places", list[bytes])
+        """By uid: the place, and then the facets that it is under."""
         self._indexes = indexes
         self._bead = bead
         self._stale: set[bytes] = set()
@@ -96,6 +95,10 @@ class Frontier:
             elif self.awaiting_external.get(uid) is not None:
                 self.awaiting_external.delete(uid)
         indexes.settle()
+
+    def place_of(self, uid: bytes) -> bytes | None:
+        """Lane, priority, creation time, id, NUL, uid; or `SLEEPING`, a time, and that."""
+        return entry[0] if (entry := self._places.get(uid)) else None
 
     def holds_back(self, edge: Edge) -> bool:
         """Whether this edge by itself blocks the live bead that has it."""
@@ -158,25 +161,22 @@ class Frontier:
             self.blocked.delete(uid)
 
     def _place(self, uid: bytes, unblocked: Bead | None) -> None:
-        place = self._key(unblocked) if unblocked else None
-        facets = narrow_facets(unblocked) if unblocked and place else []
-        old_place = self.places.get(uid)
-        old_facets = (old_place and self._facets.get(uid)) or []
-        if (old_place, old_facets) == (place, facets):
+        old, new = self._places.get(uid), None
+        if unblocked and (key := self._key(unblocked)):
+            new = [key, EVERY_BEAD, *narrow_facets(unblocked)]
+        if old == new:
             return
         steps = self._indexes.count_steps
-        if old_place is not None:
-            self.places.delete(uid)
-            if old_facets:
-                self._facets.delete(uid)
-            for facet in (EVERY_BEAD, *old_facets):
-                self.rows.delete(facet + old_place)
-                steps[LANE_COUNT + facet + old_place[:1]] -= 1
-        if place is not None:
-            self.places.put(uid, place)
-            if facets:
-                self._facets.put(uid, facets)
-            for facet in (EVERY_BEAD, *facets):
+        if old is not None:
+            place, *facets = old
+            self._places.delete(uid)
+            for facet in facets:
+                self.rows.delete(facet + place)
+                steps[LANE_COUNT + facet + place[:1]] -= 1
+        if new is not None:
+            place, *facets = new
+            self._places.put(uid, new)
+            for facet in facets:
                 self.rows.put(facet + place, b"")
                 steps[LANE_COUNT + facet + place[:1]] += 1
 

@@ -136,7 +136,7 @@ def _from_index(board: Board, wanted: Filter) -> Iterator[Bead]:
     def run(section: bytes) -> Iterator[bytes]:
         prefix = facet + section + b"\0"
         rows = board.state.indexes.listing.scan(prefix, first)
-        if last < 4:
+        if last < 4:  # A search passes every row, so it is spared this test.
             rows = takewhile(lambda row: row[0][len(prefix)] <= last, rows)
         return (key[len(prefix) :] for key, searched in rows if query in searched)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from heapq import merge
 from itertools import chain, takewhile
 
@@ -41,13 +40,13 @@ def ready_count(board: Board, wanted: Filter | None = None) -> int:
     facet, rest = narrowest_facet(board, wanted)
     if rest != Filter():
         return sum(1 for _ in ready(board, wanted))
-    rows, places = board.state.frontier.rows, board.state.frontier.places
+    rows = board.state.frontier.rows
     lanes = _lanes(board, wanted)
     counted = [lane for lane in lanes if not lane & frontier.CUSTOM_STATUS]
     sizes = board.counts(frontier.LANE_COUNT + facet)
     total = sum(sizes.get(bytes([lane]), 0) for lane in counted)
     for uid in board.externally_blocked:
-        if (place := places.get(uid)) and place[0] in counted:
+        if (place := board.state.frontier.place_of(uid)) and place[0] in counted:
             total -= rows.get(facet + place) is not None
     # The counters cannot know the time, nor which custom statuses the config makes active.
     custom = (rows.keys(facet + bytes([lane])) for lane in lanes if lane not in counted)
@@ -99,22 +98,21 @@ def _lanes(board: Board, wanted: Filter) -> list[int]:
     return [lane for lane in range(16) if not lane & ~allowed and lane & required == required]
 
 
-def _is_awake(board: Board, wanted: Filter, place: bytes) -> bool:
-    limit = frontier.SLEEPING + time_key(board.now + 1)
-    return wanted.include_deferred or place < limit
+def _first_asleep(board: Board, wanted: Filter) -> bytes:
+    """The places that sort before this one are awake, or never slept."""
+    return b"\xff" if wanted.include_deferred else frontier.SLEEPING + time_key(board.now + 1)
 
 
 def _woken(board: Board, wanted: Filter, facet: bytes) -> Iterator[bytes]:
-    places = (
-        key[len(facet) :] for key in board.state.frontier.rows.keys(facet + frontier.SLEEPING)
-    )
-    return map(_without_sleep, takewhile(partial(_is_awake, board, wanted), places))
+    keys = board.state.frontier.rows.keys(facet + frontier.SLEEPING)
+    limit = facet + _first_asleep(board, wanted)
+    return (_without_sleep(key[len(facet) :]) for key in takewhile(lambda k: k < limit, keys))
 
 
 def _under_parent(board: Board, wanted: Filter, parent: str) -> Iterator[bytes]:
+    limit = _first_asleep(board, wanted)
     for bead in board.descendants(board.find(parent)):
-        place = board.state.frontier.places.get(bead.uid)
-        if place and _is_awake(board, wanted, place):
+        if (place := board.state.frontier.place_of(bead.uid)) and place < limit:
             yield _without_sleep(place)
 
 

@@ -100,11 +100,11 @@ def many(count, stem="t-n", **fields):
     return [issue(f"{stem}{number + 1}", **fields) for number in range(count)]
 
 
-def children(count, root_type, **fields):
+def children(count, root_type):
     under = [edge("t-root", "parent-child")]
     return [
         issue("t-root", issue_type=root_type),
-        *many(count, "t-root.", dependencies=under, **fields),
+        *many(count, "t-root.", dependencies=under),
     ]
 
 
