@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -79,7 +80,9 @@ def test_a_browser_shows_markup_as_text(world, tmp_path):
     ana = tell(world)
     ana.tracker.update("t-db", title=MARKUP, description=MARKUP)
     (page := tmp_path / "report.html").write_text(page_of(ana), encoding="utf-8")
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # Chromium does not start as root with its sandbox.
     command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
 
     dom = subprocess.run(
