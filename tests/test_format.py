@@ -14,7 +14,9 @@ from msgspec.structs import fields
 
 from beadlog.eventstore.event import Body, Event, Header, Parts, decode_header, digest
 from beadlog.projections.bookbag import events as bookbag_events
+from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.tracker import events as tracker_events
+from beadlog.projections.tracker.state import TrackerState
 from tests import reader
 from tests.jsonl_lines import JANUARY, edge, issue, load
 from tests.projections.audit.story import tell
@@ -24,6 +26,8 @@ FIXTURE = Path(__file__).with_name("fixtures") / "store-v1"
 ANSWERS = json.loads((FIXTURE / "answers.json").read_text("utf-8"))
 TITLES = {"t-epic": "Launch", "t-db": "Schéma ✓", "t-api": "REST API", "t-docs": "Manual"}
 TITLES |= {"t-next": "Later", "old-1": "Imported"}
+# The fixture's digest, by the tracker's and the bookbag's FOLD_VERSION. Add rows; change none.
+DIGESTS = {(2, 1): "6ce89695c5cec9fdb3c71dd3b12a8e65c351f457f88f04d8d3112210fd0af3d7"}
 
 
 @pytest.fixture
@@ -46,6 +50,13 @@ def narrowed(given, expected):
 @pytest.mark.parametrize("command", ANSWERS)
 def test_a_store_of_version_1_gives_the_same_answers(old, command):
     assert narrowed(old.json(*command.split()), ANSWERS[command]) == ANSWERS[command]
+
+
+def test_the_state_changes_only_with_a_fold_version(old):
+    """Else a cache that the earlier fold wrote would pass for current."""
+    versions = (TrackerState.version, BookbagState.version)
+
+    assert old.json("verify")["state_digest"] == DIGESTS.get(versions), "raise FOLD_VERSION"
 
 
 def test_a_store_of_version_1_takes_new_work_and_syncs(old, team):

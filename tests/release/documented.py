@@ -1,0 +1,75 @@
+"""The Python names that the docs of commit ed06cca gave. `*` is every public name of a module."""
+
+MODULES = {
+    "projections": "Workspace Failure Refusal",
+    "projections.audit.anchors": "make_anchor",
+    "projections.audit.beads": "versions audit_rows blame",
+    "projections.audit.diff": "diff",
+    "projections.audit.journal": "journal follow_journal",
+    "projections.audit.log": "LogFilter read_log follow_log",
+    "projections.audit.report": "render_report",
+    "projections.audit.verification": "verify audit_of check_workspace",
+    "projections.configuring": "get_config set_config",
+    "projections.conflicts": "Conflicts",
+    "projections.discovery": "plan_location",
+    "projections.editor_setup": "*",
+    "projections.event_hooks": "run_event_hooks",
+    "projections.git_hooks": "*",
+    "projections.priming": "prime_text",
+    "projections.tracker.dimensions": "states set_state",
+    "projections.tracker.duplicates": "mark_duplicate supersede find_duplicates merge_duplicates",
+    "projections.tracker.filters": "Filter",
+    "projections.tracker.graph": "graph_around",
+    "projections.tracker.memories": "remember recall forget memories get_value set_value pairs",
+    "projections.tracker.people": "questions respond dismiss finish_todos replace_text",
+    "projections.tracker.query": "run_query",
+    "projections.tracker.renaming": "rename rename_prefix",
+    "projections.tracker.rules.validation": "*",
+    "projections.tracker.scripts": "run_script",
+    "projections.tracker.shapes": "*",
+    "projections.tracker.shipping": "*",
+    "projections.tracker.upkeep": "stale lint",
+    "projections.workflows.formulas.compiler": "cook",
+    "sync.auditing": "check_source KeptAnchor",
+    "sync.backup": "*",
+    "sync.bookbag_files": "export_folder import_folder",
+    "sync.bootstrap": "bootstrap",
+    "sync.bundle": "create_bundle apply_bundle",
+    "sync.confirming": "confirmed",
+    "sync.doctor": "diagnose",
+    "sync.exchange": "sync exchange Report Unfinished",
+    "sync.exporting": "auto_export export_file",
+    "sync.federation": "*",
+    "sync.hydration": "*",
+    "sync.importing": "import_file",
+    "sync.mailbox": "Mailbox",
+    "sync.news": "news_of",
+    "sync.onboarding": "onboard",
+    "sync.orphans": "find_orphans",
+    "sync.purge": "purge_remote",
+    "sync.redacting": "redact_everywhere",
+    "sync.remote_list": "*",
+    "sync.repair": "check_logs repair_logs",
+    "sync.server": "connect join_server leave_server",
+    "sync.signing": "sign",
+    "sync.sources": "read_source",
+}
+
+# By the way to them from a `Workspace`.
+METHODS = {
+    "": "open init at close",
+    "tracker": """batch create create_plan delete rehearse update note label propagate_label comment
+        edit_comment defer undefer claim claim_ready heartbeat unclaim reclaim close
+        close_eligible_epics reopen link link_all unlink relate edges neighbours tree cycles get
+        show comments thread current list search ready ready_count blocked unblocked_by explain
+        epics count count_by label_counts status read""",
+    "bookbag": """submit verdict accept reject show list history validate validate_all wait
+        shortfalls""",
+    "workflows.formulas": "entries load cook resolve convert",
+    "workflows.molecules": """pour wisp preview persist bond distill show ready current progress
+        advance gated stale last_activity""",
+    "workflows.wisps": "entries promote squash burn collect purge sweep",
+    "workflows.gates": "create entries show resolve add_waiter check discover unmet",
+    "workflows.swarms": "validate create status entries",
+    "workflows.merge_slot": "create check acquire release",
+}
