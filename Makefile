@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCE := eventstore projections sync cli
 # Without bytecode, every `bd` that a test starts would compile itself again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -8,16 +7,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 setup: .venv/ready
 
-# The checkout is linked, not copied, under the name `beadlog`: edits take effect at once, and
-# mypy and import-linter see the same module names as an installed copy has.
-.venv/ready: pyproject.toml requirements-dev.txt
+.venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet ".[server]" -r requirements-dev.txt
-	site=$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))") && \
-	  rm -rf "$$site/beadlog" .venv/src build beadlog.egg-info && \
-	  echo "$(CURDIR)/.venv/src" > "$$site/beadlog.pth"
-	mkdir -p .venv/src/beadlog
-	for folder in $(SOURCE); do ln -s ../../../$$folder .venv/src/beadlog/$$folder; done
+	$(BIN)/pip install --quiet "pip>=25.1"
+	$(BIN)/pip install --quiet --editable . --group dev
 	touch $@
 
 test: setup

@@ -1,0 +1,1 @@
+"""beadlog: a drop-in `bd` on a hash-chained, append-only log."""
