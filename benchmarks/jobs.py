@@ -27,13 +27,13 @@ from beadlog.eventstore.event import (
 )
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections import Workspace
-from beadlog.projections.times import DAY_US
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.session import Session
-from beadlog.sync.confirming import confirmed
+from beadlog.projections.values.times import DAY_US
+from beadlog.sync.confirmed.server import connect
+from beadlog.sync.confirmed.tracker import confirmed
 from beadlog.sync.exchange import sync
-from beadlog.sync.server import connect
 from benchmarks.generator import issue_id, write_export
 
 _CHURN_BATCH = 20_000

@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from beadlog.cli import fleet
+from beadlog.cli import remote_mode
 from beadlog.cli.output import Output
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.store import Surroundings
-from beadlog.projections import discovery, layout, storekeeping
-from beadlog.projections.config import TRUE_WORDS, Config
+from beadlog.projections.project import discovery, layout, write_guard
+from beadlog.projections.project.config import TRUE_WORDS, Config
 from beadlog.projections.workspace import SERVER_KEY, UNCONFIRMED, Workspace
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.history import Past
     from beadlog.projections.tracker.service import Tracker
-    from beadlog.sync.confirming import ConfirmedTracker
+    from beadlog.sync.confirmed.tracker import ConfirmedTracker
 
 # These bring in what happened elsewhere, which is no occasion for this clone's event hooks.
 _BULK_COMMANDS = (
@@ -88,15 +88,15 @@ class App:
         )
         self._workspace.listeners.append(self._after_write)
         if self._is_set(SERVER_KEY):
-            fleet.connect_to_server(self)
+            remote_mode.connect_to_server(self)
         if os.path.isdir(os.path.join(location.beads_dir, layout.LOG, UNCONFIRMED)):
-            fleet.settle_lost_reply(self)
+            remote_mode.settle_lost_reply(self)
         return self._workspace
 
     def refuse_if_read_only(self) -> None:
         """For a command that changes files other than the log."""
         if self.is_read_only:
-            raise storekeeping.ReadOnly
+            raise write_guard.ReadOnly
 
     @property
     def tracker(self) -> Tracker:
@@ -104,7 +104,7 @@ class App:
 
     @cached_property
     def confirmed_tracker(self) -> ConfirmedTracker:
-        from beadlog.sync.confirming import confirmed
+        from beadlog.sync.confirmed.tracker import confirmed
 
         return confirmed(self.workspace)
 
@@ -140,10 +140,10 @@ class App:
     def _finish(self, workspace: Workspace) -> None:
         if self._has_written:
             if self.command_name.partition(" ")[0] in _BULK_COMMANDS and self._is_set(SERVER_KEY):
-                fleet.pass_on_to_server(self)
+                remote_mode.pass_on_to_server(self)
             self._keep_export_fresh(workspace)
         elif workspace.location.has_log:
-            storekeeping.shield_rebuilt_cache(workspace.location)
+            write_guard.shield_rebuilt_cache(workspace.location)
         elif self.command_name in _LISTINGS and not (
             self.flags.get("quiet") or self.output.is_json
         ):
@@ -153,7 +153,7 @@ class App:
         # The write is durable, so a broken config must not make the command look as if it failed.
         with suppress(Refusal):
             if workspace.config.is_on("export.auto"):
-                from beadlog.sync.exporting import auto_export
+                from beadlog.sync.files.bd_export import auto_export
 
                 auto_export(workspace)
 
@@ -161,13 +161,13 @@ class App:
         self._has_written = True
         has_hooks = os.path.isdir(os.path.join(self.workspace.location.files_dir, "hooks"))
         if has_hooks and self.command_name.partition(" ")[0] not in _BULK_COMMANDS:
-            from beadlog.projections.event_hooks import run_event_hooks
+            from beadlog.projections.integrations.event_hooks import run_event_hooks
 
             run_event_hooks(self.workspace, events)
 
     @cached_property
     def _past(self) -> Past:
-        from beadlog.cli.timespec import parse_point
+        from beadlog.cli.flags.times import parse_point
 
         return self.workspace.at(parse_point(self.flags["at"]))
 

@@ -23,7 +23,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors=errors)
     if instruction := os.environ.get("_BD_COMPLETE"):
-        from beadlog.cli.completing import complete
+        from beadlog.cli.help.completion import complete
 
         sys.exit(complete(instruction))
     os._exit(run(sys.argv[1:]))
@@ -68,7 +68,7 @@ def _run(arguments: list[str]) -> int:
 
 def _explained(error: Exception, app: App) -> Failure:
     from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
-    from beadlog.projections.storekeeping import ReadOnly
+    from beadlog.projections.project.write_guard import ReadOnly
 
     if isinstance(error, ReadOnly):
         if app.flags.get("at"):

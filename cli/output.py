@@ -12,8 +12,8 @@ from typing import IO, Any, TextIO
 import click
 from msgspec import json
 
-from beadlog.cli import terminal
-from beadlog.cli.terminal import Style, visible
+from beadlog.cli.render import terminal
+from beadlog.cli.render.terminal import Style, visible
 from beadlog.eventstore.errors import Failure, Refusal
 
 SCHEMA_VERSION = 1
@@ -106,7 +106,7 @@ class Output:
         is_watched = terminal.is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb"
         if self._flags.get("quiet") or not is_watched:
             return nullcontext(lambda done: None)
-        from beadlog.cli.progress import progress_bar
+        from beadlog.cli.render.progress import progress_bar
 
         return progress_bar(name, total, is_coloured=self.is_coloured)
 

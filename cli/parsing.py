@@ -72,13 +72,13 @@ class Command(click.Command):
         _note_name(ctx)
         self.build_flags(None if ctx.resilient_parsing else args)
         if ctx.resilient_parsing:
-            from beadlog.cli.completing import complete_ids
+            from beadlog.cli.help.completion import complete_ids
 
             complete_ids(self)
         return super().parse_args(ctx, translate(self, ctx, args))
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from beadlog.cli.helping import write_closing
+        from beadlog.cli.help.text import write_closing
 
         super().format_epilog(ctx, formatter)
         write_closing(ctx, formatter)
@@ -129,12 +129,12 @@ class Group(click.Group):
         return super().resolve_command(ctx, args)
 
     def unknown(self, ctx: click.Context, name: str) -> Exception:
-        from beadlog.cli.helping import unknown_command
+        from beadlog.cli.help.text import unknown_command
 
         return unknown_command(ctx, name, [*self.list_commands(ctx), *self._aliases])
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from beadlog.cli.helping import write_closing
+        from beadlog.cli.help.text import write_closing
 
         super().format_epilog(ctx, formatter)
         write_closing(ctx, formatter)

@@ -37,14 +37,14 @@ class Root(Group):
         return command
 
     def unknown(self, ctx: click.Context, name: str) -> Exception:
-        from beadlog.cli.helping import unknown_command
-        from beadlog.cli.not_offered import not_offered
+        from beadlog.cli.help.not_offered import not_offered
+        from beadlog.cli.help.text import unknown_command
 
         known = [*self.list_commands(ctx), *(a for a in ALIASES if a != name)]
         return not_offered(ALIASES.get(name, name)) or unknown_command(ctx, name, known)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from beadlog.cli.helping import write_commands
+        from beadlog.cli.help.text import write_commands
 
         write_commands(self, ctx, formatter)
 

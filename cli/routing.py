@@ -6,7 +6,7 @@ from typing import Any
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections import repositories
-from beadlog.projections.discovery import Location
+from beadlog.projections.project.discovery import Location
 from beadlog.projections.workspace import Workspace
 
 _FOLLOW_THE_KEYS = ("create", "new", "q", "list", "ready")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from beadlog.cli.examples import EXAMPLES
-from beadlog.cli.helping import GLOBAL_FLAGS, commands_by_task
+from beadlog.cli.help.examples import EXAMPLES
+from beadlog.cli.help.text import GLOBAL_FLAGS, commands_by_task
 from beadlog.cli.parsing import options_of
 from beadlog.cli.root import ALIASES, root
 

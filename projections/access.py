@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.store import Store
-from beadlog.projections.identity import Identity
+from beadlog.projections.project.identity import Identity
 
 if TYPE_CHECKING:
     from beadlog.eventstore.transaction import Transaction
@@ -48,7 +48,7 @@ class UnconnectedAccess(LiveAccess[P]):
     def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
         raise Refusal(
             "this workspace is in server mode, and is not connected to its server",
-            hint="pass it to beadlog.sync.server.connect first",
+            hint="pass it to beadlog.sync.confirmed.server.connect first",
         )
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.events import BOOKBAG
 from beadlog.projections.bookbag.service import Bookbag
-from beadlog.projections.tracker import conflicts
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.rules import resolving
+from beadlog.projections.tracker.queries import conflicts
+from beadlog.projections.tracker.rules import conflicts as resolving
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
 

@@ -11,8 +11,8 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event, erased, redaction_target
 from beadlog.eventstore.folding import replay
 from beadlog.projections.access import PastAccess
-from beadlog.projections.times import from_datetime
 from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
+from beadlog.projections.values.times import from_datetime
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -85,8 +85,8 @@ class Past:
 
     @cached_property
     def tracker(self) -> Tracker:
+        from beadlog.projections.tracker.fold.state import TrackerState
         from beadlog.projections.tracker.service import Tracker
-        from beadlog.projections.tracker.state import TrackerState
 
         view = replay(TrackerState, {name: self.events(name) for name in (TRACKER, LOCAL)})
         access = PastAccess(view, self.time, self.workspace.identity)

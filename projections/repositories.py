@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from msgspec import Struct, json
 
 from beadlog.eventstore.errors import Failure, Refusal
-from beadlog.projections import discovery, layout
-from beadlog.projections.textfiles import read_if_present
+from beadlog.projections.project import discovery, layout
+from beadlog.projections.project.textfiles import read_if_present
 from beadlog.projections.workspace import SERVER_KEY, Workspace
 
 PLANNING = "~/.beads-planning"
@@ -91,7 +91,7 @@ def routed_repository(workspace: Workspace) -> str | None:
 
 
 def role_of(workspace: Workspace) -> str:
-    from beadlog.projections.local_git import ask_git
+    from beadlog.projections.project.git import ask_git
 
     def setting(key: str) -> str | None:
         return ask_git(workspace.location.start, workspace.environ, "config", "--get", key)
@@ -125,8 +125,8 @@ def home_of(workspace: Workspace, reference: str) -> discovery.Location | None:
 
 def set_up_planning(workspace: Workspace) -> str:
     """Send a contributor's new issues to a repository of their own, and give its path."""
-    from beadlog.projections.config_file import set_keys
-    from beadlog.projections.local_git import run_git
+    from beadlog.projections.project.config_file import set_keys
+    from beadlog.projections.project.git import run_git
 
     path = workspace.config.get("routing.contributor") or PLANNING
     folder = path_from(workspace, path)

@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from beadlog.eventstore.store import Store, Surroundings
-from beadlog.projections import discovery, layout, storekeeping
 from beadlog.projections.access import LiveAccess, UnconnectedAccess
-from beadlog.projections.config import Config
-from beadlog.projections.identity import Identity
+from beadlog.projections.project import discovery, layout, write_guard
+from beadlog.projections.project.config import Config
+from beadlog.projections.project.identity import Identity
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from beadlog.projections.history import Past
     from beadlog.projections.repositories import Shipments
     from beadlog.projections.tracker.board import Locality
+    from beadlog.projections.tracker.fold.state import TrackerState
     from beadlog.projections.tracker.service import Tracker
-    from beadlog.projections.tracker.state import TrackerState
     from beadlog.projections.workflows.service import Workflows
 
 SYNCED_STREAMS = ("tracker", "bookbag")
@@ -87,7 +87,7 @@ class Workspace:
         surroundings: Surroundings | None = None,
     ) -> Self:
         """Create a workspace in `path`, and open it. Nothing is committed to git."""
-        from beadlog.projections.initializing import initialize
+        from beadlog.projections.setup.init import initialize
 
         environ = os.environ if environ is None else environ
         warn = (surroundings or Surroundings()).warn
@@ -106,7 +106,7 @@ class Workspace:
 
     @cached_property
     def tracker_store(self) -> Store[TrackerState]:
-        from beadlog.projections.tracker.state import TrackerState
+        from beadlog.projections.tracker.fold.state import TrackerState
         from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
 
         # The synced stream commits first, so a crash in a promotion leaves two copies, not none.
@@ -150,7 +150,7 @@ class Workspace:
     @cached_property
     def default_prefix(self) -> str:
         """The prefix of new ids until the log has one, as in a clone that has not synced yet."""
-        from beadlog.projections.tracker.ids import clean_prefix
+        from beadlog.projections.tracker.rules.ids import clean_prefix
 
         folder = self.location.files_dir
         recorded = self.config.get("issue-prefix") or layout.read_metadata(folder).get(
@@ -199,8 +199,8 @@ class Workspace:
         return kind(store, self.identity)
 
     def _before_write(self) -> None:
-        storekeeping.refuse_unless_writable(self.location, read_only=self.read_only)
-        storekeeping.prepare_store(self.location, self.surroundings.disk)
+        write_guard.refuse_unless_writable(self.location, read_only=self.read_only)
+        write_guard.prepare_store(self.location, self.surroundings.disk)
 
     def _after_write(self, events: dict[str, list[Event]]) -> None:
         for folder in {self.beads_dir, self.location.files_dir}:

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from beadlog.eventstore.errors import BadEvents, Refusal, StorageFailure
-from beadlog.projections.times import SECOND_US, format_time
+from beadlog.projections.values.times import SECOND_US, format_time
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.bundle import Contents, apply_bundle, read_bundle, shareable_events, write_bundle
 from beadlog.sync.exchange import turn

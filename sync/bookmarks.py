@@ -11,7 +11,7 @@ from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import HASH_BYTES, digest
 from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import Head, rewound
-from beadlog.projections import layout
+from beadlog.projections.project import layout
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.mailbox import START
 

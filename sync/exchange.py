@@ -8,9 +8,9 @@ from beadlog.eventstore.errors import Damage, Failure, Refusal
 from beadlog.eventstore.lock import locked
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.bookmarks import sync_folder
-from beadlog.sync.correspondence import Correspondence
 from beadlog.sync.mailbox import Mailbox
 from beadlog.sync.report import Report, Unfinished
+from beadlog.sync.stream_exchange import Correspondence
 
 ATTEMPTS = 3
 _TURN_TIMEOUT_S = 120.0

@@ -9,18 +9,18 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from beadlog.eventstore.errors import Failure, Refusal
-from beadlog.projections import jsontext
-from beadlog.projections.config_file import set_keys
+from beadlog.projections.project.config_file import set_keys
+from beadlog.projections.values import jsontext
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.bookmarks import load_bookmark
-from beadlog.sync.correspondence import read_events
 from beadlog.sync.exchange import check_streams, exchange
-from beadlog.sync.git_mailbox import GitMailbox
-from beadlog.sync.git_remote import HERE
+from beadlog.sync.git.mailbox import GitMailbox
+from beadlog.sync.git.remote import HERE
 from beadlog.sync.mailbox import START, Mailbox
 from beadlog.sync.remotes import Route, checked_url, routes
 from beadlog.sync.report import Report
+from beadlog.sync.stream_exchange import read_events
 
 SECTION = "federation.peers"
 TIERS = ("T1", "T2", "T3", "T4")
@@ -152,8 +152,8 @@ def _routes(workspace: Workspace, peer: Peer, *, may_create: bool) -> list[Route
     _check_allowed(workspace, peer.url)
     if not _is_postgres(peer.url):
         return routes(workspace, peer.url)
-    from beadlog.sync.postgres_address import parse_address
-    from beadlog.sync.postgres_mailbox import PostgresMailbox
+    from beadlog.sync.postgres.address import parse_address
+    from beadlog.sync.postgres.mailbox import PostgresMailbox
 
     mailbox = PostgresMailbox(parse_address(peer.url))
     if may_create:
@@ -165,7 +165,7 @@ def _stored_url(workspace: Workspace, url: str, user: str) -> str:
     if re.match(r"[\w+]+://[^/@]*:[^/]*@|.*[?&]password=", url):
         raise Refusal("the URL holds a password, which is never stored", hint=_PASSWORD_HINT)
     if _is_postgres(url):
-        from beadlog.sync.postgres_address import parse_address
+        from beadlog.sync.postgres.address import parse_address
 
         return parse_address(url, user=user).url
     url = checked_url(url)

@@ -9,14 +9,14 @@ from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.batch import BadBatch, encode_batches
 from beadlog.sync.bookmarks import Bookmark, save_bookmark
 from beadlog.sync.bundle import shareable_events
-from beadlog.sync.correspondence import read_events
 from beadlog.sync.exchange import exchange, turn
-from beadlog.sync.git_mailbox import GitMailbox
-from beadlog.sync.git_remote import HERE
+from beadlog.sync.git.mailbox import GitMailbox
+from beadlog.sync.git.refs import COPIES
+from beadlog.sync.git.remote import HERE
 from beadlog.sync.intake import redacted_by, without_redacted_text
 from beadlog.sync.mailbox import START, Parcel, RemoteFailure
-from beadlog.sync.ref_names import COPIES
 from beadlog.sync.remotes import Remote, find_remote, is_pushed_into, mailbox_of, places_of
+from beadlog.sync.stream_exchange import read_events
 
 _ROUNDS = 8
 

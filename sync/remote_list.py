@@ -6,11 +6,11 @@ from typing import Any
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.stream import rewound
-from beadlog.projections.times import format_time
+from beadlog.projections.values.times import format_time
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 from beadlog.sync.bookmarks import Bookmark, load_bookmark, save_note
-from beadlog.sync.git_failures import without_credentials
-from beadlog.sync.ref_names import ref_names
+from beadlog.sync.git.errors import without_credentials
+from beadlog.sync.git.refs import ref_names
 from beadlog.sync.remotes import (
     CHOICE,
     SECTION,
@@ -58,7 +58,7 @@ def remove_remote(workspace: Workspace, name: str) -> None:
 
 def set_local_key(workspace: Workspace, key: str, value: str | None) -> None:
     """In the file that git does not track, since a URL or path may be private."""
-    from beadlog.projections.config_file import set_key
+    from beadlog.projections.project.config_file import set_key
 
     workspace.tracker_store.before_write()
     set_key(os.path.join(workspace.beads_dir, "config.local.yaml"), key, value)

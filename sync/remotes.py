@@ -8,13 +8,13 @@ from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.bookmarks import load_note, save_note, sync_folder
-from beadlog.sync.git_failures import without_credentials
-from beadlog.sync.git_mailbox import GitMailbox
-from beadlog.sync.git_process import TIMEOUT_S, Git
-from beadlog.sync.git_remote import HERE, GitRemote
+from beadlog.sync.git.errors import without_credentials
+from beadlog.sync.git.mailbox import GitMailbox
+from beadlog.sync.git.process import TIMEOUT_S, Git
+from beadlog.sync.git.refs import ref_names
+from beadlog.sync.git.remote import HERE, GitRemote
+from beadlog.sync.local_clone import neighbour_at
 from beadlog.sync.mailbox import Mailbox
-from beadlog.sync.neighbour import neighbour_at
-from beadlog.sync.ref_names import ref_names
 
 ORIGIN = "origin"
 SECTION = "sync.remotes"

@@ -2,7 +2,7 @@
 
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.workspace import SYNCED_STREAMS
-from beadlog.sync.correspondence import Traffic
+from beadlog.sync.stream_exchange import Traffic
 
 
 class Report:

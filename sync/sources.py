@@ -10,15 +10,15 @@ from beadlog.eventstore.event import Event
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.bundle import read_bundle
-from beadlog.sync.correspondence import read_events
 from beadlog.sync.exchange import check_streams
-from beadlog.sync.git_mailbox import GitMailbox
-from beadlog.sync.git_process import Git
-from beadlog.sync.git_remote import GitRemote
+from beadlog.sync.git.mailbox import GitMailbox
+from beadlog.sync.git.process import Git
+from beadlog.sync.git.refs import COPIES, RefNames, ref_names
+from beadlog.sync.git.remote import GitRemote
 from beadlog.sync.intake import redacted_by, without_redacted_text
 from beadlog.sync.mailbox import START
-from beadlog.sync.ref_names import COPIES, RefNames, ref_names
 from beadlog.sync.remotes import checked_url, find_remote, mailbox_of, places_of
+from beadlog.sync.stream_exchange import read_events
 
 
 def read_source(

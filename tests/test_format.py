@@ -16,7 +16,7 @@ from beadlog.eventstore.event import Body, Event, Header, Parts, decode_header, 
 from beadlog.projections.bookbag import events as bookbag_events
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.tracker import events as tracker_events
-from beadlog.projections.tracker.state import TrackerState
+from beadlog.projections.tracker.fold.state import TrackerState
 from tests import reader
 from tests.jsonl_lines import JANUARY, edge, issue, load
 from tests.projections.audit.story import tell

@@ -5,7 +5,7 @@ from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.auditing import source_of, write_file
+from beadlog.cli.shared.audit import source_of, write_file
 from beadlog.projections.audit.anchors import make_anchor
 
 
@@ -19,7 +19,7 @@ def command(app: App, path: str | None, key: str | None) -> None:
     """
     anchor = make_anchor(source_of(app))
     if key is not None:
-        from beadlog.sync.signing import sign
+        from beadlog.sync.maintenance.signing import sign
 
         anchor = sign(anchor, key)
     if path is None or path == "-":

@@ -2,8 +2,9 @@
 
 import click
 
-from beadlog.cli import parsing, syncing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.shared import sync as syncing
 from beadlog.sync import backup
 from beadlog.sync.bundle import read_bundle
 

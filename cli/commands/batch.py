@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.inputs import read_source
+from beadlog.cli.flags.inputs import read_source
 from beadlog.projections.tracker.scripts import run_script
 
 

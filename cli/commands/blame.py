@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.history_lines import brief, local_time
+from beadlog.cli.render.history import brief, local_time
 from beadlog.projections.audit.beads import blame
 
 

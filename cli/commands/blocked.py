@@ -6,7 +6,7 @@ from typing import Any
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.filter_flags import LABEL_FLAGS, filter_flags, given_filter
+from beadlog.cli.flags.filters import LABEL_FLAGS, filter_flags, given_filter
 
 
 @parsing.command("blocked")
@@ -17,7 +17,7 @@ def command(app: App, **flags: Any) -> None:
     if output.is_json or not issues:
         output.answer(issues, "✨ No blocked issues")
         return
-    from beadlog.cli.list_text import flat_lines
+    from beadlog.cli.render.listing import flat_lines
 
     output.text(f"🚫 Blocked issues ({len(issues)}):", "")
     for issue, line in zip(issues, flat_lines(output, issues), strict=True):

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from beadlog.cli import bookbag_flags as flags
-from beadlog.cli import bookbag_text as text
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags import bookbag as flags
+from beadlog.cli.render import bookbag as text
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
 from beadlog.projections.bookbag.queries import shown_to
@@ -39,7 +39,7 @@ def command() -> None:
 @flags.writing
 def submit(app: App, id: str, output: str | None, path: str | None, **given: Any) -> None:
     """Hand in an artifact. It starts a new round, which nobody has judged."""
-    from beadlog.cli.inputs import one_source
+    from beadlog.cli.flags.inputs import one_source
 
     if (artifact := one_source("output", output, path)) is None:
         raise Refusal("there is nothing to submit", hint="give --output TEXT or --file FILE")
@@ -169,7 +169,7 @@ def wait(app: App, id: str, repo: str | None, goal: str, timeout: float, interva
 @click.pass_obj
 def import_(app: App, folder: str | None, dry_run: bool) -> None:
     """Take in what is new in a folder of <bead>.json files; by default $BOOKBAG_DIR."""
-    from beadlog.sync.bookbag_files import import_folder
+    from beadlog.sync.files.bookbag import import_folder
 
     report = import_folder(app.bookbag, folder, dry_run=dry_run)
     for warning in (*(f"skipped {why}" for why in report.unreadable), *report.warnings):
@@ -191,7 +191,7 @@ def import_(app: App, folder: str | None, dry_run: bool) -> None:
 @click.pass_obj
 def export(app: App, folder: str | None, repo: str | None, force: bool) -> None:
     """Write each record as NAMESPACE/<bead>.json; by default into $BOOKBAG_DIR."""
-    from beadlog.sync.bookbag_files import export_folder
+    from beadlog.sync.files.bookbag import export_folder
 
     written, unchanged, refused = export_folder(app.bookbag, folder, repo=repo, force=force)
     total = len(written) + len(unchanged)

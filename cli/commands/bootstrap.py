@@ -2,9 +2,10 @@
 
 import click
 
-from beadlog.cli import parsing, syncing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.sync.bootstrap import set_up
+from beadlog.cli.shared import sync
+from beadlog.sync.maintenance.bootstrap import set_up
 
 _WORDS = {
     "sync": ("Would pull from the remote", "Pulled from the remote"),
@@ -23,8 +24,8 @@ _WORDS = {
 )
 def command(app: App, remote: str | None, dry_run: bool) -> None:
     """Set up this clone from the remote, a backup or the tracked export. Removes nothing."""
-    workspace = syncing.workspace_or_new(app)
-    with syncing.ending_git_on_signals():
+    workspace = sync.workspace_or_new(app)
+    with sync.ending_git_on_signals():
         done = set_up(workspace, remote, dry_run=dry_run)
     plan = {
         "action": done.action,
@@ -34,7 +35,7 @@ def command(app: App, remote: str | None, dry_run: bool) -> None:
         "dry_run": dry_run,
     }
     if done.report:
-        syncing.show_report(app, workspace, done.report, **plan)
+        sync.show_report(app, workspace, done.report, **plan)
     else:
         planned, finished = _WORDS[done.action]
         app.output.result(plan, f"{planned if dry_run else '✓ ' + finished}: {done.reason}")

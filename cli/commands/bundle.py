@@ -4,8 +4,9 @@ import os
 
 import click
 
-from beadlog.cli import parsing, syncing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.shared import sync
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workspace import SYNCED_STREAMS
 from beadlog.sync.bundle import apply_bundle, create_bundle
@@ -30,7 +31,7 @@ def create(app: App, file: str, stream: str | None) -> None:
     total = sum(counts.values())
     app.output.result(
         {"path": file, "events": total, "streams": counts},
-        f"✓ Wrote {syncing.counted(total)} to {file}",
+        f"✓ Wrote {sync.counted(total)} to {file}",
     )
 
 
@@ -41,8 +42,8 @@ def create(app: App, file: str, stream: str | None) -> None:
 def apply(app: App, file: str, stream: str | None) -> None:
     """Merge the events in FILE into this clone."""
     path, streams = _path(app, file), [stream] if stream else SYNCED_STREAMS
-    workspace = syncing.workspace_or_new(app)
-    syncing.run_and_report(app, workspace, lambda: apply_bundle(workspace, path, streams))
+    workspace = sync.workspace_or_new(app)
+    sync.run_and_report(app, workspace, lambda: apply_bundle(workspace, path, streams))
 
 
 def _path(app: App, file: str) -> str:

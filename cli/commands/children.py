@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import click
 
-from beadlog.cli import listings, parsing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.shared import listings
 from beadlog.projections.tracker.filters import Filter
 
 
@@ -22,6 +23,6 @@ def command(app: App, parent: str) -> None:
     if output.is_json:
         output.json(page.rows)
     else:
-        from beadlog.cli.list_text import page_lines
+        from beadlog.cli.render.listing import page_lines
 
         output.text(*page_lines(output, page, is_tree=True))

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from beadlog.cli import fleet, parsing
+from beadlog.cli import parsing, remote_mode
 from beadlog.cli.app import App
-from beadlog.cli.inputs import one_source
-from beadlog.cli.lines import row_line, titled
+from beadlog.cli.flags.inputs import one_source
+from beadlog.cli.render.issue_line import row_line, titled
 from beadlog.eventstore.errors import Refusal
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _REASON_FLAGS = ("-r", "--reason", "--resolution", "-m", "--message", "--comment
 def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
     """Close issues. As `bd done ID... REASON`, the last argument is the reason."""
     claims_a_step = flags["continue"] and not flags["no_auto"]
-    fleet.confirm_claims(app, is_claiming=flags["claim_next"] or claims_a_step)
+    remote_mode.confirm_claims(app, is_claiming=flags["claim_next"] or claims_a_step)
     reasons, tracker = _reasons(app, ids, flags), app.tracker
     if (flags["suggest_next"] or flags["continue"]) and len(reasons) > 1:
         flag = "--continue" if flags["continue"] else "--suggest-next"
@@ -98,7 +98,7 @@ def _validate(app: App, reasons: Iterable[str]) -> None:
 def _unmet_gates(app: App, ids: Iterable[str]) -> dict[str, Refusal]:
     if not (gates := app.tracker.read(lambda b: [id for id in ids if b.find(id).await_type])):
         return {}
-    from beadlog.cli.workflow_hooks import unmet_gates
+    from beadlog.cli.shared.workflows import unmet_gates
 
     return unmet_gates(app, gates)
 
@@ -109,7 +109,7 @@ def _what_follows(app: App, done: list[Issue], flags: dict[str, Any]) -> dict[st
     if flags["suggest_next"] and done:
         follows["unblocked"] = app.tracker.unblocked_by(done[0]["id"])
     if flags["continue"] and done:
-        from beadlog.cli.workflow_hooks import advance
+        from beadlog.cli.shared.workflows import advance
 
         # Repeating the command must not claim a second step.
         is_claiming = not flags["no_auto"] and not done[0].get("already_closed")
@@ -127,7 +127,7 @@ def _lines(app: App, done: list[Issue], follows: dict[str, Any]) -> Iterator[str
         yield "Newly unblocked:"
         yield from (f"  {row_line(issue, app.output)}" for issue in follows["unblocked"])
     if "continue" in follows:
-        from beadlog.cli.workflow_hooks import advance_lines
+        from beadlog.cli.shared.workflows import advance_lines
 
         yield from advance_lines(follows["continue"])
     if "claimed" in follows:

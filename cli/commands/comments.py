@@ -8,8 +8,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.inputs import words_or_source
-from beadlog.cli.issue_text import comment_lines
+from beadlog.cli.flags.inputs import words_or_source
+from beadlog.cli.render.issue import comment_lines
 from beadlog.eventstore.errors import Refusal
 
 _file_flag = click.option("-f", "--file", "path", help="Read the text from a file.")

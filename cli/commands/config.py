@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 import click
 
-from beadlog.cli import parsing, terminal
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import configuring
-from beadlog.projections.config_keys import likely_meant, place_of
+from beadlog.projections.setup import config
+from beadlog.projections.setup.config_keys import likely_meant, place_of
 
 
 @click.group("config", cls=parsing.Group)
@@ -42,7 +43,7 @@ def set_many(app: App, pairs: tuple[str, ...]) -> None:
 @click.pass_obj
 def get(app: App, key: str) -> None:
     """Print a key's value."""
-    value = configuring.get_config(app.workspace, key, app.tracker)
+    value = config.get_config(app.workspace, key, app.tracker)
     record = {"key": key, "value": value, "location": place_of(key)}
     if value and not app.output.is_json:
         app.output.raw(value + "\n")
@@ -55,7 +56,7 @@ def get(app: App, key: str) -> None:
 @click.pass_obj
 def unset(app: App, key: str) -> None:
     """Remove a key."""
-    place = configuring.set_config(app.workspace, {key: None})[key]
+    place = config.set_config(app.workspace, {key: None})[key]
     record = _without_database({"key": key, "location": place})
     app.output.result(record, f"Unset {key}{_suffix(place)}")
 
@@ -64,7 +65,7 @@ def unset(app: App, key: str) -> None:
 @click.pass_obj
 def list_shared(app: App) -> None:
     """List the keys that are kept in the log, and so sync."""
-    values = configuring.shared_config(app.tracker)
+    values = config.shared_config(app.tracker)
     app.output.answer(values, "Configuration:", *(f"  {k} = {v}" for k, v in values.items()))
 
 
@@ -72,13 +73,13 @@ def list_shared(app: App) -> None:
 @click.pass_obj
 def show(app: App) -> None:
     """List every key that is set, and where its value comes from."""
-    entries = configuring.effective_config(app.workspace)
+    entries = config.effective_config(app.workspace)
     rows = [(key, f"= {value}", app.output.paint(source, "dim")) for key, value, source in entries]
     app.output.answer([entry._asdict() for entry in entries], *terminal.aligned(rows))
 
 
 def _set(app: App, values: Mapping[str, str]) -> tuple[list[dict[str, str]], list[str]]:
-    places = configuring.set_config(app.workspace, values)
+    places = config.set_config(app.workspace, values)
     for key in values:
         if meant := likely_meant(key):
             app.output.warn(f"nothing reads the key {key} (did you mean {meant}?)")

@@ -8,8 +8,8 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
 from beadlog.projections.conflicts import Conflicts, Entry
+from beadlog.projections.values import jsontext
 
 KINDS = (
     *("field", "label", "dependency", "metadata", "comment", "setting", "claim", "deleted"),

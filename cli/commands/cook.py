@@ -4,8 +4,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.formula_views import formula_lines, library
-from beadlog.cli.workflow_flags import dry_run_flag, path_from, var_flag
+from beadlog.cli.flags.workflows import dry_run_flag, path_from, var_flag
+from beadlog.cli.render.formulas import formula_lines, library
 from beadlog.projections.workflows.formulas.model import walk
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from beadlog.cli import filter_flags as filters
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.inputs import at_most_one
+from beadlog.cli.flags import filters
+from beadlog.cli.flags.inputs import at_most_one
 from beadlog.cli.output import one_line
 
 _GROUPS = ("status", "priority", "type", "assignee", "label")

@@ -8,10 +8,10 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.field_flags import field_flags, given_fields
-from beadlog.cli.inputs import at_most_one
-from beadlog.cli.lines import titled
-from beadlog.cli.outcomes import warn_of_spaces
+from beadlog.cli.flags.fields import field_flags, given_fields
+from beadlog.cli.flags.inputs import at_most_one
+from beadlog.cli.render.issue_line import titled
+from beadlog.cli.shared.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import WISP_TYPES
 
@@ -64,7 +64,7 @@ def command(app: App, words: str | None, title: str | None, **flags: Any) -> Non
     fields = _fields(flags)
     warn_of_spaces(app, flags["labels"])
     if flags["file"] or flags["graph"]:
-        from beadlog.cli.create_many import create_many
+        from beadlog.cli.shared.create_many import create_many
 
         create_many(app, flags, fields)
         return

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.sessions import AgentSession
+from beadlog.cli.shared.agent_sessions import AgentSession
 
 
 @parsing.command("cursor-hook", hidden=True)

@@ -8,8 +8,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.outcomes import apply_to_each
-from beadlog.cli.timespec import parse_time
+from beadlog.cli.flags.times import parse_time
+from beadlog.cli.shared.outcomes import apply_to_each
 
 
 @parsing.command("defer")

@@ -8,7 +8,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.inputs import read_source
+from beadlog.cli.flags.inputs import read_source
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 

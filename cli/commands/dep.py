@@ -8,9 +8,9 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.inputs import read_source, source_name
-from beadlog.cli.lines import edge_sentence
-from beadlog.cli.outcomes import warn_of_unknown_types
+from beadlog.cli.flags.inputs import read_source, source_name
+from beadlog.cli.render.issue_line import edge_sentence
+from beadlog.cli.shared.outcomes import warn_of_unknown_types
 from beadlog.eventstore.errors import Refusal
 
 _no_cycle_check = click.option(
@@ -73,7 +73,7 @@ def add(
 
 
 def _add_from_file(app: App, path: str, edge_type: str) -> None:
-    from beadlog.projections.tracker.plan_json import read_links
+    from beadlog.projections.tracker.plans.from_json import read_links
 
     edges = app.tracker.link_all(read_links(read_source(path), source_name(path), edge_type))
     warn_of_unknown_types(app, (edge["type"] for edge in edges))
@@ -123,7 +123,7 @@ def unrelate(app: App, ids: tuple[str, str]) -> None:
 @click.pass_obj
 def list_edges(app: App, ids: tuple[str, ...], direction: str, edge_type: str | None) -> None:
     """List what issues depend on, or what depends on them."""
-    from beadlog.cli.dep_text import summary
+    from beadlog.cli.render.dependencies import summary
 
     tracker, is_up = app.tracker, direction == "up"
     found: list[Any] = []
@@ -164,7 +164,7 @@ def tree(
     **limits: Any,
 ) -> None:
     """Show everything that an issue depends on, each issue once."""
-    from beadlog.cli.dep_text import mermaid_lines, tree_lines
+    from beadlog.cli.render.dependencies import mermaid_lines, tree_lines
 
     if reverse and direction not in (None, "", "up"):
         app.output.warn("--reverse has no effect with --direction")

@@ -8,8 +8,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.history_lines import brief
-from beadlog.cli.timespec import parse_point
+from beadlog.cli.flags.times import parse_point
+from beadlog.cli.render.history import brief
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.audit.diff import diff
 from beadlog.projections.history import is_counted_back

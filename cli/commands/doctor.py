@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
-from beadlog.cli import parsing, terminal
+from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.commands.version import BD_VERSION
+from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker.hygiene import filler_issues
-from beadlog.sync.doctor import DATA_CHECKS, Check, diagnose
+from beadlog.projections.tracker.cleanup import filler_issues
+from beadlog.sync.maintenance.doctor import DATA_CHECKS, Check, diagnose
 
 _MARKS: dict[str, tuple[str, terminal.Style]] = {
     "ok": ("✓", "green"),

@@ -2,11 +2,12 @@
 
 import click
 
-from beadlog.cli import parsing, syncing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.shared import sync
 from beadlog.eventstore.errors import Refusal
 from beadlog.sync import remote_list
-from beadlog.sync.git_failures import without_credentials
+from beadlog.sync.git.errors import without_credentials
 
 _NO_SERVER = "there is nothing to start or stop; just run bd"
 _INSTEAD = {
@@ -34,7 +35,7 @@ def command() -> None:
 @click.pass_obj
 def push(app: App, remote: str | None, no_adopt: bool) -> None:
     """Send the events that the remote lacks."""
-    syncing.run_sync(app, remote, pull=False, adopt_origin=not no_adopt)
+    sync.run_sync(app, remote, pull=False, adopt_origin=not no_adopt)
 
 
 @command.command()
@@ -44,7 +45,7 @@ def push(app: App, remote: str | None, no_adopt: bool) -> None:
 @click.pass_obj
 def pull(app: App, remote: str | None, no_adopt: bool) -> None:
     """Receive the events that this clone lacks."""
-    syncing.run_sync(app, remote, push=False, adopt_origin=not no_adopt)
+    sync.run_sync(app, remote, push=False, adopt_origin=not no_adopt)
 
 
 @command.command()
@@ -62,7 +63,7 @@ def commit(app: App) -> None:
 @click.pass_obj
 def status(app: App) -> None:
     """The same as `bd sync status`."""
-    syncing.show_status(app, None)
+    sync.show_status(app, None)
 
 
 @command.group("remote")

@@ -10,9 +10,9 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lines import titled
+from beadlog.cli.render.issue_line import titled
 from beadlog.eventstore.errors import Failure, Refusal
-from beadlog.projections.textfiles import read_text
+from beadlog.projections.project.textfiles import read_text
 from beadlog.projections.tracker.people import replace_text
 
 

@@ -9,10 +9,10 @@ from msgspec import json
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.auditing import source_of, waiting_tail
+from beadlog.cli.shared.audit import source_of, waiting_tail
 from beadlog.projections.audit import journal
-from beadlog.projections.limits import checked_limit
 from beadlog.projections.tracker.vocabulary import TRACKER
+from beadlog.projections.values.limits import checked_limit
 
 
 @click.group("events", cls=parsing.Group)

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.sync.exporting import export_file
+from beadlog.sync.files.bd_export import export_file
 
 
 @parsing.command("export")

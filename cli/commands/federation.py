@@ -4,14 +4,15 @@ from typing import Any
 
 import click
 
-from beadlog.cli import parsing, syncing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.shared import sync as syncing
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.times import format_time
-from beadlog.projections.tracker.conflicts import list_conflicts
+from beadlog.projections.tracker.queries.conflicts import list_conflicts
+from beadlog.projections.values.times import format_time
 from beadlog.projections.workspace import SYNCED_STREAMS
 from beadlog.sync import federation
-from beadlog.sync.git_failures import without_credentials
+from beadlog.sync.git.errors import without_credentials
 
 _NEVER = "0001-01-01T00:00:00Z"
 

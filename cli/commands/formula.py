@@ -2,13 +2,14 @@
 
 import click
 
-from beadlog.cli import parsing, terminal
+from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.formula_views import formula_lines, library
-from beadlog.cli.workflow_flags import path_from
+from beadlog.cli.flags.workflows import path_from
+from beadlog.cli.render import terminal
+from beadlog.cli.render.formulas import formula_lines, library
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.workflows.formula_files import JSON
 from beadlog.projections.workflows.formulas.schema import schema as json_schema
-from beadlog.projections.workflows.library import JSON
 
 
 @click.group("formula", cls=parsing.Group)

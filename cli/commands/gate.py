@@ -7,8 +7,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.workflows import dry_run_flag, duration, workflows
 from beadlog.cli.output import one_line
-from beadlog.cli.workflow_flags import dry_run_flag, duration, workflows
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.workflows.gate_checks import ERROR, ESCALATED, RESOLVED, Finding
 

@@ -4,12 +4,13 @@ from typing import Any
 
 import click
 
-from beadlog.cli import graph_formats, graph_text, parsing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.graph_page import page
+from beadlog.cli.render import graph_formats, graph_text
+from beadlog.cli.render.graph_page import page
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker.cycles import find_cycles
 from beadlog.projections.tracker.graph import Graph, graph_around, open_graphs
+from beadlog.projections.tracker.queries.cycles import find_cycles
 
 _DOCUMENTS = {"dot": graph_formats.dot, "mermaid": graph_formats.mermaid, "html": page}
 _FORMATS = ("compact", "box", *_DOCUMENTS, "json")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import click
 
-from beadlog.cli import fleet, parsing
+from beadlog.cli import parsing, remote_mode
 from beadlog.cli.app import App
-from beadlog.cli.lines import titled
-from beadlog.cli.timespec import parse_duration
+from beadlog.cli.flags.times import parse_duration
+from beadlog.cli.render.issue_line import titled
 
 
 @parsing.command("heartbeat")
@@ -16,7 +16,7 @@ from beadlog.cli.timespec import parse_duration
 def command(app: App, issue_id: str, ttl: str | None) -> None:
     """Say that you are still working on an issue, so that `bd reclaim` leaves it."""
     lasts = None if ttl is None else parse_duration(ttl, "--ttl")
-    issue = fleet.confirming_if_needed(app, lambda: app.tracker.heartbeat(issue_id, lasts))
+    issue = remote_mode.confirming_if_needed(app, lambda: app.tracker.heartbeat(issue_id, lasts))
     app.touch(issue["id"])
     app.output.result(
         {"id": issue["id"], "status": "heartbeat", "owner": issue["assignee"]},

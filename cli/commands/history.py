@@ -6,8 +6,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.history_lines import brief, local_time
-from beadlog.cli.lines import row_line
+from beadlog.cli.render.history import brief, local_time
+from beadlog.cli.render.issue_line import row_line
 from beadlog.projections.audit import beads
 
 _DETAILS = ("old_value", "new_value", "comment")

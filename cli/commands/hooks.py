@@ -5,12 +5,13 @@ from contextlib import suppress
 
 import click
 
-from beadlog.cli import parsing, terminal
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import git_hooks
-from beadlog.projections.discovery import NoWorkspace
-from beadlog.sync.hook_actions import run_chained_hook, run_hook
+from beadlog.projections.integrations import git_hooks
+from beadlog.projections.project.discovery import NoWorkspace
+from beadlog.sync.maintenance.git_hooks import run_chained_hook, run_hook
 
 
 @click.group("hooks", cls=parsing.Group)

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lines import row_line
+from beadlog.cli.render.issue_line import row_line
 from beadlog.projections.tracker import people
 
 

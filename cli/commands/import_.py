@@ -9,9 +9,9 @@ from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.import_summary import summary_lines
+from beadlog.cli.render.import_summary import summary_lines
 from beadlog.eventstore.errors import Refusal
-from beadlog.sync.importing import import_file
+from beadlog.sync.files.bd_import import import_file
 
 
 @parsing.command("import")

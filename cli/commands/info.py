@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.projections import describing
+from beadlog.projections.setup import info as describing
 
 
 @parsing.command("info")

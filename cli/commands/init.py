@@ -8,15 +8,16 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.import_summary import summary_lines
-from beadlog.cli.server_flags import given_address, server_flags
+from beadlog.cli.flags.server import given_address, server_flags
+from beadlog.cli.render.import_summary import summary_lines
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import discovery, editor_setup, guidance
-from beadlog.projections.configuring import set_config
-from beadlog.projections.initializing import is_initialized
+from beadlog.projections.integrations import editors, guidance
+from beadlog.projections.project import discovery
+from beadlog.projections.project.textfiles import read_text
 from beadlog.projections.repositories import set_up_planning
-from beadlog.projections.textfiles import read_text
-from beadlog.sync.onboarding import Onboarding, hide_from_git, onboard
+from beadlog.projections.setup.config import set_config
+from beadlog.projections.setup.init import is_initialized
+from beadlog.sync.maintenance.init import Onboarding, hide_from_git, onboard
 
 _IDLE: dict[str, Any] = {"expose_value": False, "hidden": True}
 _SERVER_FLAGS = ("server", "shared_server", "server_host", "server_port", "server_user")
@@ -84,7 +85,7 @@ def command(app: App, /, url: str, **flags: Any) -> None:
         set_config(workspace, {"beads.role": role})
     if flags["contributor"]:
         app.output.note(f"New issues go to {set_up_planning(workspace)}, not into this project.")
-    editor_setup.apply_edits(instructions)
+    editors.apply_edits(instructions)
     record = {"path": workspace.beads_dir, "prefix": done.prefix, "issue_count": done.issue_count}
     app.output.result(record, *_lines(app, done))
 
@@ -108,14 +109,14 @@ def _role(flags: dict[str, Any]) -> str | None:
     return next(iter(roles), None)
 
 
-def _instructions(app: App, flags: dict[str, Any]) -> list[editor_setup.FileEdit]:
+def _instructions(app: App, flags: dict[str, Any]) -> list[editors.FileEdit]:
     name, profile, template = (flags[f"agents_{n}"] for n in ("file", "profile", "template"))
     if flags["skip_agents"] or not (name or profile or template):
         return []
     body = guidance.POINTER if profile == "minimal" else guidance.INSTRUCTIONS
     if template:
         body = read_text(template).rstrip("\n") + "\n"
-    return [editor_setup.plan_instructions(os.path.join(app.directory, name or "AGENTS.md"), body)]
+    return [editors.plan_instructions(os.path.join(app.directory, name or "AGENTS.md"), body)]
 
 
 def _lines(app: App, done: Onboarding) -> Iterator[str]:

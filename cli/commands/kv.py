@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lookups import show_value
+from beadlog.cli.shared.lookups import show_value
 from beadlog.projections.tracker import memories
 
 

@@ -6,8 +6,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.outcomes import warn_of_spaces
 from beadlog.cli.output import one_line
+from beadlog.cli.shared.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
 
 _words = click.argument("words", metavar="ID... LABEL", nargs=-1)

@@ -6,8 +6,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lines import edge_sentence
-from beadlog.cli.outcomes import warn_of_unknown_types
+from beadlog.cli.render.issue_line import edge_sentence
+from beadlog.cli.shared.outcomes import warn_of_unknown_types
 
 
 @parsing.command("link")

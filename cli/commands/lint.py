@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.filter_flags import filter_flags, given_filter
+from beadlog.cli.flags.filters import filter_flags, given_filter
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.upkeep import lint
 

@@ -7,9 +7,10 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from beadlog.cli import filter_flags as filters
-from beadlog.cli import listings, parsing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags import filters
+from beadlog.cli.shared import listings
 from beadlog.eventstore.errors import Refusal
 
 _NOT_WITH_READY = (
@@ -61,7 +62,7 @@ def command(app: App, **flags: Any) -> None:
         )
 
     if flags["watch"]:
-        from beadlog.cli.watch import watch
+        from beadlog.cli.shared.watch import watch
 
         watch(app, fetch, lambda page: _show(app, page, flags))
     else:
@@ -79,7 +80,7 @@ def _show(app: App, page: listings.Page, flags: dict[str, Any]) -> None:
     if flags["brief"]:
         page = page.brief
     if flags["form"]:
-        from beadlog.cli.list_formats import formatted
+        from beadlog.cli.render.list_formats import formatted
 
         output.raw("".join(f"{line}\n" for line in formatted(page.rows, flags["form"])))
     elif output.is_json and flags["skip_labels"]:
@@ -88,7 +89,7 @@ def _show(app: App, page: listings.Page, flags: dict[str, Any]) -> None:
     elif output.is_json:
         output.json(page.rows)
     else:
-        from beadlog.cli.list_text import page_lines
+        from beadlog.cli.render.listing import page_lines
 
         output.text(*page_lines(output, page, is_tree=_is_tree(flags), is_long=flags["long"]))
         return

@@ -7,9 +7,9 @@ from msgspec import json
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.auditing import source_of, waiting_tail
-from beadlog.cli.history_lines import brief, local_time
-from beadlog.cli.timespec import parse_time
+from beadlog.cli.flags.times import parse_time
+from beadlog.cli.render.history import brief, local_time
+from beadlog.cli.shared.audit import source_of, waiting_tail
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.log import LogFilter, follow_log, read_log, streams_of
 

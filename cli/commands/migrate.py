@@ -5,7 +5,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import describing
+from beadlog.projections.setup import info
 
 
 @parsing.command("migrate", context_settings={"ignore_unknown_options": True})
@@ -19,7 +19,7 @@ def command(app: App, inspect: bool, others: tuple[str, ...]) -> None:
             hint="`bd init` moves over from bd; `bd migrate --inspect` reports the format",
             code="not_offered",
         )
-    report = describing.migration_report(app.open(app.location))
+    report = info.migration_report(app.open(app.location))
     state = report["current_state"]
     app.output.answer(
         report,

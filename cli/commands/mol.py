@@ -2,7 +2,8 @@
 
 import click
 
-from beadlog.cli import mol_clearing, mol_making, mol_views, parsing
+from beadlog.cli import parsing
+from beadlog.cli.shared import mol_create, mol_delete, mol_show
 
 
 @click.group("mol", cls=parsing.Group)
@@ -15,12 +16,12 @@ def wisp() -> None:
     """Create, list and clear away molecules that stay on this clone."""
 
 
-for subcommand in (mol_making.create_wisp, mol_views.list_wisps, mol_clearing.collect):
+for subcommand in (mol_create.create_wisp, mol_show.list_wisps, mol_delete.collect):
     wisp.add_command(subcommand)
 
 for subcommand in (
-    *(mol_making.pour, mol_making.bond, mol_making.distill, mol_making.seed),
-    *(mol_views.show, mol_views.current, mol_views.progress, mol_views.ready),
-    *(mol_views.stale, mol_views.last_activity, mol_clearing.squash, mol_clearing.burn),
+    *(mol_create.pour, mol_create.bond, mol_create.distill, mol_create.seed),
+    *(mol_show.show, mol_show.current, mol_show.progress, mol_show.ready),
+    *(mol_show.stale, mol_show.last_activity, mol_delete.squash, mol_delete.burn),
 ):
     command.add_command(subcommand)

@@ -6,8 +6,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.inputs import words_or_source
-from beadlog.cli.lines import titled
+from beadlog.cli.flags.inputs import words_or_source
+from beadlog.cli.render.issue_line import titled
 
 
 @parsing.command("note")

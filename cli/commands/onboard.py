@@ -2,7 +2,7 @@
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.projections.guidance import INSTRUCTIONS
+from beadlog.projections.integrations.guidance import INSTRUCTIONS
 
 
 @parsing.command("onboard")

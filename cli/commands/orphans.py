@@ -7,10 +7,10 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.output import one_line
-from beadlog.cli.terminal import is_terminal
+from beadlog.cli.render.terminal import is_terminal
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.shapes import Issue
-from beadlog.sync.orphans import Orphan, close_orphans, find_orphans
+from beadlog.sync.maintenance.orphans import Orphan, close_orphans, find_orphans
 
 
 @parsing.command("orphans")

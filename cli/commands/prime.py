@@ -2,9 +2,10 @@
 
 import click
 
-from beadlog.cli import parsing, sessions
+from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.projections.priming import prime_text
+from beadlog.cli.shared import agent_sessions
+from beadlog.projections.integrations.prime import prime_text
 
 
 @parsing.command("prime")
@@ -17,7 +18,7 @@ from beadlog.projections.priming import prime_text
 def command(app: App, **flags: bool) -> None:
     """Print guidance and memories for an agent's session."""
     text = ""
-    if workspace := sessions.workspace_if_any(app):
+    if workspace := agent_sessions.workspace_if_any(app):
         text = prime_text(
             workspace,
             brief=flags["mcp"] and not flags["full"],
@@ -27,6 +28,6 @@ def command(app: App, **flags: bool) -> None:
             tracker=app.tracker if app.flags.get("at") else None,
         )
     if flags["hook_json"]:
-        app.output.json_line(sessions.hook_output("SessionStart", text))
+        app.output.json_line(agent_sessions.hook_output("SessionStart", text))
     elif text:
         app.output.text(text.removesuffix("\n"))

@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lines import titled
+from beadlog.cli.render.issue_line import titled
 from beadlog.projections.tracker.rules.values import checked_priority
 
 

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.workflow_flags import workflows
+from beadlog.cli.flags.workflows import workflows
 
 
 @parsing.command("promote")

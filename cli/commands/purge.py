@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.workflow_flags import dry_run_flag, workflows
+from beadlog.cli.flags.workflows import dry_run_flag, workflows
 from beadlog.eventstore.errors import Refusal
 
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "": 24}

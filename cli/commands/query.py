@@ -2,13 +2,14 @@
 
 import click
 
-from beadlog.cli import listings, parsing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lines import row_line
+from beadlog.cli.flags.times import parse_time
 from beadlog.cli.output import shortened
-from beadlog.cli.timespec import parse_time
+from beadlog.cli.render.issue_line import row_line
+from beadlog.cli.shared import listings
+from beadlog.projections.tracker.queries.syntax import parse_query
 from beadlog.projections.tracker.query import run_query
-from beadlog.projections.tracker.query_syntax import parse_query
 from beadlog.projections.tracker.shapes import Issue
 
 

@@ -2,7 +2,7 @@
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.projections.guidance import QUICKSTART
+from beadlog.projections.integrations.guidance import QUICKSTART
 
 
 @parsing.command("quickstart")

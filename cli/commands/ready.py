@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from beadlog.cli import filter_flags as filters
-from beadlog.cli import fleet, listings, parsing
+from beadlog.cli import parsing, remote_mode
 from beadlog.cli.app import App
-from beadlog.cli.inputs import at_most_one
+from beadlog.cli.flags import filters
+from beadlog.cli.flags.inputs import at_most_one
+from beadlog.cli.shared import listings
 from beadlog.projections.tracker.filters import Filter
 
 _FILTERS = (
@@ -25,7 +26,7 @@ _ROWS = 100
 @listings.limit_flag()
 @click.option("-s", "--sort", default="priority", help="priority, oldest or hybrid.")
 @click.option("--claim", is_flag=True, help="Take the first one that is unassigned.")
-@fleet.confirm_flag
+@remote_mode.confirm_flag
 @click.option("--explain", is_flag=True, help="Say why each issue is ready or blocked.")
 @click.option("--mol", metavar="ID", help="Only the steps of this molecule, wisps included.")
 @click.option("--gated", is_flag=True, help="Molecules that can go on because a gate has closed.")
@@ -36,22 +37,22 @@ def command(app: App, sort: str, claim: bool, explain: bool, **flags: Any) -> No
     """Show open issues that nothing blocks."""
     at_most_one(claim=claim, explain=explain, mol=flags["mol"], gated=flags["gated"])
     at_most_one(claim=claim, assignee=flags["assignee"])
-    fleet.confirm_claims(app, flags["confirm"], is_claiming=claim)
+    remote_mode.confirm_claims(app, flags["confirm"], is_claiming=claim)
     wanted = listings.with_directory_label(app, filters.given_filter(flags))
     if explain or flags["gated"] or flags["mol"] is not None:
         _warn_of_idle_flags(app, flags, is_explaining=explain)
     if claim:
         _claim(app, wanted, sort)
     elif flags["mol"] is not None:
-        from beadlog.cli.workflow_hooks import show_ready_steps
+        from beadlog.cli.shared.workflows import show_ready_steps
 
         show_ready_steps(app, flags["mol"])
     elif flags["gated"]:
-        from beadlog.cli.workflow_hooks import show_gated
+        from beadlog.cli.shared.workflows import show_gated
 
         show_gated(app)
     elif explain:
-        from beadlog.cli.dep_text import explanation_lines
+        from beadlog.cli.render.dependencies import explanation_lines
 
         report = app.tracker.explain(wanted, sort=sort)
         app.output.answer(report, *explanation_lines(app.output, report))
@@ -78,7 +79,7 @@ def _warn_of_idle_flags(app: App, flags: dict[str, Any], *, is_explaining: bool)
 
 
 def _claim(app: App, wanted: Filter, sort: str) -> None:
-    from beadlog.cli.lines import titled
+    from beadlog.cli.render.issue_line import titled
 
     if claimed := app.tracker.claim_ready(wanted, sort=sort):
         app.touch(claimed["id"])
@@ -97,7 +98,7 @@ def _print_json(app: App, page: listings.Page, wanted: Filter) -> None:
 
 
 def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool) -> None:
-    from beadlog.cli.list_text import numbered_lines, tree_lines
+    from beadlog.cli.render.listing import numbered_lines, tree_lines
 
     output = app.output
     if page.rows:

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from beadlog.cli import fleet, parsing
+from beadlog.cli import parsing, remote_mode
 from beadlog.cli.app import App
-from beadlog.cli.timespec import parse_duration
+from beadlog.cli.flags.times import parse_duration
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.filters import Filter
 
@@ -33,15 +33,15 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"
 @click.option("--exclude-label", "exclude_labels", **_SCOPE, help="With none of these labels.")
 @click.option("--any-replica", is_flag=True, help="Also leases that another node granted.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be reclaimed.")
-@fleet.confirm_flag
+@remote_mode.confirm_flag
 def command(
     app: App, older_than: str, holders: list[str], any_replica: bool, dry_run: bool, **scope: Any
 ) -> None:
     """Reopen issues whose holder has stopped sending heartbeats."""
-    fleet.confirm_claims(app, scope.pop("confirm"))
+    remote_mode.confirm_claims(app, scope.pop("confirm"))
     wanted = Filter(**scope, where=lambda bead: not holders or bead.assignee in holders)
     age = parse_duration(older_than, "--older-than")
-    issues = fleet.confirming_if_needed(
+    issues = remote_mode.confirming_if_needed(
         app,
         lambda: app.tracker.reclaim(
             wanted, older_than=age, any_replica=any_replica, dry_run=dry_run

@@ -10,7 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.audit.entries import Entry
-from beadlog.sync.redacting import Outcome, redact_everywhere
+from beadlog.sync.maintenance.redact import Outcome, redact_everywhere
 
 _EVENTS_SHOWN = 10
 

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.projections.tracker.hygiene import dangling_edges
+from beadlog.projections.tracker.cleanup import dangling_edges
 
 
 @parsing.command("repair-deps")

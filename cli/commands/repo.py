@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.sync import hydration
+from beadlog.sync.files import repo_copies
 
 
 @click.group("repo", cls=parsing.Group)
@@ -17,7 +17,7 @@ def command() -> None:
 @click.pass_obj
 def add(app: App, path: str) -> None:
     """Add a repository, by a git URL or by its path from this one's root."""
-    hydration.add_repository(app.workspace, path)
+    repo_copies.add_repository(app.workspace, path)
     app.output.result({"added": True, "path": path}, f"✓ Added {path}; `bd repo sync` reads it")
 
 
@@ -26,7 +26,7 @@ def add(app: App, path: str) -> None:
 @click.pass_obj
 def remove(app: App, path: str) -> None:
     """Remove a repository, and the copies of its issues."""
-    deleted = hydration.remove_repository(app.workspace, path)
+    deleted = repo_copies.remove_repository(app.workspace, path)
     app.output.result(
         {"removed": True, "path": path, "issues_deleted": deleted},
         f"✓ Removed {path} and {deleted} copied issue(s)",
@@ -38,7 +38,7 @@ def remove(app: App, path: str) -> None:
 def list_repositories(app: App) -> None:
     """List the repositories."""
     primary = app.workspace.config.get("repos.primary") or "."
-    others = hydration.additional(app.workspace)
+    others = repo_copies.additional(app.workspace)
     lines = [f"Primary: {primary}", *(f"Additional: {path}" for path in others)]
     app.output.answer({"primary": primary, "additional": others}, *lines)
 
@@ -47,7 +47,7 @@ def list_repositories(app: App) -> None:
 @click.pass_obj
 def sync(app: App) -> None:
     """Bring the copies up to date."""
-    done = hydration.hydrate(app.workspace)
+    done = repo_copies.hydrate(app.workspace)
     app.output.result(
         {"synced": True, **done._asdict()},
         f"✓ Imported {done.issues_imported} issue(s) from {done.repos_synced} repo(s); "

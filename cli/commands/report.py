@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.auditing import anchor_flags, kept_anchor, source_of, write_file
+from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of, write_file
 from beadlog.projections.audit.report import render_report
 from beadlog.projections.audit.verification import audit_of, check_workspace
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from beadlog.cli import filter_flags as filters
-from beadlog.cli import listings, parsing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags import filters
+from beadlog.cli.shared import listings
 
 
 @parsing.command("search")
@@ -37,7 +38,7 @@ def command(app: App, words: tuple[str, ...], query: str | None, **flags: Any) -
     elif not page.rows:
         output.text(f"No issues found matching '{text}'")
     else:
-        from beadlog.cli.list_text import flat_lines, long_lines
+        from beadlog.cli.render.listing import flat_lines, long_lines
 
         found = f"{'more than ' * page.is_cut}{len(page.rows)}"
         lines = (long_lines if flags["long"] else flat_lines)(output, page.rows)

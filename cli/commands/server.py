@@ -6,8 +6,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.server_flags import given_address, server_flags
-from beadlog.sync.server import join_server, leave_server, server_of
+from beadlog.cli.flags.server import given_address, server_flags
+from beadlog.sync.confirmed.server import join_server, leave_server, server_of
 
 
 @click.group("server", cls=parsing.Group)

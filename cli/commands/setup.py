@@ -4,12 +4,13 @@ import os
 
 import click
 
-from beadlog.cli import parsing, terminal
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.checkouts import find_checkout
-from beadlog.projections.editor_setup import EDITORS, FileEdit, apply_edits, plan_setup
-from beadlog.projections.guidance import INSTRUCTIONS
+from beadlog.projections.integrations.editors import EDITORS, FileEdit, apply_edits, plan_setup
+from beadlog.projections.integrations.guidance import INSTRUCTIONS
+from beadlog.projections.project.checkouts import find_checkout
 
 
 @parsing.command("setup")

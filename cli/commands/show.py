@@ -8,9 +8,9 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.inputs import at_most_one
+from beadlog.cli.flags.inputs import at_most_one
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import layout
+from beadlog.projections.project import layout
 from beadlog.projections.tracker.board import NotFound
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def command(app: App, ids: tuple[str, ...], named: tuple[str, ...], **flags: Any
         app.flags["at"] = flags["as_of"]
     wanted = _wanted_ids(app, [*ids, *named], is_current=flags["current"])
     if flags["watch"]:
-        from beadlog.cli.watch import watch
+        from beadlog.cli.shared.watch import watch
 
         watch(app, lambda: _fetch(app, wanted), lambda issues: _show(app, issues, flags))
         return
@@ -91,11 +91,11 @@ def _show(app: App, issues: list[Issue], flags: dict[str, Any]) -> None:
     if output.is_json:
         output.json([_with_brief_edges(each) for each in issues] if flags["brief_deps"] else issues)
     elif flags["short"]:
-        from beadlog.cli.lines import row_line
+        from beadlog.cli.render.issue_line import row_line
 
         output.text(*(row_line(issue, output) for issue in issues))
     else:
-        from beadlog.cli.issue_text import issue_lines
+        from beadlog.cli.render.issue import issue_lines
 
         for issue in issues:
             options = {"is_long": flags["long"], "local_time": flags["local_time"]}
@@ -103,7 +103,7 @@ def _show(app: App, issues: list[Issue], flags: dict[str, Any]) -> None:
 
 
 def _show_dependents(app: App, issues: list[Issue], *, only_children: bool) -> None:
-    from beadlog.cli.lines import row_line
+    from beadlog.cli.render.issue_line import row_line
 
     kind, noun = ("parent-child", "children") if only_children else (None, "references")
     found = {each["id"]: app.tracker.neighbours(each["id"], up=True, type=kind) for each in issues}

@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
-from beadlog.cli import listings, parsing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.filter_flags import LABEL_FLAGS, filter_flags, given_filter
-from beadlog.cli.lines import row_line
+from beadlog.cli.flags.filters import LABEL_FLAGS, filter_flags, given_filter
+from beadlog.cli.render.issue_line import row_line
+from beadlog.cli.shared import listings
 from beadlog.projections.tracker.upkeep import stale
 
 

@@ -2,9 +2,9 @@
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lines import STATUS_ICONS
-from beadlog.cli.terminal import aligned
-from beadlog.projections.tracker.glossary import describe_statuses
+from beadlog.cli.render.issue_line import STATUS_ICONS
+from beadlog.cli.render.terminal import aligned
+from beadlog.projections.tracker.queries.glossary import describe_statuses
 
 
 @parsing.command("statuses")

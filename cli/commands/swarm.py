@@ -6,8 +6,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.workflows import workflows
 from beadlog.cli.output import one_line
-from beadlog.cli.workflow_flags import workflows
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workflows.swarm_analysis import Analysis, Member
 from beadlog.projections.workflows.swarms import NoSwarm

@@ -2,8 +2,9 @@
 
 import click
 
-from beadlog.cli import parsing, syncing
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.shared import sync
 from beadlog.sync.exchange import ATTEMPTS
 
 
@@ -36,7 +37,7 @@ def command(
 ) -> None:
     """Pull other clones' work from the git remote, then push this clone's."""
     if context.invoked_subcommand is None:
-        syncing.run_sync(
+        sync.run_sync(
             context.obj,
             remote,
             attempts=attempts,
@@ -52,4 +53,4 @@ def command(
 def status(app: App, remote: str | None) -> None:
     """Show what is still to be sent to each remote. Uses no network."""
     parent = click.get_current_context().parent
-    syncing.show_status(app, remote or (parent.params["remote"] if parent else None))
+    sync.show_status(app, remote or (parent.params["remote"] if parent else None))

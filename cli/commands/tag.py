@@ -6,8 +6,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lines import titled
-from beadlog.cli.outcomes import warn_of_spaces
+from beadlog.cli.render.issue_line import titled
+from beadlog.cli.shared.outcomes import warn_of_spaces
 
 
 @parsing.command("tag")

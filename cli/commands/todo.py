@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.lines import row_line, titled
+from beadlog.cli.render.issue_line import row_line, titled
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.people import finish_todos
 from beadlog.projections.tracker.rules.values import checked_priority

@@ -2,8 +2,8 @@
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.terminal import aligned
-from beadlog.projections.tracker.glossary import describe_types
+from beadlog.cli.render.terminal import aligned
+from beadlog.projections.tracker.queries.glossary import describe_types
 
 
 @parsing.command("types")

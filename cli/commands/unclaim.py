@@ -8,7 +8,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.outcomes import apply_to_each
+from beadlog.cli.shared.outcomes import apply_to_each
 
 
 @parsing.command("unclaim")

@@ -8,12 +8,12 @@ from typing import Any
 import click
 from msgspec import Raw
 
-from beadlog.cli import fleet, parsing
+from beadlog.cli import parsing, remote_mode
 from beadlog.cli.app import App
-from beadlog.cli.field_flags import field_flags, given_fields, inline_description
-from beadlog.cli.inputs import at_most_one, pairs
-from beadlog.cli.lines import titled
-from beadlog.cli.outcomes import apply_to_each, warn_of_spaces
+from beadlog.cli.flags.fields import field_flags, given_fields, inline_description
+from beadlog.cli.flags.inputs import at_most_one, pairs
+from beadlog.cli.render.issue_line import titled
+from beadlog.cli.shared.outcomes import apply_to_each, warn_of_spaces
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.rules.values import checked_metadata_key
 
@@ -23,7 +23,7 @@ from beadlog.projections.tracker.rules.values import checked_metadata_key
 @click.option("--title", help="A new title.")
 @field_flags
 @click.option("--claim", is_flag=True, help="Assign it to you and start it, if it is free.")
-@fleet.confirm_flag
+@remote_mode.confirm_flag
 @click.option("--add-label", "add_labels", multiple=True, help="Labels to add.")
 @click.option("--remove-label", "remove_labels", multiple=True, help="Labels to remove.")
 @click.option("--set-labels", multiple=True, help="Labels to have, and no others.")
@@ -51,7 +51,7 @@ def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
         at_most_one(claim=flags["claim"], **{name: True})
     if guards and not changes:
         raise Refusal("--if-assignee and --if-status need a field to change", hint="add the change")
-    fleet.confirm_claims(app, flags["confirm"], is_claiming=flags["claim"])
+    remote_mode.confirm_claims(app, flags["confirm"], is_claiming=flags["claim"])
     if not changes and not flags["claim"]:
         app.output.result([], "No updates specified")
         return

@@ -8,13 +8,13 @@ from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.auditing import anchor_flags, kept_anchor, source_of
-from beadlog.cli.history_lines import local_time
 from beadlog.cli.output import one_line
+from beadlog.cli.render.history import local_time
+from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit.verification import Audit, Checks, audit_of, check_workspace
-from beadlog.sync.auditing import check_source
+from beadlog.sync.maintenance.verify import check_source
 
 _PROBLEMS_SHOWN = 20
 

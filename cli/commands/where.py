@@ -4,8 +4,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.projections.describing import whereabouts
-from beadlog.projections.discovery import NoWorkspace
+from beadlog.projections.project.discovery import NoWorkspace
+from beadlog.projections.setup.info import whereabouts
 
 
 @parsing.command("where")

@@ -12,8 +12,8 @@ from beadlog.eventstore.errors import NewerFormat, Refusal
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit.verification import Checks
 from beadlog.projections.history import Past, events_of
-from beadlog.projections.textfiles import read_text
-from beadlog.projections.times import format_time
+from beadlog.projections.project.textfiles import read_text
+from beadlog.projections.values.times import format_time
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 
 ANCHOR_VERSION = 1

@@ -6,11 +6,11 @@ from collections import deque
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from beadlog.projections import jsontext
-from beadlog.projections.audit import steps
-from beadlog.projections.limits import checked_limit
-from beadlog.projections.times import format_precisely, format_time
+from beadlog.projections.audit import bead_replay
 from beadlog.projections.tracker import events
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.limits import checked_limit
+from beadlog.projections.values.times import format_precisely, format_time
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -35,18 +35,20 @@ def versions(tracker: Tracker, id: str, *, limit: int | None = None) -> list[dic
     """The issue after each command that touched it, newest first. It may have been deleted."""
     kept = checked_limit(limit)
 
-    def version(board: Board, step: steps.Step) -> dict[str, Any]:
+    def version(board: Board, step: bead_replay.Step) -> dict[str, Any]:
         return {
             "CommitHash": step.event.hash.hex(),
             "Committer": step.event.header.actor,
             "CommitDate": format_precisely(step.event.header.time),
-            "Issue": steps.issue_then(board, step.after),
+            "Issue": bead_replay.issue_then(board, step.after),
             **({"Deleted": True} if step.after.is_deleted else {}),
         }
 
     def query(board: Board) -> list[dict[str, Any]]:
         # An edit can be ordered before the creation, when there is no issue to show yet.
-        every = (s for s in steps.steps_of(board, steps.find_ever(board, id)) if s.after.id)
+        every = (
+            s for s in bead_replay.steps_of(board, bead_replay.find_ever(board, id)) if s.after.id
+        )
         commands = groupby(every, lambda step: (step.event.header.writer, step.event.header.time))
         newest = deque((list(group)[-1] for _, group in commands), kept)
         return [version(board, step) for step in reversed(newest)]
@@ -59,7 +61,7 @@ def audit_rows(tracker: Tracker, id: str, *, limit: int | None = None) -> list[d
     kept = checked_limit(limit)
 
     def query(board: Board) -> list[dict[str, Any]]:
-        bead = steps.find_ever(board, id)
+        bead = bead_replay.find_ever(board, id)
         rows = [
             {
                 "id": step.event.hash.hex() + (f"-{number}" if number else ""),
@@ -68,7 +70,7 @@ def audit_rows(tracker: Tracker, id: str, *, limit: int | None = None) -> list[d
                 **row,
                 "created_at": format_time(step.event.header.time),
             }
-            for step, changed in steps.changes_of(board, bead)
+            for step, changed in bead_replay.changes_of(board, bead)
             for number, row in enumerate(_rows(step, changed))
         ]
         return rows[::-1][:kept]
@@ -81,7 +83,7 @@ def blame(tracker: Tracker, id: str) -> list[dict[str, Any]]:
 
     def query(board: Board) -> list[dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {}
-        for step, changed in steps.changes_of(board, steps.find_ever(board, id)):
+        for step, changed in bead_replay.changes_of(board, bead_replay.find_ever(board, id)):
             header = step.event.header
             for slot, (_, value) in changed.items():
                 found[slot] = {
@@ -100,7 +102,7 @@ def blame(tracker: Tracker, id: str) -> list[dict[str, Any]]:
     return tracker.read(query)
 
 
-def _rows(step: steps.Step, changed: dict[str, tuple[Any, Any]]) -> Iterator[dict[str, str]]:
+def _rows(step: bead_replay.Step, changed: dict[str, tuple[Any, Any]]) -> Iterator[dict[str, str]]:
     kind = step.event.header.type
     if changed and kind in (*_SET_EVENTS, events.Reparented.TYPE):
         for slot, (old, new) in changed.items():

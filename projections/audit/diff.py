@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from beadlog.projections.audit.steps import differences, issue_then, slots_of
+from beadlog.projections.audit.bead_replay import differences, issue_then, slots_of
 from beadlog.projections.history import Past
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES

@@ -8,10 +8,10 @@ from msgspec.structs import asdict
 
 from beadlog.eventstore.event import Event, Lost, Redacted
 from beadlog.eventstore.projection import Fact
-from beadlog.projections.times import format_precisely
 from beadlog.projections.tracker import events
-from beadlog.projections.tracker.fold import text_of, updated_value
-from beadlog.projections.tracker.records import TIME_FIELDS
+from beadlog.projections.tracker.fold.apply import text_of, updated_value
+from beadlog.projections.tracker.queries.records import TIME_FIELDS
+from beadlog.projections.values.times import format_precisely
 
 Entry = dict[str, Any]
 _QUOTED_CHARACTERS = 60

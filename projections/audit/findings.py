@@ -8,13 +8,12 @@ from msgspec import Struct
 
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View, replay
-from beadlog.projections.audit.knowledge import Knowledge
-from beadlog.projections.audit.steps import present_id
-from beadlog.projections.times import format_precisely
+from beadlog.projections.audit.bead_replay import present_id
+from beadlog.projections.audit.seen import Knowledge
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, Locality
-from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.state import TrackerState
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.vocabulary import (
     BLOCKING_TYPES,
     CLOSED,
@@ -24,6 +23,7 @@ from beadlog.projections.tracker.vocabulary import (
     TRACKER,
     WAITS_FOR,
 )
+from beadlog.projections.values.times import format_precisely
 
 _Links = list[tuple[bytes, str]]
 _STATUSES = {events.Claimed.TYPE: IN_PROGRESS, events.Closed.TYPE: CLOSED}

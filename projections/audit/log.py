@@ -12,18 +12,18 @@ from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event, Lost, Redacted
 from beadlog.projections.audit import entries, judgments
+from beadlog.projections.audit.bead_replay import find_if_any, present_id
 from beadlog.projections.audit.entries import Entry
-from beadlog.projections.audit.following import Tail
-from beadlog.projections.audit.steps import find_if_any, present_id
+from beadlog.projections.audit.tail import Tail
 from beadlog.projections.bookbag import events as bookbag_events
 from beadlog.projections.history import BOOKBAG, STREAMS, Past, events_of, without_redacted_text
-from beadlog.projections.limits import checked_limit
-from beadlog.projections.times import from_datetime
 from beadlog.projections.tracker import events as tracker_events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
 from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
+from beadlog.projections.values.limits import checked_limit
+from beadlog.projections.values.times import from_datetime
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 
 Logged = tuple[str, Event]

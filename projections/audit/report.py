@@ -18,9 +18,8 @@ from beadlog.eventstore.causality import fold_order
 from beadlog.eventstore.errors import BadEvents
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View
-from beadlog.projections import jsontext
 from beadlog.projections.audit import entries, judgments, trends
-from beadlog.projections.audit.steps import present_id
+from beadlog.projections.audit.bead_replay import present_id
 from beadlog.projections.audit.verification import Audit, Checks
 from beadlog.projections.bookbag import records, rounds
 from beadlog.projections.bookbag.events import JUDGES
@@ -28,11 +27,12 @@ from beadlog.projections.bookbag.model import Bag, Round
 from beadlog.projections.bookbag.names import GLOBAL
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import BOOKBAG, SHORT_HASH, Past
-from beadlog.projections.times import format_time
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.events import VOCABULARY
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import TRACKER
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import format_time
 from beadlog.projections.workspace import Workspace
 
 _TEXT_CHARACTERS = 1200

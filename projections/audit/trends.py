@@ -11,10 +11,10 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View, replay
 from beadlog.eventstore.verify import advance
 from beadlog.projections.tracker.board import Board, Locality
-from beadlog.projections.tracker.indexes import LISTED, STATUS_COUNT
-from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.readiness import ready_count
-from beadlog.projections.tracker.state import TrackerState
+from beadlog.projections.tracker.fold.indexes import LISTED, STATUS_COUNT
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.fold.state import TrackerState
+from beadlog.projections.tracker.queries.ready import ready_count
 from beadlog.projections.tracker.vocabulary import CLOSED, LOCAL, OPEN, TRACKER
 
 SAMPLES = 160

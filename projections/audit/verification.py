@@ -15,7 +15,7 @@ from beadlog.projections.audit.judgments import bookbag_findings
 from beadlog.projections.audit.redaction import late_copies
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import Past
-from beadlog.projections.tracker.state import TrackerState
+from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
 from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
 

@@ -24,7 +24,7 @@ from beadlog.projections.bookbag.names import Key
 from beadlog.projections.bookbag.records import DECISION_KEYS, Record
 from beadlog.projections.bookbag.rounds import Told, rounds_of
 from beadlog.projections.bookbag.state import BookbagState
-from beadlog.projections.times import from_datetime, whole_seconds
+from beadlog.projections.values.times import from_datetime, whole_seconds
 
 _IDENTITY = ("output", "timestamp", "student")
 _JUDGES_KEYS = tuple(f"{judge}_" for judge in JUDGES)

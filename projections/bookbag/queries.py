@@ -10,7 +10,7 @@ from beadlog.projections.bookbag.model import NEEDS, OUTCOMES, Bag, Dispute, Rou
 from beadlog.projections.bookbag.names import Key, folder_of
 from beadlog.projections.bookbag.records import Record
 from beadlog.projections.bookbag.state import DISPUTED, EVERY_RECORD, BookbagState, by_id
-from beadlog.projections.times import format_time
+from beadlog.projections.values.times import format_time
 
 _SUMMARIES = {
     "verdict": "verdicts of one judge disagree; the harsher counts until that judge speaks again",

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from beadlog.projections import jsontext
 from beadlog.projections.bookbag.events import FAIL, JUDGES, PASS
 from beadlog.projections.bookbag.fold import REDACTED
 from beadlog.projections.bookbag.model import (
@@ -15,7 +14,8 @@ from beadlog.projections.bookbag.model import (
     Verdict,
 )
 from beadlog.projections.bookbag.names import Key
-from beadlog.projections.times import format_precisely, format_time
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import format_precisely, format_time
 
 Record = dict[str, Any]
 

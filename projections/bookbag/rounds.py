@@ -12,7 +12,7 @@ from beadlog.projections.bookbag.names import Key
 from beadlog.projections.bookbag.queries import described
 from beadlog.projections.bookbag.records import Record
 from beadlog.projections.bookbag.state import BookbagState
-from beadlog.projections.times import format_time
+from beadlog.projections.values.times import format_time
 
 
 class Told(NamedTuple):

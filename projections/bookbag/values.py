@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
 from beadlog.projections.bookbag.events import JUDGES, Judge
 from beadlog.projections.bookbag.records import DECISION_KEYS, Record, findings_in
+from beadlog.projections.values import jsontext
 
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 DIFFICULTIES = ("easy", "medium", "hard", "diploma", "blocker")

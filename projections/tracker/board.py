@@ -10,13 +10,11 @@ from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.folding import View
-from beadlog.projections import jsontext
-from beadlog.projections.times import SECOND_US
 from beadlog.projections.tracker.events import UID_BYTES, Edge, setting_subject
-from beadlog.projections.tracker.frontier import is_external_blocker
-from beadlog.projections.tracker.indexes import PREFIX_COUNT, STATUS_COUNT, suffixed
-from beadlog.projections.tracker.model import Bead, Lease
-from beadlog.projections.tracker.state import TrackerState
+from beadlog.projections.tracker.fold.frontier import is_external_blocker
+from beadlog.projections.tracker.fold.indexes import PREFIX_COUNT, STATUS_COUNT, suffixed
+from beadlog.projections.tracker.fold.model import Bead, Lease
+from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.vocabulary import (
     CORE_TYPES,
     DEFERRED,
@@ -28,6 +26,8 @@ from beadlog.projections.tracker.vocabulary import (
     SYSTEM_TYPES,
     TRACKER,
 )
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import SECOND_US
 
 LEASE_US = 300 * SECOND_US
 _AMBIGUOUS_IDS_SHOWN = 20

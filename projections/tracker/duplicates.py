@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any, TypedDict
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker import listing
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
-from beadlog.projections.tracker.mentions import ids_in
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import listing
+from beadlog.projections.tracker.queries.mentions import ids_in
 from beadlog.projections.tracker.rules import lifecycle, links
 from beadlog.projections.tracker.rules.deletion import MENTIONING_FIELDS
 from beadlog.projections.tracker.session import Session, Sessions

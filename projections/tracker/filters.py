@@ -9,11 +9,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
-from beadlog.projections.times import whole_seconds
-from beadlog.projections.tracker.indexes import BY_ASSIGNEE, BY_LABEL, BY_TYPE, EVERY_BEAD, facet
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.indexes import (
+    BY_ASSIGNEE,
+    BY_LABEL,
+    BY_TYPE,
+    EVERY_BEAD,
+    facet,
+)
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import CLOSED, canonical_type
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import whole_seconds
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from beadlog.projections.tracker import listing, records
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import listing, records
 from beadlog.projections.tracker.shapes import EdgeRecord, Issue
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES
 

@@ -7,17 +7,17 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
-from beadlog.projections.times import from_datetime, to_datetime, whole_seconds
-from beadlog.projections.tracker import listing
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter, Test
-from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.query_syntax import Junction, Node, Term, parse_query, terms_of
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import listing
+from beadlog.projections.tracker.queries.syntax import Junction, Node, Term, parse_query, terms_of
 from beadlog.projections.tracker.rules.values import checked_priority
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import from_datetime, to_datetime, whole_seconds
 
 TimeReader = Callable[[str, datetime], datetime]
 """Gives the moment that some text means, counted from a local time."""

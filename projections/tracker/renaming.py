@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change, digest
-from beadlog.projections.tracker import events, ids, listing
+from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import EVERYTHING
-from beadlog.projections.tracker.indexes import prefix_of
-from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.rules import deletion
+from beadlog.projections.tracker.fold.indexes import prefix_of
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import listing
+from beadlog.projections.tracker.rules import deletion, ids
 from beadlog.projections.tracker.rules.editing import change
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.tracker.session import Session, Sessions

@@ -9,8 +9,8 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.access import Access
 from beadlog.projections.tracker.board import Board, Locality
+from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.rules.authors import Author
-from beadlog.projections.tracker.state import TrackerState
 
 if TYPE_CHECKING:
     from beadlog.eventstore.transaction import Transaction

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import EVERYTHING
-from beadlog.projections.tracker.listing import listed
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries.listing import listed
 from beadlog.projections.tracker.rules.editing import relabel
 from beadlog.projections.tracker.session import Session, Sessions
 from beadlog.projections.tracker.vocabulary import CLOSED

@@ -6,15 +6,15 @@ from typing import TypedDict
 
 from msgspec.structs import replace
 
-from beadlog.projections.times import DAY_US
-from beadlog.projections.tracker import listing, records
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import listing, records
 from beadlog.projections.tracker.rules.validation import missing_sections
 from beadlog.projections.tracker.session import Sessions
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import IN_PROGRESS, OPEN
+from beadlog.projections.values.times import DAY_US
 
 
 class Finding(TypedDict):

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
-from beadlog.projections.durations import parse_duration_ns
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules.values import metadata_text
 from beadlog.projections.tracker.vocabulary import BLOCKS, PARENT_CHILD, WAITS_FOR, canonical_type
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workflows.formulas import variables
 from beadlog.projections.workflows.formulas.model import Formula, Gate, Step, Steps, Variable
 from beadlog.projections.workflows.trees import GATE, MOLECULE, TEMPLATE, members

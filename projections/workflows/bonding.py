@@ -5,19 +5,19 @@ from collections.abc import Mapping
 from typing import NamedTuple, NotRequired, TypedDict
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import UID_BYTES
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import creation, links
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
+from beadlog.projections.values import jsontext
 from beadlog.projections.workflows import blueprints, stamping
 from beadlog.projections.workflows.blueprints import Blueprint, Draft
-from beadlog.projections.workflows.companions import fitted
+from beadlog.projections.workflows.formula_files import FormulaNotFound, Library
 from beadlog.projections.workflows.formulas.variables import Substitution
-from beadlog.projections.workflows.library import FormulaNotFound, Library
+from beadlog.projections.workflows.linked_beads import fitted
 from beadlog.projections.workflows.pouring import bond_edge
 from beadlog.projections.workflows.trees import EPIC, TEMPLATE, is_proto
 

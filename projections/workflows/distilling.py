@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import BLOCKS, HARD_BLOCKERS
 from beadlog.projections.workflows.formulas.model import WORKFLOW, Formula, Gate, Step, Variable
 from beadlog.projections.workflows.trees import GATE, TEMPLATE, members

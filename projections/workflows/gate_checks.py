@@ -5,10 +5,10 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from beadlog.eventstore.errors import Failure
-from beadlog.projections import jsontext
-from beadlog.projections.times import SECOND_US
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import CLOSED
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import SECOND_US
 from beadlog.projections.workflows.github import Absent, GitHub, GitHubFailure
 
 RESOLVED, PENDING, ESCALATED, ERROR = "resolved", "pending", "escalated", "error"

@@ -7,25 +7,25 @@ from functools import cache
 from itertools import islice
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.durations import parse_duration_ns
-from beadlog.projections.limits import checked_limit
-from beadlog.projections.tracker import records
 from beadlog.projections.tracker.board import Board, NotFound
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.rules import editing, guards, lifecycle, links
 from beadlog.projections.tracker.rules.values import check_text
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import BLOCKS, CLOSED
+from beadlog.projections.values.durations import parse_duration_ns
+from beadlog.projections.values.limits import checked_limit
 from beadlog.projections.workflows import gate_checks, trees
-from beadlog.projections.workflows.awaiting import Awaited
 from beadlog.projections.workflows.blueprints import gate_fields
-from beadlog.projections.workflows.companions import create_beside
 from beadlog.projections.workflows.gate_checks import CHECKED_TYPES, GH_RUN, Finding, repo_of
+from beadlog.projections.workflows.gate_runs import best_run
+from beadlog.projections.workflows.gate_targets import Awaited
 from beadlog.projections.workflows.github import TIMEOUT_S, GitHub
+from beadlog.projections.workflows.linked_beads import create_beside
 from beadlog.projections.workflows.names import check_name
-from beadlog.projections.workflows.run_matching import best_run
 from beadlog.projections.workspace import Workspace
 
 

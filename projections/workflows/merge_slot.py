@@ -8,14 +8,14 @@ from typing import NotRequired, TypedDict
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
-from beadlog.projections import jsontext
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import creation, editing, leases
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS
+from beadlog.projections.values import jsontext
 from beadlog.projections.workflows.names import check_name
 from beadlog.projections.workflows.stamping import shared_uid
 

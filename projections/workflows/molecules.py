@@ -8,9 +8,15 @@ from msgspec import json
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.model import Bead
-from beadlog.projections.workflows import bonding, distilling, position, structure, surveys
-from beadlog.projections.workflows.library import JSON
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.workflows import (
+    bonding,
+    distilling,
+    molecule_progress,
+    molecule_queries,
+    molecule_structure,
+)
+from beadlog.projections.workflows.formula_files import JSON
 from beadlog.projections.workflows.pouring import SEQUENTIAL, Pouring
 
 
@@ -64,51 +70,65 @@ class Molecules(Pouring):
             "variables": list(formula.vars),
         }
 
-    def show(self, id: str, *, parallel: bool = False) -> structure.Structure:
+    def show(self, id: str, *, parallel: bool = False) -> molecule_structure.Structure:
         """A molecule's issues and the edges among them."""
-        return self._tracker.read(lambda b: structure.structure(b, b.find(id), parallel=parallel))
+        return self._tracker.read(
+            lambda b: molecule_structure.structure(b, b.find(id), parallel=parallel)
+        )
 
-    def ready(self, id: str) -> structure.ReadySteps:
+    def ready(self, id: str) -> molecule_structure.ReadySteps:
         """Its issues that nothing blocks, the root and gates included."""
-        return self._tracker.read(lambda board: structure.ready_steps(board, board.find(id)))
+        return self._tracker.read(
+            lambda board: molecule_structure.ready_steps(board, board.find(id))
+        )
 
     def current(
         self, id: str = "", *, agent: str = "", steps: slice = slice(None)
-    ) -> list[position.Position]:
+    ) -> list[molecule_progress.Position]:
         """Where a molecule stands or, with no id, each that the agent is working on."""
         agent = agent or self._tracker.access.identity.actor
         return self._tracker.read(
-            lambda b: [position.position(b, root, agent, steps) for root in _meant(b, id, agent)]
+            lambda b: [
+                molecule_progress.position(b, root, agent, steps) for root in _meant(b, id, agent)
+            ]
         )
 
-    def progress(self, id: str = "") -> position.Progress | None:
+    def progress(self, id: str = "") -> molecule_progress.Progress | None:
         """Counts of the direct children. None if there is no id and no active molecule."""
         agent = "" if id else self._tracker.access.identity.actor
         return self._tracker.read(
-            lambda b: next((position.progress(b, root) for root in _meant(b, id, agent)), None)
+            lambda b: next(
+                (molecule_progress.progress(b, root) for root in _meant(b, id, agent)), None
+            )
         )
 
-    def advance(self, closed_id: str, *, claim: bool = True) -> position.Advance | None:
+    def advance(self, closed_id: str, *, claim: bool = True) -> molecule_progress.Advance | None:
         """Find the step after a closed one, and claim it. None if that was in no molecule."""
         return self._tracker.write(
-            lambda session: position.advance(session, session.board.find(closed_id), claim=claim)
+            lambda session: molecule_progress.advance(
+                session, session.board.find(closed_id), claim=claim
+            )
         )
 
-    def last_activity(self, id: str) -> position.Activity:
-        return self._tracker.read(lambda board: position.last_activity(board, board.find(id)))
+    def last_activity(self, id: str) -> molecule_progress.Activity:
+        return self._tracker.read(
+            lambda board: molecule_progress.last_activity(board, board.find(id))
+        )
 
-    def gated(self) -> list[surveys.Resumable]:
+    def gated(self) -> list[molecule_queries.Resumable]:
         """Molecules with a ready step behind a closed gate, and no hooked issue."""
-        return self._tracker.read(surveys.resumable)
+        return self._tracker.read(molecule_queries.resumable)
 
     def stale(
         self, *, blocking: bool = False, unassigned: bool = False, include_childless: bool = False
-    ) -> list[surveys.Stale]:
+    ) -> list[molecule_queries.Stale]:
         """Unclosed epics and molecules whose children are all closed."""
-        found = self._tracker.read(lambda b: surveys.stale(b, include_childless=include_childless))
+        found = self._tracker.read(
+            lambda b: molecule_queries.stale(b, include_childless=include_childless)
+        )
         found = [each for each in found if each["blocking_count"] or not blocking]
         return [each for each in found if "assignee" not in each or not unassigned]
 
 
 def _meant(board: Board, id: str, agent: str) -> list[Bead]:
-    return [board.find(id)] if id else position.active_molecules(board, agent)
+    return [board.find(id)] if id else molecule_progress.active_molecules(board, agent)

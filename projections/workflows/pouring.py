@@ -11,8 +11,8 @@ from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import BLOCKS, CONDITIONAL_BLOCKS, PARENT_CHILD
 from beadlog.projections.workflows import blueprints, stamping
 from beadlog.projections.workflows.blueprints import Blueprint, Draft
+from beadlog.projections.workflows.formula_files import FormulaNotFound, Library
 from beadlog.projections.workflows.formulas.model import VAPOR
-from beadlog.projections.workflows.library import FormulaNotFound, Library
 from beadlog.projections.workflows.trees import TEMPLATE, is_proto
 
 SEQUENTIAL = "sequential"

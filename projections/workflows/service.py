@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.service import Tracker
+    from beadlog.projections.workflows.formula_files import Library
     from beadlog.projections.workflows.gates import Gates
-    from beadlog.projections.workflows.library import Library
     from beadlog.projections.workflows.merge_slot import MergeSlot
     from beadlog.projections.workflows.molecules import Molecules
     from beadlog.projections.workflows.swarms import Swarms
@@ -24,7 +24,7 @@ class Workflows:
 
     @cached_property
     def formulas(self) -> Library:
-        from beadlog.projections.workflows.library import Library
+        from beadlog.projections.workflows.formula_files import Library
 
         here = self._workspace
         warn = here.surroundings.warn

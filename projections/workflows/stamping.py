@@ -10,7 +10,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change, digest, encode
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import LOCAL_EDGES, UID_BYTES, Created, Edge, Linked
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import creation, deletion
 from beadlog.projections.tracker.rules.authors import Author
 from beadlog.projections.tracker.rules.values import MAX_NAME_CHARACTERS

@@ -2,11 +2,11 @@
 
 from typing import NotRequired, TypedDict
 
-from beadlog.projections.times import format_time
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.listing import natural_key
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries.listing import natural_key
 from beadlog.projections.tracker.vocabulary import CLOSED, EXTERNAL, HARD_BLOCKERS, IN_PROGRESS
+from beadlog.projections.values.times import format_time
 from beadlog.projections.workflows import trees
 
 _EARLY_WORDS = ("foundation", "setup", "base", "core")

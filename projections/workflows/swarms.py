@@ -4,13 +4,13 @@ from typing import TypedDict
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import links
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 from beadlog.projections.workflows import swarm_analysis, trees
-from beadlog.projections.workflows.companions import create_beside, fitted
+from beadlog.projections.workflows.linked_beads import create_beside, fitted
 from beadlog.projections.workflows.swarm_analysis import Analysis, Status
 
 SWARM, RELATES_TO = "swarm", "relates-to"

@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from beadlog.projections.tracker import listing
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import EVERYTHING
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import listing
 from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED
 
 MOLECULE, GATE, EPIC = "molecule", "gate", "epic"

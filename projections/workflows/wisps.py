@@ -5,18 +5,18 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import NamedTuple, NotRequired, TypedDict
 
-from beadlog.projections.times import DAY_US, format_time
-from beadlog.projections.tracker import records
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
-from beadlog.projections.tracker.indexes import EVERY_BEAD, UNLISTED
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.indexes import EVERY_BEAD, UNLISTED
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.rules import deletion
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type
-from beadlog.projections.workflows import promotion, sweeping, trees
+from beadlog.projections.values.times import DAY_US, format_time
+from beadlog.projections.workflows import promotion, trees, wisp_compaction
 from beadlog.projections.workspace import Workspace
 
 _MICROSECOND = timedelta(microseconds=1)
@@ -164,7 +164,7 @@ class Wisps:
 
     def sweep(self) -> int:
         """Free the space of deleted wisps and old leases, and say how many events went."""
-        return sweeping.sweep(self._workspace)
+        return wisp_compaction.sweep(self._workspace)
 
     def _swept(self, removal: Removal, dry_run: bool) -> Removal:
         return removal if dry_run else removal._replace(events=self.sweep())

@@ -1,1 +1,57 @@
 """beadlog: a drop-in `bd` on a hash-chained, append-only log."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+# Modules that a release documented under another name.
+_MOVED = {
+    "projections.configuring": "projections.setup.config",
+    "projections.discovery": "projections.project.discovery",
+    "projections.editor_setup": "projections.integrations.editors",
+    "projections.event_hooks": "projections.integrations.event_hooks",
+    "projections.git_hooks": "projections.integrations.git_hooks",
+    "projections.priming": "projections.integrations.prime",
+    "sync.auditing": "sync.maintenance.verify",
+    "sync.bookbag_files": "sync.files.bookbag",
+    "sync.bootstrap": "sync.maintenance.bootstrap",
+    "sync.confirming": "sync.confirmed.tracker",
+    "sync.doctor": "sync.maintenance.doctor",
+    "sync.exporting": "sync.files.bd_export",
+    "sync.hydration": "sync.files.repo_copies",
+    "sync.importing": "sync.files.bd_import",
+    "sync.onboarding": "sync.maintenance.init",
+    "sync.orphans": "sync.maintenance.orphans",
+    "sync.redacting": "sync.maintenance.redact",
+    "sync.repair": "sync.maintenance.repair",
+    "sync.server": "sync.confirmed.server",
+    "sync.signing": "sync.maintenance.signing",
+}
+
+
+class _Forwarder:
+    """Gives the very same module under its former name."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        package, _, rest = name.partition(".")
+        if package != __name__ or rest not in _MOVED:
+            return None
+        from importlib.machinery import ModuleSpec
+
+        return ModuleSpec(name, self)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        present = _MOVED[module.__name__.partition(".")[2]]
+        sys.modules[module.__name__] = import_module(f"{__name__}.{present}")
+
+
+sys.meta_path.append(_Forwarder())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from beadlog.cli.not_offered import NOT_OFFERED
+from beadlog.cli.help.not_offered import NOT_OFFERED
 from beadlog.cli.root import root
 from tests.harness import BD
 

@@ -8,10 +8,11 @@ import subprocess
 import click
 import pytest
 
-from beadlog.cli import parsing, terminal
+from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.examples import EXAMPLES
-from beadlog.cli.not_offered import NOT_OFFERED
+from beadlog.cli.help.examples import EXAMPLES
+from beadlog.cli.help.not_offered import NOT_OFFERED
+from beadlog.cli.render import terminal
 from beadlog.cli.root import root
 from tests.harness import BD
 
@@ -216,7 +217,7 @@ def test_columns_align_whatever_their_colour_or_script():
 
 
 def test_long_work_draws_a_bar_only_on_a_terminal(monkeypatch, capsys):
-    monkeypatch.setattr("beadlog.cli.progress.DELAY_S", 0)
+    monkeypatch.setattr("beadlog.cli.render.progress.DELAY_S", 0)
     monkeypatch.setenv("TERM", "xterm")
     for is_terminal in (False, True):
         monkeypatch.setattr("sys.stderr.isatty", lambda answer=is_terminal: answer)

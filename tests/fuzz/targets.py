@@ -16,7 +16,7 @@ from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.segments import HEADER_BYTES, checksummed
 from beadlog.eventstore.survey import survey
 from beadlog.sync import batch
-from beadlog.sync.importing import read_stream
+from beadlog.sync.files.bd_import import read_stream
 from tests.eventstore.ledger import (
     MAIN,
     amounts,

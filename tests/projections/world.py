@@ -5,7 +5,7 @@ import random
 from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections import Workspace
-from beadlog.projections.discovery import Location
+from beadlog.projections.project.discovery import Location
 
 START_US = 1_800_000_000_000_000
 

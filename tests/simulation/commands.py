@@ -11,7 +11,7 @@ from beadlog.projections.bookbag.importing import import_record
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.tracker.service import Tracker
-from beadlog.sync.importing import import_file
+from beadlog.sync.files.bd_import import import_file
 from tests.simulation import model
 from tests.simulation.model import Act
 

@@ -5,7 +5,7 @@ import shutil
 
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections import Workspace
-from beadlog.projections.discovery import Location
+from beadlog.projections.project.discovery import Location
 from tests.projections.world import UnflushedDisk
 
 STREAMS = ("tracker", "bookbag")

@@ -8,7 +8,7 @@ import pytest
 
 from beadlog.eventstore.checkpoint import Checkpoint
 from beadlog.projections.bookbag import fold as bookbag_fold
-from beadlog.projections.tracker import fold
+from beadlog.projections.tracker.fold import apply
 from beadlog.sync import exchange
 from tests.simulation import model
 from tests.simulation.history import HistoryFailed, simulate
@@ -40,7 +40,7 @@ def test_the_model_shares_no_code_with_the_product():
 
 
 def end_claims_that_were_never_seen(monkeypatch):
-    monkeypatch.setattr(fold, "_end_claims", lambda bead, fact, saw: setattr(bead, "claims", ()))
+    monkeypatch.setattr(apply, "_end_claims", lambda bead, fact, saw: setattr(bead, "claims", ()))
 
 
 def count_a_lost_race_as_delivered(monkeypatch):

@@ -1,7 +1,7 @@
 """What a real workspace shows, in the model's terms."""
 
-from beadlog.projections import jsontext
-from beadlog.projections.tracker.conflicts import list_conflicts
+from beadlog.projections.tracker.queries.conflicts import list_conflicts
+from beadlog.projections.values import jsontext
 
 
 def tracker(workspace, names):

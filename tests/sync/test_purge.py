@@ -3,7 +3,7 @@
 import pytest
 
 from beadlog.eventstore.store import Surroundings
-from beadlog.sync.git_mailbox import GitMailbox
+from beadlog.sync.git.mailbox import GitMailbox
 from beadlog.sync.mailbox import RemoteFailure
 from beadlog.sync.purge import purge_remote
 from tests.harness import git

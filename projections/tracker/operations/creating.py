@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker import records
 from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Session, Sessions
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board
-    from beadlog.projections.tracker.plans import Plan
+    from beadlog.projections.tracker.plans.plan import Plan
     from beadlog.projections.tracker.rules.deletion import Deletion
     from beadlog.projections.tracker.shapes import Issue, IssueFields
 
@@ -83,7 +83,7 @@ class Creating(Sessions):
 
     def create_plan(self, plan: Plan) -> dict[str, Issue]:
         """Create all of a plan's issues and edges, or none. The result is by the plan's keys."""
-        from beadlog.projections.tracker.plans import carry_out
+        from beadlog.projections.tracker.plans.plan import carry_out
 
         return self.write(lambda session: carry_out(session, plan, self.create))
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Unpack
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
-from beadlog.projections.tracker import records
 from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Session, Sessions
 from beadlog.projections.tracker.vocabulary import DEFERRED, OPEN
+from beadlog.projections.values import jsontext
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -77,7 +77,7 @@ class Editing(Sessions):
                 above = values.checked_parent(board, parent) if parent else None
                 session.emit(links.reparent(board, actor, board[uid], above))
             if bead.is_local and not (board[uid].ephemeral or board[uid].no_history):
-                from beadlog.projections.tracker.rules.permanence import make_permanent
+                from beadlog.projections.tracker.rules.promotion import make_permanent
 
                 make_permanent(session, board[uid])
             return records.issue(board, board[uid])

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from beadlog.projections.tracker import records
+from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Session, Sessions
 from beadlog.projections.tracker.vocabulary import BLOCKS
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board
-    from beadlog.projections.tracker.plans import Link
+    from beadlog.projections.tracker.plans.plan import Link
     from beadlog.projections.tracker.shapes import EdgeRecord, Issue
 
 RELATES_TO = "relates-to"
@@ -49,7 +49,7 @@ class Linking(Sessions):
 
     def link_all(self, wanted: Sequence[Link]) -> list[EdgeRecord]:
         """Add all of these edges, or none."""
-        from beadlog.projections.tracker.plans import located
+        from beadlog.projections.tracker.plans.plan import located
 
         def add(link: Link) -> EdgeRecord:
             with located(link.place):
@@ -102,7 +102,7 @@ class Linking(Sessions):
 
     def neighbours(self, id: str, *, up: bool = False, type: str | None = None) -> list[Issue]:
         """What an issue depends on or, with `up`, what depends on it; in the order of their ids."""
-        from beadlog.projections.tracker import trees
+        from beadlog.projections.tracker.queries import trees
 
         def query(board: Board) -> list[Issue]:
             pairs = trees.neighbours(board, board.find(id), up=up)
@@ -114,13 +114,13 @@ class Linking(Sessions):
         self, id: str, *, direction: str = "down", max_depth: int = 50, status: str | None = None
     ) -> list[Issue]:
         """The issues reached from one, depth first and each once, with `depth` and `parent_id`."""
-        from beadlog.projections.tracker import trees
+        from beadlog.projections.tracker.queries import trees
 
         return self.read(lambda b: trees.tree(b, b.find(id), direction, max_depth, status))
 
     def cycles(self) -> list[list[Issue]]:
         """Circles of blocking and parent edges, which a merge or an import can bring."""
-        from beadlog.projections.tracker.cycles import find_cycles
+        from beadlog.projections.tracker.queries.cycles import find_cycles
 
         return self.read(
             lambda board: [[records.issue(board, b) for b in cycle] for cycle in find_cycles(board)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker import records
+from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Sessions
 from beadlog.projections.tracker.vocabulary import IN_PROGRESS
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.filters import Filter
-    from beadlog.projections.tracker.model import Bead
+    from beadlog.projections.tracker.fold.model import Bead
     from beadlog.projections.tracker.shapes import CommentRecord, EpicProgress, Issue
 
 
@@ -37,7 +37,7 @@ class Reading(Sessions):
 
     def thread(self, id: str) -> builtins.list[Issue]:
         """The messages that `replies-to` edges join to this one, oldest first."""
-        from beadlog.projections.tracker import trees
+        from beadlog.projections.tracker.queries import trees
 
         return self.read(lambda b: [records.issue(b, m) for m in trees.thread(b, b.find(id))])
 
@@ -64,18 +64,18 @@ class Reading(Sessions):
 
         With `descendants`, the filter's `parent` means all levels below it, not only the first.
         """
-        from beadlog.projections.tracker import listing
+        from beadlog.projections.tracker.queries import listing
 
         def query(board: Board) -> builtins.list[Issue]:
             listing.check_filter(board, _given(wanted))
             if ready:
-                from beadlog.projections.tracker import readiness
+                from beadlog.projections.tracker.queries import ready as readiness
 
                 found: Iterable[Bead] = sorted(
                     readiness.ready(board, _given(wanted)), key=listing.list_order
                 )
             elif descendants and wanted and wanted.parent:
-                from beadlog.projections.tracker import trees
+                from beadlog.projections.tracker.queries import trees
 
                 found = trees.listed_below(board, wanted)
             else:
@@ -103,7 +103,7 @@ class Reading(Sessions):
         self, wanted: Filter | None = None, *, sort: str = "priority", limit: int | None = None
     ) -> builtins.list[Issue]:
         """Open issues that nothing blocks or defers."""
-        from beadlog.projections.tracker import readiness
+        from beadlog.projections.tracker.queries import ready as readiness
 
         return self.read(
             lambda board: _rows(board, readiness.ready(board, _given(wanted), sort), limit)
@@ -111,13 +111,13 @@ class Reading(Sessions):
 
     def ready_count(self, wanted: Filter | None = None) -> int:
         """How many issues `ready` would give without a limit."""
-        from beadlog.projections.tracker import readiness
+        from beadlog.projections.tracker.queries import ready as readiness
 
         return self.read(lambda board: readiness.ready_count(board, _given(wanted)))
 
     def blocked(self, wanted: Filter | None = None) -> builtins.list[Issue]:
         """Issues that dependencies hold back, each with `blocked_by`."""
-        from beadlog.projections.tracker import readiness
+        from beadlog.projections.tracker.queries import ready as readiness
 
         def describe(board: Board, bead: Bead) -> Issue:
             issue, blockers = records.issue(board, bead), readiness.blocked_by(board, bead)
@@ -130,7 +130,8 @@ class Reading(Sessions):
 
     def unblocked_by(self, id: str) -> builtins.list[Issue]:
         """The dependents of a closed issue that nothing blocks any more."""
-        from beadlog.projections.tracker import listing, readiness
+        from beadlog.projections.tracker.queries import listing
+        from beadlog.projections.tracker.queries import ready as readiness
 
         def query(board: Board) -> builtins.list[Issue]:
             freed = sorted(readiness.freed_by(board, board.find(id)), key=listing.list_order)
@@ -140,38 +141,38 @@ class Reading(Sessions):
 
     def explain(self, wanted: Filter | None = None, *, sort: str = "priority") -> dict[str, Any]:
         """Why each ready issue is ready and each blocked one is not, as `ready --explain` says."""
-        from beadlog.projections.tracker.explanation import explain
+        from beadlog.projections.tracker.queries.explain import explain
 
         return self.read(lambda board: explain(board, _given(wanted), sort))
 
     def epics(self, *, eligible_only: bool = False) -> builtins.list[EpicProgress]:
         """How far each unclosed epic has come."""
-        from beadlog.projections.tracker import epics
+        from beadlog.projections.tracker.queries import epics
 
         reports = self.read(epics.reports)
         return [each for each in reports if each["eligible_for_close"] or not eligible_only]
 
     def count(self, wanted: Filter | None = None) -> int:
         """How many issues match, closed ones included."""
-        from beadlog.projections.tracker import statistics
+        from beadlog.projections.tracker.queries import statistics
 
         return self.read(lambda board: statistics.count(board, _given(wanted)))
 
     def count_by(self, group: str, wanted: Filter | None = None) -> tuple[int, dict[str, int]]:
         """The total, and the count for each status, priority, type, assignee or label."""
-        from beadlog.projections.tracker import statistics
+        from beadlog.projections.tracker.queries import statistics
 
         return self.read(lambda board: statistics.count_by(board, group, _given(wanted)))
 
     def label_counts(self) -> dict[str, int]:
         """Each label in use, with the number of issues that have it."""
-        from beadlog.projections.tracker.indexes import LABEL_COUNT
+        from beadlog.projections.tracker.fold.indexes import LABEL_COUNT
 
         return self.read(lambda b: {key.decode(): n for key, n in b.counts(LABEL_COUNT).items()})
 
     def status(self, *, assignee: str | None = None, thorough: bool = False) -> dict[str, float]:
         """The summary of `bd status`. Only `thorough` reads the epics and the closed issues."""
-        from beadlog.projections.tracker import statistics
+        from beadlog.projections.tracker.queries import statistics
 
         return self.read(lambda board: statistics.summary(board, assignee, thorough=thorough))
 

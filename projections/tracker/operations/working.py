@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from beadlog.projections.tracker import records
 from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Session, Sessions
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.filters import Filter
-    from beadlog.projections.tracker.model import Bead
+    from beadlog.projections.tracker.fold.model import Bead
     from beadlog.projections.tracker.shapes import Issue
 
 ALL_CHILDREN_COMPLETED = "All children completed"
@@ -24,15 +24,15 @@ ALL_CHILDREN_COMPLETED = "All children completed"
 class Working(Sessions):
     def claim_ready(self, wanted: Filter | None = None, *, sort: str = "priority") -> Issue | None:
         """Claim the first ready issue that nobody is assigned to, if there is one."""
-        from beadlog.projections.tracker import readiness
         from beadlog.projections.tracker.filters import Filter
+        from beadlog.projections.tracker.queries import ready
         from beadlog.projections.tracker.rules import lifecycle
 
         free = replace(wanted or Filter(), no_assignee=True)
 
         def decide(session: Session) -> Issue | None:
             board = session.board
-            bead = next((b for b in readiness.ready(board, free, sort) if _is_work(b)), None)
+            bead = next((b for b in ready.ready(board, free, sort) if _is_work(b)), None)
             if bead is None:
                 return None
             session.emit(lifecycle.claim(board, session.actor, bead))
@@ -63,7 +63,7 @@ class Working(Sessions):
 
     def close_eligible_epics(self) -> list[Issue]:
         """Close each epic whose children are all closed, unless it is pinned or blocked."""
-        from beadlog.projections.tracker import epics
+        from beadlog.projections.tracker.queries import epics
         from beadlog.projections.tracker.rules import guards
 
         def decide(session: Session) -> list[Issue]:

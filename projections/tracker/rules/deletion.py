@@ -8,7 +8,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules.editing import change
 
 MENTIONING_FIELDS = ("description", "design", "acceptance_criteria", "notes")

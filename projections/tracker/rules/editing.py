@@ -7,11 +7,10 @@ from typing import Any
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Body, Change
-from beadlog.projections import jsontext
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.fold import comment_key, label_slot
-from beadlog.projections.tracker.model import Bead, Comment
+from beadlog.projections.tracker.fold.apply import comment_key, label_slot
+from beadlog.projections.tracker.fold.model import Bead, Comment
 from beadlog.projections.tracker.rules import guards
 from beadlog.projections.tracker.rules.values import (
     check_text,
@@ -20,6 +19,7 @@ from beadlog.projections.tracker.rules.values import (
     split,
 )
 from beadlog.projections.tracker.vocabulary import DEFERRED, OPEN
+from beadlog.projections.values import jsontext
 
 _SHORTEST_COMMENT_ID = 6
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, PINNED
 

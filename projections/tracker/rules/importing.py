@@ -6,21 +6,22 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from beadlog.eventstore.event import Body, Change
-from beadlog.projections.times import whole_seconds
-from beadlog.projections.tracker import events, listing
+from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import LOCAL_EDGES, UID_BYTES, Edge, Fields, absent_uid
 from beadlog.projections.tracker.filters import Filter
-from beadlog.projections.tracker.fold import edge_slot, label_slot
-from beadlog.projections.tracker.incoming import Contents, ImportReport, Incoming
+from beadlog.projections.tracker.fold.apply import edge_slot, label_slot
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.memories import MEMORY_STEM
-from beadlog.projections.tracker.model import Bead
-from beadlog.projections.tracker.rules import differences, links
+from beadlog.projections.tracker.queries import listing
+from beadlog.projections.tracker.rules import import_diff, links
 from beadlog.projections.tracker.rules.editing import change
-from beadlog.projections.tracker.rules.matching import Match, match_all
+from beadlog.projections.tracker.rules.import_match import Match, match_all
+from beadlog.projections.tracker.rules.import_records import Contents, ImportReport, Incoming
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.tracker.rules.values import split
 from beadlog.projections.tracker.vocabulary import EDGE_TYPES, EXTERNAL, LOCAL, OPEN, TRACKER
+from beadlog.projections.values.times import whole_seconds
 
 OLDER, SAME, NEWER = -1, 0, 1
 
@@ -48,7 +49,7 @@ class ImportPlan:
             self._drop_known_titles()
         for match in self._matches:
             if match.bead and _is_promoted(match.bead, match.record):
-                match.record = differences.with_parts_of(board, match.bead, match.record)
+                match.record = import_diff.with_parts_of(board, match.bead, match.record)
                 match.bead = None
         self._is_first = not board.size()
 
@@ -77,7 +78,7 @@ class ImportPlan:
             self.report.shared_ids.append(match.id)
         self.report.created += 1
         self.report.ids.append(match.id)
-        fields = differences.completed(record, None, board.now)
+        fields = import_diff.completed(record, None, board.now)
         stream = LOCAL if record.is_local else TRACKER
         own, local = [], []
         for edge, is_to_wisp in self._edges(match, fields) if record.edges else ():
@@ -88,8 +89,8 @@ class ImportPlan:
         labels = tuple(sorted(set(record.labels))) if record.labels else ()
         body = events.Created(match.id, fields, labels, tuple(own), is_imported=True)
         changes = [Change(stream, uid, body, record.texts, max(fields.updated_at, 0)), *local]
-        changes += differences.new_comments(stream, uid, record, fields.created_at, ())
-        return changes + differences.newer_lease(board, uid, record, None)
+        changes += import_diff.new_comments(stream, uid, record, fields.created_at, ())
+        return changes + import_diff.newer_lease(board, uid, record, None)
 
     def _update(self, match: Match, bead: Bead) -> list[Change]:
         record, board, report = match.record, self._board, self.report
@@ -99,9 +100,9 @@ class ImportPlan:
         if age == OLDER:
             report.stale_skipped_ids.append(match.id)
             return []
-        fields = differences.completed(record, bead, board.now)
+        fields = import_diff.completed(record, bead, board.now)
         shown = bead if bead.defer_until is None else board[bead.uid]
-        changed = differences.changed_values(
+        changed = import_diff.changed_values(
             shown if fields.status == OPEN else bead, fields, record.texts
         )
         changes = []
@@ -111,7 +112,7 @@ class ImportPlan:
             report.tie_kept_local_ids.append(match.id)
         changes += self._additions(match, bead, fields, age)
         if age == NEWER or not changed:
-            changes += differences.newer_lease(board, bead.uid, record, bead)
+            changes += import_diff.newer_lease(board, bead.uid, record, bead)
         if changes:
             report.updated += 1
             report.ids.append(match.id)
@@ -156,7 +157,7 @@ class ImportPlan:
                 is_wanted(edge_slot(*name), edge.created_at) for name in names
             ):
                 changes.append(replace(_link(bead, edge, is_to_wisp), happened_at=time))
-        return changes + differences.new_comments(
+        return changes + import_diff.new_comments(
             bead.stream, bead.uid, record, bead.created_at, bead.comments
         )
 

@@ -14,7 +14,7 @@ from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import LEASE_US, Board
 from beadlog.projections.tracker.filters import Filter
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import guards
 from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.rules.editing import change
@@ -77,7 +77,7 @@ def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) ->
 def stale(
     board: Board, wanted: Filter | None, older_than: timedelta | None, *, any_replica: bool = False
 ) -> list[Bead]:
-    from beadlog.projections.tracker.listing import listed
+    from beadlog.projections.tracker.queries.listing import listed
 
     cutoff = board.now - (GRACE if older_than is None else older_than) // _MICROSECOND
     node = None if any_replica else board.locality.config("node_id")
@@ -106,7 +106,7 @@ def needs_remote(board: Board, bead: Bead) -> bool:
     if is_confirmed and not board.locality.is_confirming:
         raise Refusal(
             f"the claim of {bead.id} is confirmed, so this has to go through the remote",
-            hint="use the tracker that beadlog.sync.confirming.confirmed gives",
+            hint="use the tracker that beadlog.sync.confirmed.tracker.confirmed gives",
             code="needs_confirmation",
         )
     return is_confirmed

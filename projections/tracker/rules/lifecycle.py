@@ -6,7 +6,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import guards
 from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.rules.editing import change

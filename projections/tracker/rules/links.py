@@ -9,9 +9,9 @@ from beadlog.eventstore.event import Body, Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import LOCAL_EDGES, Edge, absent_uid
-from beadlog.projections.tracker.fold import edge_slot
-from beadlog.projections.tracker.indexes import prefix_of
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.apply import edge_slot
+from beadlog.projections.tracker.fold.indexes import prefix_of
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules.editing import change
 from beadlog.projections.tracker.vocabulary import (
     BLOCKS,

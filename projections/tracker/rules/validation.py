@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.config import TRUE_WORDS
+from beadlog.projections.project.config import TRUE_WORDS
 from beadlog.projections.tracker.vocabulary import canonical_type
 
 Setting = Callable[[str], str | None]

@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import ValidationError, convert
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
-from beadlog.projections.times import from_datetime
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS, Fields
-from beadlog.projections.tracker.model import Bead
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import MOL_TYPES, WISP_TYPES, canonical_type
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import from_datetime
 
 MAX_TITLE_BYTES = 500
 MAX_TEXT_BYTES = 16 * 1024 * 1024

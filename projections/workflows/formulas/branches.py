@@ -4,9 +4,9 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from beadlog.projections import jsontext
+from beadlog.projections.values import jsontext
 from beadlog.projections.workflows.formulas import conditions
-from beadlog.projections.workflows.formulas.kitchen import Kitchen
+from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.model import Compose, Step, Steps, walk
 from beadlog.projections.workflows.formulas.splicing import edited
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
-from beadlog.projections import jsontext
+from beadlog.projections.values import jsontext
 from beadlog.projections.workflows.formulas import conditions
 from beadlog.projections.workflows.formulas.advice import advise, apply_aspects
 from beadlog.projections.workflows.formulas.branches import branch
+from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.deadlocks import check_order
 from beadlog.projections.workflows.formulas.expansion import expand, standing_alone
 from beadlog.projections.workflows.formulas.inheritance import inherit
-from beadlog.projections.workflows.formulas.kitchen import Kitchen
 from beadlog.projections.workflows.formulas.loops import unroll
 from beadlog.projections.workflows.formulas.model import EXPANSION, Compose, Formula, Steps, walk
 from beadlog.projections.workflows.formulas.validation import check_ids, validate

@@ -3,7 +3,7 @@
 from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
 
-from beadlog.projections.workflows.formulas.kitchen import Kitchen
+from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.model import Steps, walk
 
 _START, _END = "start", "end"

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.inheritance import inherit
-from beadlog.projections.workflows.formulas.kitchen import Kitchen
 from beadlog.projections.workflows.formulas.model import (
     EXPANSION,
     Compose,

@@ -6,7 +6,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.workflows.formulas.kitchen import Kitchen
+from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.model import Compose, Formula, Steps
 
 T = TypeVar("T")

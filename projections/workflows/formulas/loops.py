@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from beadlog.projections import jsontext
+from beadlog.projections.values import jsontext
 from beadlog.projections.workflows.formulas import arithmetic, conditions
-from beadlog.projections.workflows.formulas.kitchen import Kitchen
+from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.model import Loop, Step, Steps, walk
 from beadlog.projections.workflows.formulas.splicing import (
     Replacement,

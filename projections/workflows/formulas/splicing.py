@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from beadlog.projections.workflows.formulas.kitchen import Kitchen
+from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.model import Origin, Step, Steps, walk
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.durations import parse_duration_ns
+from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workflows.formulas import conditions, variables
-from beadlog.projections.workflows.formulas.kitchen import Kitchen
+from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.model import (
     FORMULA_TYPES,
     VAPOR,

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections import jsontext
-from beadlog.projections.workflows.formulas.kitchen import MAX_TEXT_CHARACTERS
+from beadlog.projections.values import jsontext
+from beadlog.projections.workflows.formulas.context import MAX_TEXT_CHARACTERS
 from beadlog.projections.workflows.formulas.model import Formula, Step, Variable, walk
 from beadlog.projections.workflows.formulas.splicing import edited
 

@@ -10,7 +10,7 @@ from beadlog.projections.audit.redaction import redact
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.workspace import SYNCED_STREAMS
-from beadlog.sync.importing import import_file
+from beadlog.sync.files.bd_import import import_file
 
 SECRET = "ghp_n0tARealT0ken4Tests1234567890"
 

@@ -8,12 +8,12 @@ import pytest
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.audit.beads import versions
-from beadlog.projections.audit.following import Tail
 from beadlog.projections.audit.journal import journal
 from beadlog.projections.audit.log import LogFilter, follow_log, read_log
+from beadlog.projections.audit.tail import Tail
 from beadlog.projections.audit.verification import verify
-from beadlog.projections.times import to_datetime
 from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.values.times import to_datetime
 from tests.projections.audit.story import swap
 from tests.projections.world import World
 

@@ -9,7 +9,7 @@ import pytest
 
 from beadlog.projections.audit.report import render_report
 from beadlog.projections.audit.verification import audit_of, check_workspace
-from beadlog.sync.importing import import_file
+from beadlog.sync.files.bd_import import import_file
 from tests.projections.audit.story import SECRET, tell
 
 MARKUP = '</script><!-- <img src=x onerror="document.body.remove()"> $style &amp;'

@@ -8,7 +8,7 @@ from beadlog.projections import Refusal
 from beadlog.projections.workflows import blueprints
 from beadlog.projections.workflows.formulas import patterns, variables
 from beadlog.projections.workflows.formulas.compiler import cook
-from beadlog.projections.workflows.formulas.kitchen import InvalidFormula
+from beadlog.projections.workflows.formulas.context import InvalidFormula
 from beadlog.projections.workflows.formulas.model import walk
 from beadlog.projections.workflows.formulas.parsing import parse
 from tests.projections.workflows.helpers import step

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from beadlog.projections.times import HOUR_US
+from beadlog.projections.values.times import HOUR_US
 from beadlog.projections.workflows.github import GitHub
 from tests.harness import BD
 from tests.projections.workflows.helpers import StandIn, pour, ready_titles, step, write_formula

@@ -7,7 +7,7 @@ import pytest
 
 from beadlog.eventstore.errors import StorageFailure
 from beadlog.eventstore.store import Surroundings
-from beadlog.projections.times import DAY_US, HOUR_US
+from beadlog.projections.values.times import DAY_US, HOUR_US
 from tests.projections.workflows.helpers import pour, step, write_formula
 from tests.projections.world import UnflushedDisk, World
 

@@ -1,0 +1,68 @@
+"""Flags that several `bd bookbag` commands share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.bookbag.values import tracker_field
+from beadlog.projections.values import jsontext
+
+Run = Callable[..., None]
+_TRACKER_FLAGS = ("status", "assignee", "priority", "deps", "labels", "parent")
+
+
+def repo(run: Run) -> Run:
+    return click.option(
+        "--repo",
+        "--namespace",
+        "repo",
+        metavar="OWNER/REPO",
+        help="The namespace, if it is not the global one.",
+    )(run)
+
+
+def submission(help: str) -> Callable[[Run], Run]:
+    return click.option("--submission", metavar="HASH", help=help)
+
+
+def writing(run: Run) -> Run:
+    """What every writing command takes: the id, `--repo`, `--set`, and no tracker field."""
+    hidden: dict[str, Any] = {"hidden": True, "expose_value": False, "callback": _refuse}
+    for name in _TRACKER_FLAGS:
+        run = click.option(f"--{name}", **hidden)(run)
+    run = click.option("--claim", is_flag=True, **hidden)(run)
+    run = click.option(
+        "--set",
+        "extra",
+        multiple=True,
+        callback=_pairs,
+        metavar="KEY=VALUE",
+        help="A further key of the record; the value is JSON, or else text. Repeatable.",
+    )(run)
+    return click.argument("id")(repo(click.pass_obj(run)))
+
+
+def seconds(context: click.Context, option: click.Parameter, given: str) -> float:
+    unit = next((unit for unit in ("ms", "s", "m", "h") if given.endswith(unit)), "s")
+    try:
+        number = float(given.removesuffix(unit))
+    except ValueError:
+        number = -1
+    if not number >= 0:
+        raise Refusal(f"invalid {option.opts[0]} {given!r}", hint="give seconds, or 500ms, 2m, 1h")
+    return number * {"ms": 0.001, "s": 1, "m": 60, "h": 3600}[unit]
+
+
+def _refuse(context: click.Context, option: click.Parameter, given: object) -> None:
+    if given is not None and given is not False:
+        raise tracker_field(option.name or "")
+
+
+def _pairs(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, Any]:
+    pairs = [pair.partition("=") for pair in given]
+    for name, equals, _ in pairs:
+        if not name or not equals:
+            raise Refusal(f"invalid --set {name[:60]!r}", hint="write it as KEY=VALUE")
+    return {name: jsontext.load(value) for name, _, value in pairs}

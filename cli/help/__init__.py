@@ -1,0 +1,1 @@
+"""Help, examples and completion."""

@@ -1,0 +1,87 @@
+"""Listings as text: a tree, one line each, or a few lines each."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from beadlog.cli.output import Output, one_line
+from beadlog.cli.render import terminal
+from beadlog.cli.render.issue_line import row_cells
+from beadlog.cli.shared.listings import Page
+from beadlog.projections.tracker.shapes import Issue
+
+# Deeper levels are numbered instead of indented, or a long chain would print its length squared.
+_DEEPEST_INDENT = 50
+
+
+def branches(
+    issues: Sequence[Issue], parent_of: Callable[[Issue], str | None]
+) -> Iterator[tuple[str, Issue]]:
+    """Each issue once, below its parent if that is among them, with the lines that lead to it."""
+    present = {issue["id"] for issue in issues}
+    below: dict[str | None, list[Issue]] = {}
+    for issue in issues:
+        parent = parent_of(issue)
+        below.setdefault(parent if parent in present else None, []).append(issue)
+    drawn: set[str] = set()
+    # Issues on a circle of parents hang from no root, so they get their turn at the end.
+    for root in (*below.get(None, ()), *issues):
+        waiting = [] if root["id"] in drawn else [(root, 0, "", "")]
+        while waiting:
+            issue, depth, lead, margin = waiting.pop()
+            drawn.add(issue["id"])
+            yield (lead if depth <= _DEEPEST_INDENT else f"{lead}({depth}) "), issue
+            children = [child for child in below.get(issue["id"], ()) if child["id"] not in drawn]
+            for place, child in enumerate(reversed(children)):
+                fork, rail = ("├── ", "│   ") if place else ("└── ", "    ")
+                further = margin + rail if depth + 1 < _DEEPEST_INDENT else margin
+                waiting.append((child, depth + 1, margin + fork, further))
+
+
+def tree_lines(output: Output, issues: Sequence[Issue]) -> list[str]:
+    placed = branches(issues, lambda issue: issue.get("parent"))
+    cells = ((output.paint(lead, "dim"), *row_cells(issue, output)) for lead, issue in placed)
+    return _columns(output, [(lead + which, what) for lead, which, what in cells])
+
+
+def flat_lines(output: Output, issues: Sequence[Issue]) -> list[str]:
+    cells = ((*row_cells(issue, output), _remarks(issue)) for issue in issues)
+    return _columns(
+        output, [(which, what + output.paint(more, "dim")) for which, what, more in cells]
+    )
+
+
+def long_lines(output: Output, issues: Sequence[Issue]) -> Iterator[str]:
+    for issue, line in zip(issues, flat_lines(output, issues), strict=True):
+        yield line
+        kind = one_line(f"{issue['issue_type']}, {issue['status']}")
+        yield f"    {kind}, updated {issue['updated_at'][:10]}"
+        yield from (f"    {text}" for text in issue.get("description", "").splitlines())
+        yield ""
+
+
+def numbered_lines(output: Output, issues: Sequence[Issue]) -> list[str]:
+    return [f"{n}. {line}" for n, line in enumerate(flat_lines(output, issues), 1)]
+
+
+def page_lines(output: Output, page: Page, *, is_tree: bool, is_long: bool = False) -> list[str]:
+    if not page.rows:
+        return ["No issues found."]
+    layout = long_lines if is_long else tree_lines if is_tree else flat_lines
+    return [*layout(output, page.rows), *[""] * (not is_long), _total_line(page)]
+
+
+def _total_line(page: Page) -> str:
+    if page.is_cut:
+        return page.notice
+    statuses = [issue["status"] for issue in page.rows]
+    opened, started = statuses.count("open"), statuses.count("in_progress")
+    return f"Total: {len(statuses)} issues ({opened} open, {started} in progress)"
+
+
+def _columns(output: Output, rows: Sequence[tuple[str, str]]) -> list[str]:
+    return terminal.aligned(rows, gap=" ") if output.is_terminal else [" ".join(r) for r in rows]
+
+
+def _remarks(issue: Issue) -> str:
+    assignee = f" @{issue['assignee']}" if "assignee" in issue else ""
+    labels = f" [{', '.join(issue['labels'])}]" if "labels" in issue else ""
+    return one_line(assignee + labels)

@@ -1,0 +1,48 @@
+"""`create -f` and `create --graph`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from beadlog.cli.app import App
+from beadlog.cli.flags.inputs import at_most_one, read_source, source_name
+from beadlog.cli.render.issue_line import row_line
+from beadlog.projections.tracker.plans.from_json import read_graph
+from beadlog.projections.tracker.plans.from_markdown import read_markdown
+from beadlog.projections.tracker.plans.plan import Plan, located
+from beadlog.projections.tracker.rules.validation import check_new_issue
+
+
+def create_many(app: App, flags: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+    """`defaults` are the fields given as flags, for the issues that do not set them."""
+    at_most_one(file=flags["file"], graph=flags["graph"], id=flags["id"])
+    path, tracker, output = flags["file"] or flags["graph"], app.tracker, app.output
+    read = read_markdown if flags["file"] else read_graph
+    plan = read(read_source(path), source_name(path)).with_defaults(defaults)
+    _check(app, plan, is_strict=flags["validate"])
+    if flags["dry_run"]:
+        issues = tracker.rehearse(lambda: tracker.create_plan(plan))
+        for issue in issues.values():
+            issue["id"] = ""
+        heading = f"⚠ [DRY RUN] Would create {len(issues)} issues:"
+    else:
+        issues = tracker.create_plan(plan)
+        heading = f"✓ Created {len(issues)} issues from {source_name(path)}:"
+    ids = {key: issue["id"] for key, issue in issues.items()}
+    value = list(issues.values()) if flags["file"] else {"ids": ids}
+    if flags["silent"]:
+        output.answer(value, *ids.values())
+    else:
+        keys = (f"{key} -> " if flags["graph"] else "" for key in issues)
+        rows = zip(keys, issues.values(), strict=True)
+        output.result(value, heading, *(f"  {key}{row_line(issue, output)}" for key, issue in rows))
+
+
+def _check(app: App, plan: Plan, *, is_strict: bool) -> None:
+    if plan.ignored:
+        app.output.warn(f"unknown fields of the plan were left out: {', '.join(plan.ignored)}")
+    for node in plan.nodes:
+        with located(node.place):
+            for warning in check_new_issue(
+                app.workspace.config.get, node.fields, is_strict=is_strict
+            ):
+                app.output.warn(f"{node.place}: {warning}")

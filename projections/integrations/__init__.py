@@ -1,0 +1,1 @@
+"""What editors, git and users' scripts get from a workspace."""

@@ -1,0 +1,1 @@
+"""The `.beads` folder and the repository round it."""

@@ -1,0 +1,1 @@
+"""Creating, describing, configuring and checking a workspace."""

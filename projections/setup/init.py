@@ -1,0 +1,70 @@
+"""Creates a workspace. `sync/maintenance/init.py` adds the issues that a project already has."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from beadlog.eventstore.errors import Refusal, StorageFailure
+from beadlog.projections.project import layout
+from beadlog.projections.project.write_guard import refuse_unless_writable
+from beadlog.projections.tracker.fold.indexes import PREFIX_COUNT
+from beadlog.projections.tracker.rules.ids import clean_prefix
+from beadlog.projections.tracker.rules.settings import change_setting
+
+if TYPE_CHECKING:
+    from beadlog.projections.tracker.board import Board
+    from beadlog.projections.tracker.session import Session
+    from beadlog.projections.workspace import Workspace
+
+_LONGEST_PREFIX = 64
+
+
+class AlreadyInitialized(Refusal):
+    def __init__(self, beads_dir: str) -> None:
+        super().__init__(
+            f"this workspace is already initialized: {beads_dir}",
+            hint="just use it; `bd sync` fetches other clones' work",
+        )
+
+
+def is_initialized(workspace: Workspace) -> bool:
+    return workspace.location.has_events
+
+
+def checked_prefix(prefix: str) -> str:
+    if len(prefix) > _LONGEST_PREFIX:
+        raise Refusal(f"the prefix is over {_LONGEST_PREFIX} characters", hint="shorten it")
+    return clean_prefix(prefix)
+
+
+def initialize(workspace: Workspace, prefix: str | None) -> None:
+    if is_initialized(workspace):
+        raise AlreadyInitialized(workspace.beads_dir)
+    settle_in(workspace, prefix)
+
+
+def settle_in(workspace: Workspace, prefix: str | None) -> str:
+    """Record the prefix, which it returns, and write the files that git should track."""
+    refuse_unless_writable(workspace.location, read_only=workspace.read_only)
+    given = checked_prefix(prefix) if prefix else None
+    configured, fallback = workspace.config.get("issue-prefix"), workspace.default_prefix
+
+    def record(session: Session) -> str:
+        guess = fallback if configured else _commonest_prefix(session.board) or fallback
+        setting = change_setting(
+            session.board, "issue_prefix", given or guess, is_default=not given
+        )
+        session.emit(setting)
+        return session.board.prefix
+
+    chosen = workspace.tracker.write(record)
+    try:
+        layout.write_tracked_files(workspace.location.files_dir, chosen)
+    except OSError as error:
+        raise StorageFailure("create the workspace", error) from None
+    return chosen
+
+
+def _commonest_prefix(board: Board) -> str | None:
+    counts = {p.decode(): n for p, n in board.counts(PREFIX_COUNT).items() if n and p}
+    return max((p for p in counts if not p.endswith("-wisp")), key=counts.__getitem__, default=None)

@@ -1,0 +1,1 @@
+"""How events become beads, indexes and the ready frontier."""

@@ -1,0 +1,270 @@
+"""What each event does to a bead. No checks: some clone's rules let it through, so replay must."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import astuple, replace
+
+from beadlog.eventstore.event import digest
+from beadlog.eventstore.projection import Fact, Saw
+from beadlog.projections.tracker import events
+from beadlog.projections.tracker.events import FIELD_NAMES, PLAIN_TEXTS, TEXTS, Edge
+from beadlog.projections.tracker.fold.model import REDACTED, Bead, Claim, Comment
+from beadlog.projections.tracker.vocabulary import (
+    CLOSED,
+    DEFERRED,
+    IN_PROGRESS,
+    OPEN,
+    PARENT_CHILD,
+    PINNED,
+)
+from beadlog.projections.values import jsontext
+
+UUID_CHARACTERS = 36
+
+
+def label_slot(label: str) -> str:
+    return f"label:{label}"
+
+
+def edge_slot(target: bytes, edge_type: str) -> str:
+    return f"edge:{target.hex()}:{edge_type}"
+
+
+def is_snapshot(fact: Fact) -> bool:
+    return type(fact.body) is events.Created and not fact.header.basis
+
+
+def born(uid: bytes, fact: Fact, *, is_local: bool) -> Bead:
+    body: events.Created = fact.body
+    bead = Bead(*astuple(body.fields), uid=uid)
+    bead.id, bead.is_local, bead.home = body.id, is_local, fact.header.writer
+    for name, text in ({"title": REDACTED} if fact.text is None else fact.text).items():
+        if name in TEXTS:
+            setattr(bead, name, text)
+    if body.labels:
+        bead.labels = tuple(sorted(set(body.labels)))
+    if body.edges:
+        bead.edges = with_edges((), body.edges)
+    if body.is_imported:
+        bead.imported_at = bead.updated_at
+    return bead
+
+
+def with_edges(edges: tuple[Edge, ...], added: tuple[Edge, ...]) -> tuple[Edge, ...]:
+    return tuple({(edge.target, edge.type): edge for edge in (*edges, *added)}.values())
+
+
+def apply(bead: Bead, fact: Fact, saw: Saw | None = None) -> None:
+    """Change `bead`, the caller's own copy. Without `saw`, the event saw all before it."""
+    if (step := _STEPS.get(type(fact.body))) is not None:
+        step(bead, fact, saw)
+        if bead.claims:
+            _uphold_claims(bead)
+
+
+def text_of(fact: Fact, name: str) -> str:
+    return REDACTED if fact.text is None else fact.text.get(name, "")
+
+
+def updated_value(fact: Fact, name: str) -> Any:
+    if name in FIELD_NAMES:
+        return getattr(fact.body.values, name)
+    return text_of(fact, name) if name in PLAIN_TEXTS else (fact.text or {}).get(name, "")
+
+
+def append_note(bead: Bead, line: str) -> None:
+    bead.notes = f"{bead.notes}\n{line}" if bead.notes else line
+
+
+def _uphold_claims(bead: Bead) -> None:
+    """A claim that nobody has ended holds the bead, though it does not undo a close."""
+    holder = bead.claims[0]
+    if bead.status == CLOSED:
+        bead.assignee = bead.assignee or holder.assignee
+        return
+    if bead.status == DEFERRED:
+        bead.defer_until = None
+    bead.assignee = holder.assignee
+    _set_status(bead, IN_PROGRESS, holder.time)
+
+
+def _end_claims(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    if bead.claims:
+        bead.claims = tuple(c for c in bead.claims if saw and not saw(fact.hash, c.event))
+
+
+def _set_status(bead: Bead, status: str, time: int) -> None:
+    if status != CLOSED:
+        bead.closed_at, bead.close_reason, bead.closed_by_session = None, "", ""
+    elif bead.closed_at is None:
+        bead.closed_at = time
+    if status == IN_PROGRESS and bead.started_at is None:
+        bead.started_at = time
+    if status != PINNED and status != bead.status:
+        bead.pinned = False
+    bead.status = status
+
+
+def _updated(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    body: events.Updated = fact.body
+    bead.updated_at = body.values.updated_at if body.is_imported else fact.header.time
+    if body.is_imported:
+        bead.imported_at = bead.updated_at
+    if "status" in body.names or "assignee" in body.names:
+        _end_claims(bead, fact, saw)
+    if "status" in body.names:
+        _set_status(bead, body.values.status, bead.updated_at)
+    for name in body.names:
+        if name in FIELD_NAMES or name in TEXTS:
+            setattr(bead, name, updated_value(fact, name))
+
+
+def _claimed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    body: events.Claimed = fact.body
+    _end_claims(bead, fact, saw)
+    claim = Claim(fact.hash, body.assignee, fact.header.time, body.is_confirmed)
+    bead.claims = tuple(sorted((*bead.claims, claim), key=lambda each: not each.is_confirmed))
+    bead.updated_at = fact.header.time
+
+
+def _claim_renewed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    times = {"renewed_at": fact.header.time, "expires_at": fact.body.expires_at}
+    bead.claims = tuple(
+        replace(c, **times) if c.event == fact.body.claim else c for c in bead.claims
+    )
+
+
+def _released(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    _end_claims(bead, fact, saw)
+    # No rule releases a closed bead, so this close is concurrent, and it stands.
+    if bead.status != CLOSED:
+        _set_status(bead, OPEN, fact.header.time)
+        bead.assignee, bead.started_at = "", None
+    bead.updated_at = fact.header.time
+
+
+def _closed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    _end_claims(bead, fact, saw)
+    _set_status(bead, CLOSED, fact.header.time)
+    bead.updated_at = bead.closed_at = fact.header.time
+    bead.close_reason, bead.closed_by_session = text_of(fact, "reason"), fact.body.session
+
+
+def _reopened(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    _end_claims(bead, fact, saw)
+    _set_status(bead, OPEN, fact.header.time)
+    bead.updated_at, bead.defer_until = fact.header.time, None
+
+
+def _deleted(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    bead.is_deleted = True
+
+
+def _renamed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    if bead.id and fact.body.id:
+        bead.former_ids = tuple(sorted({*bead.former_ids, bead.id} - {fact.body.id}))
+        bead.id, bead.updated_at = fact.body.id, fact.header.time
+
+
+def _noted(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    append_note(bead, text_of(fact, "text"))
+    bead.updated_at = fact.header.time
+
+
+def _note_removals(bead: Bead, fact: Fact, gone: list[str], back: list[str]) -> None:
+    if gone or bead.removed:
+        removed = {slot: time for slot, time in bead.removed if slot not in back}
+        bead.removed = tuple((removed | dict.fromkeys(gone, fact.header.time)).items())
+
+
+def _labelled(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    body: events.Labelled = fact.body
+    bead.labels = tuple(sorted({*bead.labels, *body.added}.difference(body.removed)))
+    _note_removals(bead, fact, [*map(label_slot, body.removed)], [*map(label_slot, body.added)])
+
+
+def _metadata_changed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    body: events.MetadataChanged = fact.body
+    values = jsontext.members(bead.metadata) if bead.metadata else {}
+    for key in body.set:
+        values[key] = f'"{REDACTED}"' if fact.text is None else fact.text.get(key) or "null"
+    kept = {key: values[key] for key in sorted(values) if key not in body.unset}
+    bead.metadata, bead.updated_at = jsontext.join(kept) if kept else "", fact.header.time
+
+
+def _link(bead: Bead, fact: Fact, edge: Edge) -> None:
+    bead.edges = with_edges(bead.edges, (edge,))
+    _note_removals(bead, fact, [], [edge_slot(edge.target, edge.type)])
+
+
+def _unlink(bead: Bead, fact: Fact, target: bytes, edge_type: str) -> None:
+    bead.edges = tuple(e for e in bead.edges if e.target != target or e.type != edge_type)
+    _note_removals(bead, fact, [edge_slot(target, edge_type)], [])
+
+
+def _reparented(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    body: events.Reparented = fact.body
+    for target in filter(None, (*body.left, bead.moved_to)):
+        _unlink(bead, fact, target, PARENT_CHILD)
+    if body.edge:
+        _link(bead, fact, body.edge)
+    bead.moved_to = body.edge.target if body.edge else b""
+
+
+def comment_key(body: events.Commented) -> bytes:
+    return body.fingerprint or digest(body.id.encode())[:16]
+
+
+def _commented(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    body: events.Commented = fact.body
+    key, is_uuid = comment_key(body), len(body.id) == UUID_CHARACTERS
+    if not any(c.key == key or (is_uuid and c.id == body.id) for c in bead.comments):
+        extra = fact.text.get("extra", "") if fact.text else ""
+        comment = Comment(key, body.id, body.author, body.created_at, text_of(fact, "text"), extra)
+        bead.comments = (*bead.comments, comment)
+
+
+def _comment_edited(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    bead.comments = tuple(
+        replace(c, text=text_of(fact, "text")) if c.key == fact.body.key and not c.is_deleted else c
+        for c in bead.comments
+    )
+
+
+def _comment_deleted(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    # The entry stays, so that a second import of the same comment finds it and adds nothing.
+    bead.comments = tuple(
+        replace(c, text="", extra="", is_deleted=True) if c.key == fact.body.key else c
+        for c in bead.comments
+    )
+
+
+def _conflicts_settled(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    if "claim" in fact.body.slots:
+        seen = [c for c in bead.claims if not saw or saw(fact.hash, c.event)]
+        bead.claims = tuple(c for c in bead.claims if c not in seen[1:])
+
+
+_STEPS: dict[type, Callable[[Bead, Fact, Saw | None], None]] = {
+    events.Updated: _updated,
+    events.Claimed: _claimed,
+    events.ClaimRenewed: _claim_renewed,
+    events.Released: _released,
+    events.Closed: _closed,
+    events.Reopened: _reopened,
+    events.Deleted: _deleted,
+    events.Renamed: _renamed,
+    events.Noted: _noted,
+    events.Labelled: _labelled,
+    events.MetadataChanged: _metadata_changed,
+    events.Linked: lambda bead, fact, saw: _link(bead, fact, fact.body.edge),
+    events.Unlinked: lambda bead, fact, saw: _unlink(bead, fact, fact.body.target, fact.body.type),
+    events.Reparented: _reparented,
+    events.Commented: _commented,
+    events.CommentEdited: _comment_edited,
+    events.CommentDeleted: _comment_deleted,
+    events.ConflictsSettled: _conflicts_settled,
+}

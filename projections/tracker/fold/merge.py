@@ -1,0 +1,155 @@
+"""Folds a subject whose events were concurrent, and finds what a person may want to look at.
+
+A slot is the smallest thing that two clones can disagree on: a field, a label, an edge, a key.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Raw
+
+from beadlog.eventstore.event import Redacted
+from beadlog.eventstore.projection import Fact, Saw
+from beadlog.projections.tracker import events
+from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS
+from beadlog.projections.tracker.fold import apply, merge_imports
+from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
+from beadlog.projections.values import jsontext
+
+DELETION = "deleted"
+_SETTLED = object()
+_UNLISTED = frozenset({"updated_at", "started_at", "closed_at"})
+
+
+def merge_bead(uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -> Bead:
+    snapshots = [fact for fact in facts if apply.is_snapshot(fact)]
+    bead, newest = Bead(uid=uid, is_local=is_local), None
+    if snapshots:
+        # Among equals the original counts, and then the first import, whose clone keeps `home`.
+        newest = max(snapshots, key=lambda f: (f.body.fields.updated_at, not f.body.is_imported))
+        bead = apply.born(uid, newest, is_local=is_local)
+        for other in snapshots:
+            bead.labels = tuple(sorted({*bead.labels, *other.body.labels}))
+            known = {(edge.target, edge.type) for edge in bead.edges}
+            bead.edges += tuple(e for e in other.body.edges if (e.target, e.type) not in known)
+    facts, knew = (
+        merge_imports.by_age(facts, newest, saw),
+        merge_imports.through_records(facts, saw),
+    )
+    _apply_all(bead, newest, facts, saw, knew)
+    bead.conflicts = find_conflicts(facts, knew) + _work_lost_to_deletion(facts, saw)
+    return bead
+
+
+def _apply_all(
+    bead: Bead, snapshot: Fact | None, facts: Sequence[Fact], saw: Saw, knew: Saw
+) -> None:
+    """Fold the facts in, so that no line of the notes is lost or given twice."""
+    notes: list[Fact] = []
+    unreplaced: list[Fact] = []
+    last_to_set_notes = snapshot
+    for fact in facts:
+        if type(fact.body) is events.Noted:
+            notes.append(fact)
+            unreplaced.append(fact)
+            if last_to_set_notes and merge_imports.holds(last_to_set_notes, fact, saw):
+                bead.updated_at = max(bead.updated_at, fact.header.time)
+                continue
+        apply.apply(bead, fact, knew)
+        if type(fact.body) is events.Updated and "notes" in fact.body.names:
+            last_to_set_notes = fact
+            # New notes replace only the lines that their writer could have read.
+            for note in unreplaced if fact.body.is_imported else notes:
+                if not knew(fact.hash, note.hash) and not merge_imports.holds(fact, note, saw):
+                    apply.append_note(bead, apply.text_of(note, "text"))
+            unreplaced = [note for note in unreplaced if not saw(fact.hash, note.hash)]
+
+
+def writes(fact: Fact) -> dict[str, Any]:
+    """The slots that an event sets, with their values."""
+    body = fact.body
+    match body:
+        case events.Updated():
+            names = (n for n in body.names if n in FIELD_NAMES or n in TEXTS)
+            return {n: apply.updated_value(fact, n) for n in names if n not in _UNLISTED}
+        case events.Claimed():
+            return {"status": IN_PROGRESS, "assignee": body.assignee}
+        case events.Released():
+            return {"status": OPEN, "assignee": ""}
+        case events.Closed():
+            return {"status": CLOSED, "close_reason": apply.text_of(fact, "reason")}
+        case events.Reopened():
+            return {"status": OPEN, "close_reason": _SETTLED}
+        case events.Renamed():
+            return {"id": body.id}
+        case events.Labelled():
+            added = dict.fromkeys(map(apply.label_slot, body.added), True)
+            return added | dict.fromkeys(map(apply.label_slot, body.removed), False)
+        case events.MetadataChanged():
+            texts = fact.text or {}
+            values = {f"metadata:{key}": Raw(texts.get(key) or "null") for key in body.set}
+            return values | {f"metadata:{key}": Raw("null") for key in body.unset}
+        case events.Linked():
+            return {apply.edge_slot(body.edge.target, body.edge.type): True}
+        case events.Unlinked():
+            return {apply.edge_slot(body.target, body.type): False}
+        case events.Reparented():
+            return {"parent": body.edge.target_id if body.edge else ""}
+        case events.CommentEdited():
+            return {f"comment:{body.key.hex()}": apply.text_of(fact, "text")}
+        case events.CommentDeleted():
+            return {f"comment:{body.key.hex()}": None}
+        case events.SettingChanged() if not body.is_default:
+            return {"value": (fact.text or {}).get("value")}
+        case events.ConflictsSettled():
+            return dict.fromkeys(body.slots, _SETTLED)
+    return {}
+
+
+def without_settled(conflicts: tuple[Conflict, ...], fact: Fact) -> tuple[Conflict, ...]:
+    """What is left after an event that saw every side."""
+    written = writes(fact)
+    return tuple(conflict for conflict in conflicts if conflict.slot not in written)
+
+
+def find_conflicts(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, ...]:
+    newest: dict[str, list[tuple[Fact, Any]]] = {}
+    for fact in facts:
+        for slot, value in writes(fact).items():
+            unseen = [pair for pair in newest.get(slot, ()) if not saw(fact.hash, pair[0].hash)]
+            if value is not _SETTLED:
+                unseen.append((fact, value))
+            elif standing := [pair for pair in newest.get(slot, ()) if pair not in unseen][-1:]:
+                unseen = [p for p in newest[slot] if p in unseen or p in standing]
+            newest[slot] = unseen
+    conflicts = []
+    for slot, rivals in sorted(newest.items()):
+        # Rival claims are listed from `Bead.claims`, for as long as they both stand.
+        if len(rivals) > 1 and not all(type(fact.body) is events.Claimed for fact, _ in rivals):
+            sides = tuple(_side(fact, value) for fact, value in rivals)
+            if len({side.value for side in sides}) > 1:
+                conflicts.append(Conflict(slot, sides))
+    return tuple(conflicts)
+
+
+def _work_lost_to_deletion(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, ...]:
+    deletions = [fact for fact in facts if type(fact.body) is events.Deleted]
+    if not deletions:
+        return ()
+    settlements = [fact for fact in facts if DELETION in writes(fact)]
+    lost = [
+        fact
+        for fact in facts
+        if type(fact.body)
+        not in (events.Created, events.Deleted, events.ConflictsSettled, Redacted)
+        and not (type(fact.body) is events.Commented and fact.body.fingerprint)
+        and not any(saw(d.hash, fact.hash) or saw(fact.hash, d.hash) for d in deletions)
+        and not any(saw(settlement.hash, fact.hash) for settlement in settlements)
+    ]
+    sides = tuple(_side(fact, fact.header.type) for fact in (*lost, deletions[0]))
+    return (Conflict(DELETION, sides),) if lost else ()
+
+
+def _side(fact: Fact, value: Any) -> Side:
+    return Side(fact.hash, fact.header.actor, fact.header.time, jsontext.dump(value))

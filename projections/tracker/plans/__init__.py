@@ -1,0 +1,1 @@
+"""Several issues that are created together, and the files that describe them."""

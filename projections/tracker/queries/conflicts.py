@@ -1,0 +1,127 @@
+"""What the merge rules decided in the tracker, and a person may want to look at."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.fold.merge import DELETION
+from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
+from beadlog.projections.tracker.vocabulary import TRACKER
+from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import format_time
+
+CLAIM, COLLISION, CYCLE, SETTING = "claim", "id", "cycle", "setting"
+_KINDS = {"label": "label", "edge": "dependency", "metadata": "metadata", "comment": "comment"}
+
+
+class Finding(NamedTuple):
+    """A conflict as it is listed, with what it takes to settle it."""
+
+    entry: dict[str, Any]
+    subject: bytes
+    slot: str = ""
+    sides: tuple[Side, ...] = ()
+
+
+def list_conflicts(board: Board, *, cycles: bool = True) -> list[dict[str, Any]]:
+    """Each is `{id, kind, summary, sides, ...}`, the same on every clone with the same events.
+
+    The cost follows the number of conflicts, except that finding `cycles` reads every edge.
+    """
+    return [finding.entry for finding in find_all(board, cycles=cycles)]
+
+
+def find_all(board: Board, *, cycles: bool = True) -> list[Finding]:
+    found = [*_collisions(board), *(_cycles(board) if cycles else ())]
+    for subject, _ in board.state.conflicted.scan():
+        found += of_subject(board, subject)
+    return sorted(found, key=lambda finding: (finding.entry["id"], finding.entry["kind"]))
+
+
+def of_subject(board: Board, subject: bytes) -> Iterator[Finding]:
+    """The conflicts between the events of one bead or setting."""
+    if len(subject) != UID_BYTES:
+        if (setting := board.state.settings.get(subject)) is not None:
+            for conflict in setting.conflicts:
+                summary = "it was set on two clones; the later value stands"
+                yield _finding(setting.key, SETTING, summary, subject, conflict, conflict.sides[-1])
+    elif (bead := board.get(subject)) is not None:
+        yield from _rival_claims(board, bead)
+        yield from (_slot(board, bead, conflict) for conflict in bead.conflicts)
+    elif (gone := board.state.record(subject)) is not None:
+        summary = "it was deleted while another clone worked on it; that work is in its history"
+        for conflict in gone.conflicts:
+            if conflict.slot == DELETION:
+                yield _finding(gone.id, DELETION, summary, subject, conflict, conflict.sides[-1])
+
+
+def _finding(
+    id: str, kind: str, summary: str, subject: bytes, conflict: Conflict, kept: Side, **more: Any
+) -> Finding:
+    sides = [
+        {
+            "event": side.event.hex(),
+            "actor": side.actor,
+            "time": format_time(side.time),
+            "value": jsontext.load(side.value),
+            "kept": side.value == kept.value,
+        }
+        for side in conflict.sides
+    ]
+    entry = {"id": id, "kind": kind, "stream": TRACKER, **more, "summary": summary, "sides": sides}
+    return Finding(entry, subject, conflict.slot, conflict.sides)
+
+
+def _slot(board: Board, bead: Bead, conflict: Conflict) -> Finding:
+    group, colon, name = conflict.slot.partition(":")
+    kind, field = (_KINDS.get(group, "field"), name) if colon else ("field", group)
+    if group == "edge":
+        target, _, edge_type = name.partition(":")
+        other = board.get(bytes.fromhex(target)) or board.state.record(bytes.fromhex(target))
+        field = f"{edge_type} {other.id if other else _absent_id(board, bead, target)}"
+    elif group == "comment":
+        field = next((c.id for c in bead.comments if c.key.hex() == name), name)
+    # The later side wins, but a standing claim, a close and a comment's deletion outlast it.
+    present = "null" if group == "comment" else ""
+    if conflict.slot in ("status", "assignee"):
+        present = jsontext.dump(getattr(bead, conflict.slot))
+    kept = next((side for side in conflict.sides if side.value == present), conflict.sides[-1])
+    summary = f"it was changed on two clones; {kept.actor}'s change stands"
+    return _finding(bead.id, kind, summary, bead.uid, conflict, kept, field=field)
+
+
+def _absent_id(board: Board, bead: Bead, target: str) -> str:
+    """The id that a bead's edges gave to a target which is not in this project."""
+    facts = board.view.facts(board.view.history(TRACKER, bead.uid))
+    edges = (getattr(fact.body, "edge", None) for fact in facts)
+    return next((e.target_id for e in edges if e and e.target.hex() == target), target)
+
+
+def _rival_claims(board: Board, bead: Bead) -> Iterator[Finding]:
+    holder = bead.claims[0].assignee if bead.claims else ""
+    if losers := sorted({claim.assignee for claim in bead.claims} - {holder}):
+        sides = tuple(
+            Side(c.event, c.assignee, c.time, jsontext.dump(c.assignee)) for c in bead.claims
+        )
+        summary = f"{holder} holds it; {', '.join(losers)} claimed it too"
+        more = {"holder": holder, "losers": losers}
+        yield _finding(bead.id, CLAIM, summary, bead.uid, Conflict(CLAIM, sides), sides[0], **more)
+
+
+def _collisions(board: Board) -> Iterator[Finding]:
+    for uid, alias in board.state.indexes.aliases.scan():
+        if (bead := board.state.bead(uid)) is not None:
+            summary = f"two issues were given the id {bead.id}; the later is now {alias}"
+            entry = {"id": alias, "kind": COLLISION, "stream": TRACKER, "original_id": bead.id}
+            yield Finding(entry | {"title": bead.title, "summary": summary, "sides": []}, uid)
+
+
+def _cycles(board: Board) -> Iterator[Finding]:
+    from beadlog.projections.tracker.queries.cycles import find_cycles
+
+    for cycle in find_cycles(board, live_only=True):
+        ids = [bead.id for bead in cycle]
+        summary = f"these wait for each other: {' → '.join([*ids, ids[0]])}"
+        entry = {"id": ids[0], "kind": CYCLE, "stream": TRACKER, "cycle": ids}
+        yield Finding(entry | {"summary": summary, "sides": []}, cycle[0].uid)

@@ -1,0 +1,1 @@
+"""Times, durations, JSON text and limits. Nothing here touches the outside."""

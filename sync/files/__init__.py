@@ -1,0 +1,1 @@
+"""Records as files: bd's JSONL, and the bookbag's folders."""

@@ -1,0 +1,245 @@
+"""Turns the JSON objects of a bd export into records that an import can take."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Raw
+
+from beadlog.projections.tracker.events import PLAIN_TEXTS, TEXTS, UID_BYTES, Fields
+from beadlog.projections.tracker.queries.records import TIME_FIELDS
+from beadlog.projections.tracker.rules.import_records import (
+    Contents,
+    Incoming,
+    IncomingComment,
+    IncomingEdge,
+    IncomingLease,
+)
+from beadlog.projections.tracker.vocabulary import PARENT_CHILD
+from beadlog.projections.values import jsontext
+from beadlog.sync.files import bd_values
+from beadlog.sync.files.jsonl import BadLine, Members
+
+TOMBSTONE = "tombstone"
+Reader = Callable[[Raw], Any]
+
+
+class _BadRecord(Exception):
+    def __init__(self, problem: str, hint: str = "") -> None:
+        super().__init__(problem)
+        self.hint = hint
+
+
+def _dropped(raw: Raw) -> None:
+    """For what bd derives from the rest."""
+
+
+def _shared(reader: Callable[[Any], Any]) -> Reader:
+    """For values that recur: each is read once, and held in memory once."""
+    remembered = lru_cache(4096)(reader)
+    return lambda raw: remembered(bytes(raw)) if len(raw) < 100 else reader(raw)
+
+
+_WORD, _TIME, _NAME = map(_shared, (bd_values.text, bd_values.time, bd_values.issue_id))
+
+
+class _Schema:
+    """The keys of one kind of object, each with its reader, and their other spellings."""
+
+    def __init__(self, stem: str, readers: dict[str, Reader], synonyms: dict[str, str]) -> None:
+        self._stem, self._readers = stem, readers
+        keys = {bd_values.squeezed(key): key for key in readers if key[0] != "_"} | synonyms
+        self._meaning = lru_cache(1024)(lambda key: keys.get(bd_values.squeezed(key)))
+
+    def read(self, members: Members, unknown: Counter[str]) -> dict[str, Any]:
+        """The values that are not null or empty. What is not understood goes under `extra`."""
+        values, others, readers = {}, [], self._readers
+        try:
+            for key, raw in members.items():
+                if (reader := readers.get(key)) is None:
+                    others.append(key)
+                elif (value := reader(raw)) is not None and value != "":
+                    values[key] = value
+            if others:
+                extra = {}
+                for key in others:
+                    if not self._adopt(key, members[key], values):
+                        extra[key] = bd_values.any_json(members[key])
+                        unknown[self._stem + key] += 1
+                if extra:
+                    values["extra"] = jsontext.join(extra)
+        except ValueError as error:
+            found = bytes(members[key])[:60].decode(errors="replace").partition("\n")[0]
+            raise _BadRecord(f"invalid {self._stem}{key[:60]} {found}: expected {error}") from None
+        return values
+
+    def _adopt(self, key: str, raw: Raw, values: dict[str, Any]) -> bool:
+        """Take a key in another spelling, unless bd's own is there too."""
+        meant = self._meaning(key)
+        if meant is None or meant in values:
+            return False
+        try:
+            value = self._readers[meant](raw)
+        except ValueError:
+            return False
+        if value is not None and value != "":
+            values[meant] = value
+        return True
+
+
+_ISSUE = _Schema(
+    "",
+    dict.fromkeys((*Fields.__struct_fields__, "_type"), _WORD)
+    | dict.fromkeys((*PLAIN_TEXTS, "uid"), bd_values.text)
+    | dict.fromkeys((*TIME_FIELDS, "lease_expires_at", "heartbeat_at"), _TIME)
+    | dict.fromkeys(("ephemeral", "no_history", "pinned", "is_template"), bd_values.boolean)
+    | dict.fromkeys(("wisp", "wisp_plane"), bd_values.boolean)
+    | dict.fromkeys(("estimated_minutes", "compaction_level", "original_size"), bd_values.integer)
+    | dict.fromkeys(("labels", "waiters", "blockedBy"), _shared(bd_values.names))
+    | dict.fromkeys(("metadata", "bonded_from"), bd_values.metadata)
+    | dict.fromkeys(("dependencies", "comments"), bd_values.array)
+    | dict.fromkeys(("id", "parent"), bd_values.issue_id)
+    | dict.fromkeys(("assignee", "lease_granted_node"), _shared(bd_values.name))
+    | dict.fromkeys(("dependency_count", "dependent_count", "comment_count"), _dropped)
+    | dict.fromkeys(("dependents", "revision", "schema_version", "comments_omitted"), _dropped)
+    | dict.fromkeys(("epic_total_children", "epic_closed_children", "epic_closeable"), _dropped)
+    | {"status": _shared(bd_values.status), "issue_type": _shared(bd_values.issue_type)}
+    | {"priority": _shared(bd_values.priority), "timeout": bd_values.integer},
+    {"body": "description", "type": "issue_type"},
+)
+_EDGE = _Schema(
+    "dependencies.",
+    dict.fromkeys(("issue_id", "depends_on_id"), bd_values.issue_id)
+    | dict.fromkeys(("created_by", "thread_id"), _WORD)
+    | {"type": _shared(bd_values.edge_type), "created_at": _TIME}
+    | {"metadata": _shared(bd_values.edge_metadata)},
+    {"dependencytype": "type"},
+)
+_COMMENT = _Schema(
+    "comments.",
+    dict.fromkeys(("id", "author", "text"), bd_values.text)
+    | {"created_at": bd_values.time, "issue_id": _dropped},
+    {"body": "text"},
+)
+_MEMORY = _Schema("memory.", dict.fromkeys(("_type", "key", "value"), bd_values.text), {})
+_TEXTS = sorted(TEXTS)
+
+
+def parse_records(objects: Iterable[tuple[int, Members]], name: str) -> Contents:
+    """Refuses the lot at the first record that cannot be stored, naming its line."""
+    contents = Contents()
+    by_uid: dict[bytes, Incoming] = {}
+    for number, members in objects:
+        try:
+            if (record := _add(contents, members)) and record.uid:
+                _refuse_copy(record, by_uid.setdefault(record.uid, record))
+        except _BadRecord as error:
+            issue_id = _peek(members, "id")
+            problem = f"{issue_id}: {error}" if issue_id else str(error)
+            raise BadLine(name, number, problem, error.hint) from None
+        except RecursionError:
+            raise BadLine(name, number, f"nested over {jsontext.MAX_NESTING} deep") from None
+    return contents
+
+
+def _refuse_copy(record: Incoming, first: Incoming) -> None:
+    """A line that was copied to make a new issue would replace the one that it came from."""
+    if record.id != first.id and record.texts["title"] != first.texts["title"]:
+        hint = 'remove "uid" from the line that is a new issue, or else the older of the two lines'
+        raise _BadRecord(f"it has the same uid as {first.id}", hint)
+
+
+def _peek(members: Members, key: str) -> str:
+    try:
+        return (key in members and _NAME(members[key])) or ""
+    except (ValueError, RecursionError):
+        return ""
+
+
+def _add(contents: Contents, members: Members) -> Incoming | None:
+    """Returns the record if it is an issue."""
+    kind = _peek(members, "_type").lower() or "issue"
+    if "_schema" in members and "title" not in members:
+        return None
+    if kind == "memory":
+        memory = _MEMORY.read(members, Counter())
+        if "key" in memory and "value" in memory:
+            contents.memories[memory["key"]] = memory["value"]
+        else:
+            contents.other_records["empty memory"] += 1
+    elif kind != "issue" and "title" not in members:
+        contents.other_records[kind] += 1
+    elif _peek(members, "status").lower() == TOMBSTONE:
+        contents.tombstones += 1
+    else:
+        contents.issues.append(_issue(members, contents.unknown_keys))
+        return contents.issues[-1]
+    return None
+
+
+def _issue(members: Members, unknown: Counter[str]) -> Incoming:
+    if "blocked_by_count" in members:  # `bd blocked` lists a blocked parent there too.
+        members = {key: raw for key, raw in members.items() if not key.startswith("blocked_by")}
+    if "uid" in members and not _uid(_peek(members, "uid")):
+        members["source_uid"] = members.pop("uid")
+    values = _ISSUE.read(members, unknown)
+    take = values.pop
+    if not values.get("title", "").strip():
+        raise _BadRecord("the issue has no title")
+    take("_type", None)
+    issue_id, uid, labels = take("id", ""), _uid(take("uid", "")), take("labels", ())
+    edges, lease = _edges(values, unknown), _lease(values)
+    comments = tuple(_comment(raw, unknown) for raw in take("comments", ()))
+    texts = {name: take(name) for name in _TEXTS if name in values}
+    if take("wisp", False):
+        values["ephemeral"] = True
+    if take("wisp_plane", False) and not values.get("ephemeral"):
+        values["no_history"] = True
+    values.setdefault("priority", 0)  # Old versions of bd left a zero out.
+    times = values.get("created_at"), values.get("updated_at")
+    return Incoming(issue_id, Fields(**values), texts, *times, uid, labels, edges, comments, lease)
+
+
+def _uid(spelling: str) -> bytes:
+    try:
+        uid = bytes.fromhex(spelling)
+    except ValueError:
+        return b""
+    return uid if len(uid) == UID_BYTES else b""
+
+
+def _edges(values: dict[str, Any], unknown: Counter[str]) -> tuple[IncomingEdge, ...]:
+    edges = [_edge(raw, unknown) for raw in values.pop("dependencies", ())]
+    if "blockedBy" in values:
+        edges += map(IncomingEdge, values.pop("blockedBy"))
+    if "parent" in values:
+        edges.append(IncomingEdge(values.pop("parent"), PARENT_CHILD))
+    return tuple(edges)
+
+
+def _edge(raw: Raw, unknown: Counter[str]) -> IncomingEdge:
+    members = _members(raw, "dependency", "depends_on_id")
+    if "dependency_type" in members and "id" in members:  # `bd show` gives the whole neighbour.
+        members = {"depends_on_id": members["id"], "type": members["dependency_type"]}
+    return IncomingEdge(**_EDGE.read(members, unknown))
+
+
+def _comment(raw: Raw, unknown: Counter[str]) -> IncomingComment:
+    return IncomingComment(**_COMMENT.read(_members(raw, "comment", "text"), unknown))
+
+
+def _members(raw: Raw, what: str, main_key: str) -> Members:
+    """An object, or a string that stands for its main key."""
+    try:
+        return bd_values.members(raw)
+    except ValueError:
+        if bytes(raw)[:1] != b'"':
+            raise _BadRecord(f"a {what} must be a JSON object") from None
+        return {main_key: raw}
+
+
+def _lease(values: dict[str, Any]) -> IncomingLease | None:
+    expires_at, heartbeat_at = values.pop("lease_expires_at", None), values.pop("heartbeat_at", 0)
+    node = values.pop("lease_granted_node", "")
+    return None if expires_at is None else IncomingLease(heartbeat_at, expires_at, node)

@@ -1,0 +1,216 @@
+"""Reads and writes the bookbag as a folder of `NAMESPACE/<bead>.json` files."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec import DecodeError, json
+
+from beadlog.eventstore.errors import Refusal, StorageFailure
+from beadlog.eventstore.transaction import Transaction
+from beadlog.projections.bookbag import queries, records, values
+from beadlog.projections.bookbag.importing import Imported, has_news, import_record, submitted_at
+from beadlog.projections.bookbag.names import NOT_RECORDS, Key, checked_key, key_of
+from beadlog.projections.bookbag.records import Record
+from beadlog.projections.bookbag.service import Bookbag
+from beadlog.projections.bookbag.state import BookbagState
+from beadlog.projections.project.textfiles import read_text
+from beadlog.projections.values import jsontext
+
+Path = str | os.PathLike[str]
+_SUFFIX = ".json"
+_ADDED_BY_SHOW = ("submission", "outcome", "schema_version")
+
+
+class ImportReport(NamedTuple):
+    records: list[Imported]
+    unreadable: list[str]
+    """Why each file that was passed over is no record."""
+    warnings: list[str]
+
+
+class ExportReport(NamedTuple):
+    written: list[str]
+    unchanged: list[str]
+    refused: list[Refusal]
+
+
+class _File(NamedTuple):
+    path: str
+    key: Key
+    record: Record
+
+
+def default_folder() -> str:
+    return os.path.expanduser(os.environ.get("BOOKBAG_DIR") or "~/.hermes/bookbag")
+
+
+def import_folder(
+    bookbag: Bookbag, folder: Path | None = None, *, dry_run: bool = False
+) -> ImportReport:
+    """Take in what is new in a folder of records, or in one record's file, as one transaction."""
+    root = default_folder() if folder is None else os.fspath(folder)
+    files, refusals = [], []
+    for path, namespace in _record_paths(root):
+        try:
+            files.append(_read(path, namespace))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if refusals and not files:
+        raise refusals[0]
+    files.sort(key=lambda file: submitted_at(file.record) or 0)
+
+    def decide(transaction: Transaction[BookbagState]) -> list[Imported]:
+        results = [import_record(transaction, file.key, file.record) for file in files]
+        if dry_run:
+            transaction.take_back()
+        return results
+
+    results = bookbag.access.transact(decide)
+    warnings = [
+        f"{file.path}: {warning}"
+        for file, result in zip(files, results, strict=True)
+        for warning in _warnings(file, result)
+    ]
+    return ImportReport(results, [refusal.message for refusal in refusals], warnings)
+
+
+def export_folder(
+    bookbag: Bookbag, folder: Path | None = None, *, repo: str | None = None, force: bool = False
+) -> ExportReport:
+    """Write each record's current round. A file with news in it is left alone, unless forced."""
+    root = default_folder() if folder is None else os.fspath(folder)
+    current = bookbag.access.read(
+        lambda view: [
+            (bag.key, records.record(bag.key, round))
+            for bag, round in queries.listed(view.projection, repo)
+        ]
+    )
+    report = ExportReport([], [], [])
+    try:
+        os.makedirs(root, exist_ok=True)
+        for key, record in current:
+            try:
+                path = _place(root, key)
+                is_written = _export(bookbag, _File(path, key, record), force=force)
+                (report.written if is_written else report.unchanged).append(path)
+            except Refusal as refusal:
+                report.refused.append(refusal)
+    except OSError as error:
+        raise StorageFailure(f"export to {root}", error) from None
+    return report
+
+
+def _record_paths(root: str) -> Iterator[tuple[str, str | None]]:
+    """Each file that may be a record, with the name of its namespace's folder."""
+    if os.path.isfile(root):
+        yield root, None
+        return
+    for entry in _entries(root):
+        inside = _entries(entry.path) if entry.is_dir() else [entry]
+        for file in inside:
+            stem, suffix = os.path.splitext(file.name)
+            if suffix.lower() == _SUFFIX and stem not in NOT_RECORDS and file.is_file():
+                yield file.path, None if file is entry else entry.name
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted((e for e in entries if not e.name.startswith(".")), key=lambda e: e.name)
+    except OSError as error:
+        hint = "name the folder of records, or set BOOKBAG_DIR"
+        raise Refusal(f"cannot read {folder}: {error.strerror}", hint=hint) from None
+
+
+def _read(path: str, namespace: str | None) -> _File:
+    record = _parse(path, read_text(path))
+    if "schema_version" in record and "submission" in record:
+        record = {name: value for name, value in record.items() if name not in _ADDED_BY_SHOW}
+    bead, repo = record.get("bead"), record.get("repo")
+    if not (isinstance(bead, str) and bead):
+        bead = os.path.splitext(os.path.basename(path))[0]
+    try:
+        key = checked_key(key_of(bead, repo if isinstance(repo, str) and repo else namespace))
+        values.stored(record)
+    except Refusal as refusal:
+        raise Refusal(f"{path}: {refusal.message}", hint=refusal.hint) from None
+    return _File(path, key, record)
+
+
+def _parse(path: str, text: str) -> Record:
+    hint = "a record is one JSON object, as `bd bookbag export` writes it"
+    data = jsontext.replace_lone_surrogates(text.encode())
+    try:
+        json.format(data)
+    except (DecodeError, RecursionError) as error:
+        place = re.search(r" \(byte (\d+)\)", str(error))
+        line = data.rstrip()[: int(place[1]) if place else None].count(b"\n") + 1
+        problem = str(error).replace(place[0] if place else "", "")
+        raise Refusal(f"{path}:{line}: {problem}", hint=hint) from None
+    record = jsontext.load(data.decode())
+    if not isinstance(record, dict) or not record.keys() & {"bead", "output", "cto_verdict"}:
+        raise Refusal(f"{path}: not a bookbag record", hint=hint)
+    return record
+
+
+def _warnings(file: _File, result: Imported) -> Iterator[str]:
+    if result.result == "older":
+        yield "skipped, since the bookbag has a later submission"
+    yield from (f"left out in part: {reason}" for reason in result.left_out)
+    if misplaced := [name for name in file.record if name in values.TRACKER_FIELDS]:
+        yield f"has tracker fields, which are kept but mean nothing here: {', '.join(misplaced)}"
+    yield from records.problems(file.record)
+
+
+def _place(root: str, key: Key) -> str:
+    """Where a record goes. Its key may come from any clone, so it is checked again."""
+    folder = os.path.join(root, checked_key(key).folder)
+    path = os.path.join(folder, key.bead + _SUFFIX)
+    is_inside = os.path.dirname(os.path.realpath(folder)) == os.path.realpath(root)
+    if os.path.islink(folder) or not is_inside or os.path.dirname(path) != folder:
+        raise Refusal(
+            f"cannot export {key}: {folder} is a link, or leads out of {root}",
+            hint="make it a plain folder",
+        )
+    os.makedirs(folder, exist_ok=True)
+    return path
+
+
+def _export(bookbag: Bookbag, file: _File, *, force: bool) -> bool:
+    """Returns whether the file had to be written."""
+    present = _present(file.path)
+    if present == file.record:
+        return False
+    if present and not force and bookbag.access.read(lambda v: has_news(v, file.key, present)):
+        raise Refusal(
+            f"{file.path} has changes that the bookbag lacks, and was left as it is",
+            hint="run `bd bookbag import` first, or overwrite it with --force",
+        )
+    _replace(file.path, json.format(json.encode(file.record), indent=2) + b"\n")
+    return True
+
+
+def _present(path: str) -> Record:
+    """What a file holds now. One that cannot be read counts as missing, as it does for readers."""
+    with suppress(Refusal):
+        if os.path.isfile(path) and not os.path.islink(path):
+            return _parse(path, read_text(path))
+    return {}
+
+
+def _replace(path: str, content: bytes) -> None:
+    """Readers see the old file or the new. A link in its place is replaced, never followed."""
+    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".", suffix=".part")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+        os.chmod(draft, os.stat(os.path.dirname(path)).st_mode & 0o666)
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.remove(draft)
+        raise

@@ -1,0 +1,105 @@
+"""Records that went round the log, in an export, meet the events that came through it."""
+
+import io
+import random
+from contextlib import suppress
+
+import pytest
+
+from beadlog.projections import Refusal
+from beadlog.sync.files.bd_export import export_file
+from beadlog.sync.files.bd_import import import_file
+from tests.jsonl_lines import FEBRUARY, MARCH, issue, jsonl
+from tests.projections.world import World, exchange
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path)
+
+
+@pytest.fixture
+def clones(world):
+    with world.open("ana") as ana, world.open("ben") as ben:
+        yield ana, ben
+
+
+def load(clone, *records):
+    import_file(clone, io.BytesIO(jsonl(*records).encode()))
+
+
+def export(clone):
+    export_file(clone, file := io.BytesIO())
+    return file.getvalue()
+
+
+def merged(clones, issue_id="t-1"):
+    exchange(*clones)
+    first, second = (clone.tracker.show(issue_id) for clone in clones)
+    assert first["revision"] == second["revision"] and first["status"] == second["status"]
+    return first
+
+
+def test_a_new_note_stays_although_the_imported_notes_have_its_words(clones):
+    for clone, line in zip(clones, ("done", "again"), strict=True):
+        load(clone, issue("t-1", notes="not done\nagain"))
+        clone.tracker.note("t-1", line)
+    assert merged(clones)["notes"] == "not done\nagain\ndone\nagain"
+
+
+def test_the_newest_export_wins_over_older_ones_that_another_clone_imported(clones):
+    ana, ben = clones
+    load(ana, issue("t-1"))
+    load(ana, issue("t-1", status="in_progress", updated_at=FEBRUARY))
+    load(ben, issue("t-1", status="closed", updated_at=MARCH))
+    assert merged(clones).items() >= {"status": "closed", "updated_at": MARCH}.items()
+
+
+def test_a_comment_before_a_late_import_does_not_make_it_undo_a_close(clones):
+    ana, ben = clones
+    started = issue("t-1", status="in_progress", updated_at=FEBRUARY)
+    for clone in clones:
+        load(clone, issue("t-1"))
+    load(ana, started)
+    ana.tracker.close("t-1")
+    ben.tracker.comment("t-1", "Looking")
+    load(ben, started)
+    assert merged(clones)["status"] == "closed"
+
+
+def test_a_claim_and_a_note_that_came_in_an_export_can_be_taken_back(clones):
+    ana, ben = clones
+    load(ana, issue("t-1"))
+    ana.tracker.claim("t-1")
+    ana.tracker.note("t-1", "Mine")
+    import_file(ben, io.BytesIO(export(ana)))
+    ben.tracker.unclaim("t-1", force=True)
+    ben.tracker.update("t-1", notes="Free")
+    assert merged(clones).items() >= {"status": "open", "notes": "Free"}.items()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_clone_that_only_imported_our_exports_changes_nothing_by_syncing(world, clones, seed):
+    (ana, ben), dice = clones, random.Random(seed)
+    tracker = ana.tracker
+    tracker.create("Ours", id="t-1")
+    steps = (
+        lambda n: tracker.note("t-1", f"line {n}"),
+        lambda n: tracker.update("t-1", notes=f"notes {n}"),
+        lambda n: tracker.update("t-1", title=f"title {n}", priority=n % 5),
+        lambda n: tracker.comment("t-1", f"comment {n}"),
+        lambda n: tracker.label("t-1", ["x"]),
+        lambda n: tracker.label("t-1", remove=["x"]),
+        lambda n: tracker.claim("t-1"),
+        lambda n: tracker.unclaim("t-1"),
+        lambda n: tracker.close("t-1"),
+        lambda n: tracker.reopen("t-1"),
+        *[lambda n: import_file(ben, io.BytesIO(export(ana)))] * 3,
+    )
+    for n in range(14):
+        world.now += dice.choice((0, 2_000_000))
+        with suppress(Refusal):
+            dice.choice(steps)(n)
+    before = export(ana)
+    exchange(ana, ben)
+    assert export(ana) == before
