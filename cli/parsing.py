@@ -69,7 +69,7 @@ class Command(click.Command):
         super().format_options(ctx, formatter)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        _note_name(ctx)
+        _note_context(ctx)
         self.build_flags(None if ctx.resilient_parsing else args)
         if ctx.resilient_parsing:
             from beadlog.cli.help.completion import complete_ids
@@ -108,7 +108,7 @@ class Group(click.Group):
         return super().get_command(ctx, self._aliases.get(cmd_name, cmd_name))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        _note_name(ctx)
+        _note_context(ctx)
         args = translate(self, ctx, args)
         if ctx.resilient_parsing or (args and args[0] in ctx.help_option_names):
             return super().parse_args(ctx, args)
@@ -152,10 +152,9 @@ class Group(click.Group):
         return args
 
 
-def _note_name(context: click.Context) -> None:
+def _note_context(context: click.Context) -> None:
     if app := context.find_object(App):
-        app.command_name = context.command_path.partition(" ")[2]
-        app.arguments = context.params  # Filled as they are parsed.
+        app.context = context
 
 
 def _takes_value(command: click.Command, flag: str) -> bool:

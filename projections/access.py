@@ -17,6 +17,11 @@ T = TypeVar("T")
 
 
 class Access(Protocol[P]):
+    is_confirming: bool
+    """Whether a write counts only once a remote has accepted it."""
+    regained: list[bytes]
+    """The subjects of claims that the remote accepted, though its reply was lost."""
+
     @property
     def identity(self) -> Identity: ...
 
@@ -28,9 +33,12 @@ class Access(Protocol[P]):
 
 
 class LiveAccess(Generic[P]):
+    is_confirming = False
+
     def __init__(self, store: Store[P], identity: Identity) -> None:
         self.store = store
         self.identity = identity
+        self.regained: list[bytes] = []
 
     def now(self) -> int:
         return self.store.surroundings.clock()
@@ -48,14 +56,17 @@ class UnconnectedAccess(LiveAccess[P]):
     def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
         raise Refusal(
             "this workspace is in server mode, and is not connected to its server",
-            hint="pass it to beadlog.sync.confirmed.server.connect first",
+            hint="open it with beadlog.open",
         )
 
 
 class PastAccess(Generic[P]):
+    is_confirming = False
+
     def __init__(self, view: View[P], time: int, identity: Identity) -> None:
         self.view = view
         self.identity = identity
+        self.regained: list[bytes] = []
         self._time = time
 
     def now(self) -> int:

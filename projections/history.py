@@ -11,7 +11,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event, erased, redaction_target
 from beadlog.eventstore.folding import replay
 from beadlog.projections.access import PastAccess
-from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
+from beadlog.projections.streams import BOOKBAG, LOCAL, STREAMS, TRACKER
 from beadlog.projections.values.times import from_datetime
 
 if TYPE_CHECKING:
@@ -19,11 +19,9 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from beadlog.projections.bookbag.service import Bookbag
+    from beadlog.projections.stores import Stores
     from beadlog.projections.tracker.service import Tracker
-    from beadlog.projections.workspace import Workspace
 
-BOOKBAG = "bookbag"
-STREAMS = (TRACKER, BOOKBAG, LOCAL)
 SHORT_HASH = 12
 _STEPS_BACK = re.compile(r"(?:HEAD|main)(?:~([0-9]{1,18})|([~^]*))")
 
@@ -71,7 +69,7 @@ class Past:
     ago. With an event of one stream, the others are taken at that event's time.
     """
 
-    def __init__(self, workspace: Workspace, point: datetime | str) -> None:
+    def __init__(self, workspace: Stores, point: datetime | str) -> None:
         self.workspace = workspace
         self._logged: dict[str, list[Event]] = {}
         self._chosen: dict[str, list[Event]] = {}
@@ -154,7 +152,7 @@ class Past:
         return self._chosen[TRACKER][-1].header.time
 
 
-def events_of(source: Workspace | Past, stream: str) -> list[Event]:
+def events_of(source: Stores | Past, stream: str) -> list[Event]:
     """One stream's events, straight from its logs."""
     if isinstance(source, Past):
         return source.events(stream)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, json
 
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections.project import discovery, layout
 from beadlog.projections.project.textfiles import read_if_present
-from beadlog.projections.workspace import SERVER_KEY, Workspace
+from beadlog.projections.stores import SERVER_KEY, Stores
 
 PLANNING = "~/.beads-planning"
 # These point at the workspace in hand, and must not be carried into another.
@@ -23,12 +23,12 @@ class _Route(Struct):
     path: str
 
 
-def environ_elsewhere(workspace: Workspace) -> dict[str, str]:
+def environ_elsewhere(workspace: Stores) -> dict[str, str]:
     """The environment with which to open another repository."""
     return {name: value for name, value in workspace.environ.items() if name not in _OWN_VARIABLES}
 
 
-def path_from(workspace: Workspace, path: str) -> str:
+def path_from(workspace: Stores, path: str) -> str:
     """A configured path, which starts at the folder that holds `.beads`."""
     if "\0" in path:
         raise Refusal(f"{path!r} is not a path", hint="take the NUL character out")
@@ -37,7 +37,7 @@ def path_from(workspace: Workspace, path: str) -> str:
     return os.path.realpath(os.path.join(os.path.dirname(workspace.location.files_dir), path))
 
 
-def locate_other(workspace: Workspace, path: str) -> discovery.Location:
+def locate_other(workspace: Stores, path: str) -> discovery.Location:
     """The workspace at exactly that place: a mistyped path must not find a parent's."""
     folder = path_from(workspace, path)
     is_beads = os.path.basename(folder) == discovery.FOLDER
@@ -51,22 +51,22 @@ def locate_other(workspace: Workspace, path: str) -> discovery.Location:
         raise Refusal(message, hint="check the path, or run `bd init` there") from None
 
 
-def open_other(workspace: Workspace, path: str) -> Workspace:
+def open_other(workspace: Stores, path: str) -> Stores:
     """For reading. It is closed along with `workspace`."""
     environ = environ_elsewhere(workspace)
     location, surroundings = locate_other(workspace, path), workspace.surroundings
-    other = Workspace(location, read_only=True, environ=environ, surroundings=surroundings)
+    other = Stores(location, read_only=True, environ=environ, surroundings=surroundings)
     workspace.closers.append(other.close)
     return other
 
 
-def route_of(workspace: Workspace, issue_id: str) -> str | None:
+def route_of(workspace: Stores, issue_id: str) -> str | None:
     """The path that `routes.jsonl` gives for the longest prefix that an id has."""
     routes = [r for r in _routes(workspace) if issue_id.startswith(r.prefix.rstrip("-") + "-")]
     return max(routes, key=lambda route: len(route.prefix)).path if routes else None
 
 
-def _routes(workspace: Workspace) -> Iterator[_Route]:
+def _routes(workspace: Stores) -> Iterator[_Route]:
     path = os.path.join(workspace.location.files_dir, layout.ROUTES)
     for number, line in enumerate(re.split("[\r\n]", read_if_present(path)), 1):
         try:
@@ -78,7 +78,7 @@ def _routes(workspace: Workspace) -> Iterator[_Route]:
             )
 
 
-def routed_repository(workspace: Workspace) -> str | None:
+def routed_repository(workspace: Stores) -> str | None:
     """Where the `routing.*` keys send new issues, if that is not here."""
     get = workspace.config.get
     path = get("routing.default")
@@ -90,7 +90,7 @@ def routed_repository(workspace: Workspace) -> str | None:
     return path if path and path_from(workspace, path) != path_from(workspace, ".") else None
 
 
-def role_of(workspace: Workspace) -> str:
+def role_of(workspace: Stores) -> str:
     from beadlog.projections.project.git import ask_git
 
     def setting(key: str) -> str | None:
@@ -106,7 +106,18 @@ def role_of(workspace: Workspace) -> str:
     return role
 
 
-def home_of(workspace: Workspace, reference: str) -> discovery.Location | None:
+def common_home(workspace: Stores, references: Iterable[str]) -> discovery.Location | None:
+    """Where all of these issues are, if that is not here."""
+    homes = [_home_of(workspace, each) for each in references]
+    if len({home and home.beads_dir for home in homes}) > 1:
+        raise Refusal(
+            "these issues are not all in one repository, and one command is one transaction",
+            hint="name each repository's issues in a command of their own",
+        )
+    return homes[0] if homes else None
+
+
+def _home_of(workspace: Stores, reference: str) -> discovery.Location | None:
     """The other workspace that has an issue which this one lacks."""
     if _has(workspace, reference):
         return None
@@ -123,39 +134,27 @@ def home_of(workspace: Workspace, reference: str) -> discovery.Location | None:
     return None
 
 
-def set_up_planning(workspace: Workspace) -> str:
-    """Send a contributor's new issues to a repository of their own, and give its path."""
-    from beadlog.projections.project.config_file import set_keys
-    from beadlog.projections.project.git import run_git
-
-    path = workspace.config.get("routing.contributor") or PLANNING
-    folder = path_from(workspace, path)
-    if not discovery.is_workspace(os.path.join(folder, discovery.FOLDER)):
-        os.makedirs(folder, exist_ok=True)
-        environ = environ_elsewhere(workspace)
-        run_git(folder, environ, "init", "--quiet")
-        Workspace.init(folder, prefix="plan", environ=environ).close()
-    local = os.path.join(workspace.beads_dir, "config.local.yaml")
-    set_keys(local, {"routing.mode": "auto", "routing.contributor": path})
-    workspace.config.reload()
-    return folder
-
-
 class Shipments:
     """Answers for `external:PROJECT:CAPABILITY`. An unreadable project has shipped nothing."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Stores) -> None:
         self._workspace = workspace
-        self._projects: dict[str, Workspace | None] = {}
+        self._projects: dict[str, Stores | None] = {}
 
     def is_shipped(self, target: str) -> bool:
+        name, _, capability = target.partition(":")[2].partition(":")
+        if not (path := self._workspace.config.get(f"external_projects.{name}")):
+            return False
+        return self._workspace.outside.ask(
+            target, lambda: self._provides(name, path, capability), guess=False
+        )
+
+    def _provides(self, name: str, path: str, capability: str) -> bool:
         from beadlog.projections.tracker.shipping import provides
 
-        name, _, capability = target.partition(":")[2].partition(":")
         try:
             if name not in self._projects:
-                path = self._workspace.config.get(f"external_projects.{name}")
-                self._projects[name] = open_other(self._workspace, path) if path else None
+                self._projects[name] = open_other(self._workspace, path)
             project = self._projects[name]
             return project is not None and project.tracker.read(lambda b: provides(b, capability))
         except (Failure, OSError) as error:
@@ -164,7 +163,7 @@ class Shipments:
             return False
 
 
-def _has(workspace: Workspace, reference: str) -> bool:
+def _has(workspace: Stores, reference: str) -> bool:
     try:
         workspace.tracker.read(lambda board: board.find(reference))
     except Refusal as refusal:

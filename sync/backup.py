@@ -4,8 +4,10 @@ import os
 from typing import Any
 
 from beadlog.eventstore.errors import BadEvents, Refusal, StorageFailure
+from beadlog.projections.stores import takes_in
+from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.values.times import SECOND_US, format_time
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.workspace import Workspace
 from beadlog.sync.bundle import Contents, apply_bundle, read_bundle, shareable_events, write_bundle
 from beadlog.sync.exchange import turn
 from beadlog.sync.remote_list import set_local_key
@@ -83,6 +85,7 @@ def locate_backup(workspace: Workspace, path: str | None = None) -> str:
     return os.path.join(path, FILE_NAME) if os.path.isdir(path) else path
 
 
+@takes_in
 def restore_backup(workspace: Workspace, path: str | None = None) -> Report:
     """Merge a backup in. Work done since it was made stays."""
     return apply_bundle(workspace, locate_backup(workspace, path))

@@ -14,7 +14,7 @@ from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
 from beadlog.eventstore.event import Event, content_fault
 from beadlog.eventstore.frames import BadFrame, decode_frames, encode_frame
 from beadlog.eventstore.segments import checksummed
-from beadlog.projections.workspace import SYNCED_STREAMS
+from beadlog.projections.streams import SYNCED_STREAMS
 
 MAGIC = b"BEADBAT\n"
 VERSION = 1

@@ -14,7 +14,9 @@ from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal, StorageFailure
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.segments import checksummed
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.stores import takes_in
+from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.workspace import Workspace
 from beadlog.sync import batch
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.exchange import check_streams
@@ -37,6 +39,7 @@ def create_bundle(
     return {stream: len(events) for stream, events in contents.items()}
 
 
+@takes_in
 def apply_bundle(
     workspace: Workspace, path: str | os.PathLike[str], streams: Sequence[str] = SYNCED_STREAMS
 ) -> Report:

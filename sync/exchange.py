@@ -6,7 +6,9 @@ from contextlib import closing, contextmanager
 
 from beadlog.eventstore.errors import Damage, Failure, Refusal
 from beadlog.eventstore.lock import locked
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.stores import takes_in
+from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.workspace import Workspace
 from beadlog.sync.bookmarks import sync_folder
 from beadlog.sync.mailbox import Mailbox
 from beadlog.sync.report import Report, Unfinished
@@ -16,6 +18,7 @@ ATTEMPTS = 3
 _TURN_TIMEOUT_S = 120.0
 
 
+@takes_in
 def sync(
     workspace: Workspace,
     remote: str | None = None,

@@ -10,8 +10,10 @@ from urllib.parse import quote
 
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections.project.config_file import set_keys
+from beadlog.projections.stores import takes_in
+from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.values import jsontext
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.bookmarks import load_bookmark
 from beadlog.sync.exchange import check_streams, exchange
@@ -97,6 +99,7 @@ def remove_peer(workspace: Workspace, name: str) -> None:
         raise Refusal(f"{name} is set in a shared config file", hint="remove it from config.yaml")
 
 
+@takes_in
 def sync_peers(workspace: Workspace, only: str | None = None) -> list[PeerSync]:
     """Exchange with each peer in turn. A failure is part of the result, and stops no other."""
     if not (peers := list_peers(workspace, only)):

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.event import Event, Header
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events as kinds
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.merge import writes
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries.conflicts import CLAIM, Finding, of_subject
-from beadlog.projections.tracker.vocabulary import CLOSED, ORDERING_TYPES, TRACKER
+from beadlog.projections.tracker.vocabulary import CLOSED, ORDERING_TYPES
 from beadlog.projections.values.times import SECOND_US, format_time
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.report import Report

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
 from beadlog.eventstore.event import Event
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch, encode_batches
 from beadlog.sync.bookmarks import Bookmark, save_bookmark
 from beadlog.sync.bundle import shareable_events

@@ -1,7 +1,7 @@
 """What came in and what went out."""
 
 from beadlog.eventstore.errors import Failure
-from beadlog.projections.workspace import SYNCED_STREAMS
+from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.sync.stream_exchange import Traffic
 
 

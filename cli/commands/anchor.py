@@ -5,6 +5,7 @@ from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared.audit import source_of, write_file
 from beadlog.projections.audit.anchors import make_anchor
 
@@ -12,6 +13,7 @@ from beadlog.projections.audit.anchors import make_anchor
 @parsing.command("anchor")
 @click.option("-o", "--output", "path", metavar="FILE", help="Write it here, not to stdout.")
 @click.option("--key", metavar="SSH_KEY", help="Sign it with this SSH key.")
+@needs("fresh_logs")
 def command(app: App, path: str | None, key: str | None) -> None:
     """Record the newest events, so that `bd verify --anchor` can catch a rewritten history.
 

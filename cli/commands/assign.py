@@ -6,11 +6,12 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import titled
 
 
 @parsing.command("assign")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("name")
 @click.option("--force", is_flag=True, help="Even if someone else is working on it.")
 def command(app: App, issue_id: str, name: str, force: bool) -> None:

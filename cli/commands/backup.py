@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared import sync as syncing
 from beadlog.sync import backup
 from beadlog.sync.bundle import read_bundle
@@ -25,6 +26,7 @@ def init(app: App, path: str) -> None:
 
 @command.command()
 @click.pass_obj
+@needs("fresh_logs")
 def sync(app: App) -> None:
     """Bring the backup up to date."""
     saved = backup.sync_backup(app.workspace)

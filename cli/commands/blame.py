@@ -4,12 +4,14 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.history import brief, local_time
 from beadlog.projections.audit.beads import blame
 
 
 @parsing.command("blame")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
+@needs("fresh_logs")
 def command(app: App, issue_id: str) -> None:
     """Show who last set each field of an issue, when, and on which clone."""
     rows = blame(app.tracker, issue_id)

@@ -7,10 +7,12 @@ from typing import Any
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.filters import LABEL_FLAGS, filter_flags, given_filter
+from beadlog.cli.needs import needs
 
 
 @parsing.command("blocked")
 @filter_flags("parent", *LABEL_FLAGS)
+@needs("issues")
 def command(app: App, **flags: Any) -> None:
     """Show issues that wait for others."""
     issues, output = app.tracker.blocked(given_filter(flags)), app.output

@@ -7,6 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import bookbag as flags
+from beadlog.cli.needs import needs
 from beadlog.cli.render import bookbag as text
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
@@ -120,6 +121,7 @@ def list_(app: App, /, **given: Any) -> None:
 @click.argument("id")
 @flags.repo
 @click.pass_obj
+@needs("fresh_logs")
 def history(app: App, id: str, repo: str | None) -> None:
     """Show every round, with all that was said in it."""
     rounds = app.bookbag.history(id, repo=repo)

@@ -6,9 +6,10 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared import sync
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.workspace import SYNCED_STREAMS
+from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.sync.bundle import apply_bundle, create_bundle
 
 _stream = click.option("--stream", type=click.Choice(SYNCED_STREAMS), help="Only this stream.")
@@ -23,6 +24,7 @@ def command() -> None:
 @click.argument("file")
 @_stream
 @click.pass_obj
+@needs("fresh_logs")
 def create(app: App, file: str, stream: str | None) -> None:
     """Write the whole history of the tracker and the bookbag to FILE."""
     if app.flags.get("at"):

@@ -6,12 +6,13 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.shared import listings
 from beadlog.projections.tracker.filters import Filter
 
 
 @parsing.command("children")
-@click.argument("parent")
+@click.argument("parent", type=ISSUE)
 @click.option("--pretty", is_flag=True, expose_value=False, help="Accepted; text is a tree.")
 def command(app: App, parent: str) -> None:
     """List an issue's children, closed ones included."""

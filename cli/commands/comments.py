@@ -9,6 +9,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import words_or_source
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue import comment_lines
 from beadlog.eventstore.errors import Refusal
 
@@ -22,7 +23,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("issue_ids", metavar="ID", nargs=-1)
+@click.argument("issue_ids", type=ISSUE, metavar="ID", nargs=-1)
 @click.option("--local-time", is_flag=True, help="Show times in the local zone.")
 @click.pass_obj
 def show(app: App, issue_ids: tuple[str, ...], local_time: bool) -> None:
@@ -39,7 +40,7 @@ def show(app: App, issue_ids: tuple[str, ...], local_time: bool) -> None:
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("text", nargs=-1)
 @_file_flag
 @_stdin_flag
@@ -55,7 +56,7 @@ def add(
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("comment_id")
 @click.argument("text", nargs=-1)
 @_file_flag
@@ -67,7 +68,7 @@ def edit(app: App, /, issue_id: str, comment_id: str, text: tuple[str, ...], **s
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("comment_id")
 @click.pass_obj
 def delete(app: App, issue_id: str, comment_id: str) -> None:

@@ -6,6 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.conflicts import Conflicts, Entry
@@ -29,7 +30,7 @@ def _selecting(run: Callable[..., None]) -> Callable[..., None]:
     kinds = click.Choice(KINDS)
     run = click.option("--field", help="Only conflicts on this field, label or key.")(run)
     run = click.option("--kind", type=kinds, help="Only conflicts of this kind.")(run)
-    return click.argument("ids", nargs=-1)(click.pass_obj(run))
+    return click.argument("ids", type=ISSUE, nargs=-1)(click.pass_obj(run))
 
 
 @command.command("list")

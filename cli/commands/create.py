@@ -10,6 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.fields import field_flags, given_fields
 from beadlog.cli.flags.inputs import at_most_one
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
@@ -35,7 +36,7 @@ _APPENDED = {"skills": "Required Skills", "context": "Context"}
 @click.option("--id", help="Choose the id.")
 @click.option("--prefix", hidden=True)
 @click.option("--force", is_flag=True, help="Allow an id with another prefix.")
-@click.option("--parent", help="Make it a child of this issue.")
+@click.option("--parent", type=ISSUE, help="Make it a child of this issue.")
 @click.option("--no-inherit-labels", is_flag=True, help="Leave out the parent's labels.")
 @click.option("--deps", "depends_on", **_LIST, help="ID, TYPE:ID, or blocks:ID (reversed).")
 @click.option("--waits-for", metavar="ID", help="Wait for that issue's children.")
@@ -58,10 +59,13 @@ _APPENDED = {"skills": "Required Skills", "context": "Context"}
 @click.option("--validate", is_flag=True, help="Require the sections that the type calls for.")
 @click.option("--dry-run", is_flag=True, help="Check everything, and create nothing.")
 @click.option("--silent", is_flag=True, help="Print only the id.")
+@needs("routing_keys")
 def command(app: App, words: str | None, title: str | None, **flags: Any) -> None:
     """Create an issue, or several from a file."""
     at_most_one(file=flags["file"], graph=flags["graph"], title=words or title)
     fields = _fields(flags)
+    if flags["repo"]:
+        app.use_repository(flags["repo"])
     warn_of_spaces(app, flags["labels"])
     if flags["file"] or flags["graph"]:
         from beadlog.cli.shared.create_many import create_many
@@ -69,7 +73,7 @@ def command(app: App, words: str | None, title: str | None, **flags: Any) -> Non
         create_many(app, flags, fields)
         return
     fields["title"] = _title(words, title)
-    _validate(app, fields, is_strict=flags["validate"])
+    fields["validation"] = "error" if flags["validate"] else None
     if flags["dry_run"]:
         _preview(app, fields)
         return
@@ -100,15 +104,6 @@ def _fields(flags: dict[str, Any]) -> dict[str, Any]:
     if added := [f"## {name}\n{flags[flag]}" for flag, name in _APPENDED.items() if flags[flag]]:
         fields["description"] = "\n\n".join(filter(None, [fields.get("description"), *added]))
     return fields
-
-
-def _validate(app: App, fields: dict[str, Any], *, is_strict: bool) -> None:
-    setting = app.workspace.config.get
-    if is_strict or setting("create.require-description") or setting("validation.on-create"):
-        from beadlog.projections.tracker.rules.validation import check_new_issue
-
-        for warning in check_new_issue(setting, fields, is_strict=is_strict):
-            app.output.warn(warning)
 
 
 def _preview(app: App, fields: dict[str, Any]) -> None:

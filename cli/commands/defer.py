@@ -9,11 +9,12 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import parse_time
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.shared.outcomes import apply_to_each
 
 
 @parsing.command("defer")
-@click.argument("ids", nargs=-1, required=True)
+@click.argument("ids", type=ISSUE, nargs=-1, required=True)
 @click.option("--until", metavar="TIME", help="When it comes back by itself: +2d, next monday, ...")
 def command(app: App, ids: tuple[str, ...], until: str | None) -> None:
     """Put issues aside, until a time or until `bd undefer`."""

@@ -9,6 +9,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import read_source
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @parsing.command("delete")
-@click.argument("ids", nargs=-1)
+@click.argument("ids", type=ISSUE, nargs=-1)
 @click.option("-f", "--force", is_flag=True, help="Really delete; without it, only preview.")
 @click.option("--cascade", is_flag=True, help="Also delete whatever depends on them.")
 @click.option("--dry-run", is_flag=True, help="Only preview, even with --force.")

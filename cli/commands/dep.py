@@ -9,6 +9,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import read_source, source_name
+from beadlog.cli.needs import ISSUE, Issues
 from beadlog.cli.render.issue_line import edge_sentence
 from beadlog.cli.shared.outcomes import warn_of_unknown_types
 from beadlog.eventstore.errors import Refusal
@@ -25,7 +26,7 @@ def command() -> None:
 
 @command.command(hidden=True)
 @click.argument("words", nargs=-1)
-@click.option("-b", "--blocks", "blocked", help="The issue that is to wait.")
+@click.option("-b", "--blocks", "blocked", type=ISSUE, help="The issue that is to wait.")
 @_no_cycle_check
 @click.pass_context
 def blocks(context: click.Context, words: tuple[str, ...], blocked: str | None) -> None:
@@ -47,7 +48,8 @@ def blocks(context: click.Context, words: tuple[str, ...], blocked: str | None) 
 
 
 @command.command()
-@click.argument("ids", metavar="ISSUE DEPENDS_ON", nargs=-1)
+# An edge belongs to its dependent, wherever it points.
+@click.argument("ids", type=Issues(slice(1)), metavar="ISSUE DEPENDS_ON", nargs=-1)
 @click.option("--blocked-by", "--depends-on", "other", help="Instead of the second argument.")
 @click.option("-t", "--type", "edge_type", default="blocks", help="The kind of dependency.")
 @click.option("--file", "path", help="JSON lines of {from, to, type}; `-` is standard input.")
@@ -84,7 +86,7 @@ def _add_from_file(app: App, path: str, edge_type: str) -> None:
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("depends_on")
 @click.pass_obj
 def remove(app: App, issue_id: str, depends_on: str) -> None:
@@ -97,7 +99,7 @@ def remove(app: App, issue_id: str, depends_on: str) -> None:
 
 
 @command.command()
-@click.argument("ids", metavar="A B", nargs=2)
+@click.argument("ids", type=ISSUE, metavar="A B", nargs=2)
 @click.pass_obj
 def relate(app: App, ids: tuple[str, str]) -> None:
     """Mark two issues as related, in both directions."""
@@ -106,7 +108,7 @@ def relate(app: App, ids: tuple[str, str]) -> None:
 
 
 @command.command()
-@click.argument("ids", metavar="A B", nargs=2)
+@click.argument("ids", type=ISSUE, metavar="A B", nargs=2)
 @click.pass_obj
 def unrelate(app: App, ids: tuple[str, str]) -> None:
     """Undo `relate`."""
@@ -115,7 +117,7 @@ def unrelate(app: App, ids: tuple[str, str]) -> None:
 
 
 @command.command("list")
-@click.argument("ids", nargs=-1, required=True)
+@click.argument("ids", type=ISSUE, nargs=-1, required=True)
 @click.option(
     "--direction", type=click.Choice(["down", "up"]), default="down", help="up: dependents."
 )
@@ -146,7 +148,7 @@ def list_edges(app: App, ids: tuple[str, ...], direction: str, edge_type: str | 
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("--direction", help="down (what it depends on), up (its dependents) or both.")
 @click.option("--reverse", is_flag=True, help="The same as --direction up.")
 @click.option("-d", "--max-depth", type=int, default=50, help="Levels to show; 50 by default.")

@@ -9,6 +9,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import parse_point
+from beadlog.cli.needs import needs
 from beadlog.cli.render.history import brief
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.audit.diff import diff
@@ -20,6 +21,7 @@ _MARKS = {"added": "+", "modified": "~", "removed": "-"}
 @parsing.command("diff", context_settings={"ignore_unknown_options": True})
 @click.argument("start", metavar="FROM")
 @click.argument("end", metavar="TO", required=False)
+@needs("fresh_logs")
 def command(app: App, start: str, end: str | None) -> None:
     """Show the issues that differ between two points in history.
 

@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared import sync
 from beadlog.eventstore.errors import Refusal
 from beadlog.sync import remote_list
@@ -33,6 +34,7 @@ def command() -> None:
 @_yes
 @click.option("--force", is_flag=True, expose_value=False, help="A push never needs force.")
 @click.pass_obj
+@needs("fresh_logs")
 def push(app: App, remote: str | None, no_adopt: bool) -> None:
     """Send the events that the remote lacks."""
     sync.run_sync(app, remote, pull=False, adopt_origin=not no_adopt)

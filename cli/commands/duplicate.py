@@ -4,15 +4,21 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.closing import force_flag, reason_flag
+from beadlog.cli.needs import ISSUE
 from beadlog.projections.tracker.duplicates import mark_duplicate
 
 
 @parsing.command("duplicate")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("--of", "canonical", required=True, metavar="ID", help="The issue that stays.")
-def command(app: App, issue_id: str, canonical: str) -> None:
+@reason_flag
+@force_flag
+def command(app: App, issue_id: str, canonical: str, reason: str, force: bool) -> None:
     """Close an issue as a duplicate of another."""
-    duplicate, canonical = mark_duplicate(app.tracker, issue_id, canonical)
+    duplicate, canonical = mark_duplicate(
+        app.tracker, issue_id, canonical, reason=reason, force=force
+    )
     app.output.result(
         {"duplicate": duplicate, "canonical": canonical, "status": "closed"},
         f"✓ Marked {duplicate} as duplicate of {canonical} (closed)",

@@ -10,6 +10,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import titled
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections.project.textfiles import read_text
@@ -17,7 +18,7 @@ from beadlog.projections.tracker.people import replace_text
 
 
 @parsing.command("edit")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("--title", is_flag=True, help="Edit the title.")
 @click.option("--description", is_flag=True, help="Edit the description (the default).")
 @click.option("--design", is_flag=True, help="Edit the design.")

@@ -9,10 +9,11 @@ from msgspec import json
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared.audit import source_of, waiting_tail
 from beadlog.projections.audit import journal
-from beadlog.projections.tracker.vocabulary import TRACKER
-from beadlog.projections.values.limits import checked_limit
+from beadlog.projections.streams import TRACKER
+from beadlog.projections.values.arguments import checked_limit
 
 
 @click.group("events", cls=parsing.Group)
@@ -25,6 +26,7 @@ def command() -> None:
 @click.option("--limit", type=int, default=0, help="Stop after N rows; 0 for all.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new rows as they come.")
 @click.pass_obj
+@needs("fresh_logs")
 def tail(app: App, since: int, limit: int, follow: bool) -> None:
     """Print the rows after a given one."""
     if follow:
@@ -36,6 +38,7 @@ def tail(app: App, since: int, limit: int, follow: bool) -> None:
 
 @command.command()
 @click.pass_obj
+@needs("fresh_logs")
 def export(app: App) -> None:
     """Print every row."""
     _print(app, journal.journal(source_of(app)))

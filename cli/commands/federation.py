@@ -6,11 +6,12 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared import sync as syncing
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
 from beadlog.projections.values.times import format_time
-from beadlog.projections.workspace import SYNCED_STREAMS
 from beadlog.sync import federation
 from beadlog.sync.git.errors import without_credentials
 
@@ -72,6 +73,7 @@ def list_peers(app: App) -> None:
 @click.option("--peer", help="Only this peer.")
 @click.option("--strategy", help="ours or theirs. Has nothing to do: no merge ever stops.")
 @click.pass_obj
+@needs("fresh_logs")
 def sync(app: App, peer: str | None, strategy: str | None) -> None:
     """Pull from and push to each peer. Exits 1 if any failed, after trying them all."""
     if strategy not in (None, "ours", "theirs"):
@@ -95,6 +97,7 @@ def sync(app: App, peer: str | None, strategy: str | None) -> None:
 @command.command()
 @click.option("--peer", help="Only this peer.")
 @click.pass_obj
+@needs("fresh_logs")
 def status(app: App, peer: str | None) -> None:
     """Ask each peer how many events it lacks, and how many it has that are new."""
     with syncing.ending_git_on_signals():

@@ -8,6 +8,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import dry_run_flag, duration, workflows
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.workflows.gate_checks import ERROR, ESCALATED, RESOLVED, Finding
@@ -21,7 +22,7 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--blocks", required=True, help="The issue that has to wait.")
+@click.option("--blocks", type=ISSUE, required=True, help="The issue that has to wait.")
 @click.option("-t", "--type", "kind", default="human", help="human, timer, bead, gh:run or gh:pr.")
 @click.option("--await-id", default="", help="The issue, run, workflow or pull request.")
 @click.option("--timeout", default="", help="A timer's length, such as 1h30m.")
@@ -48,7 +49,7 @@ def list_(app: App, closed: bool, limit: int) -> None:
 
 
 @command.command()
-@click.argument("gate_id")
+@click.argument("gate_id", type=ISSUE)
 @click.pass_obj
 def show(app: App, gate_id: str) -> None:
     """Show a gate and who waits for it."""
@@ -59,7 +60,7 @@ def show(app: App, gate_id: str) -> None:
 
 
 @command.command()
-@click.argument("gate_id")
+@click.argument("gate_id", type=ISSUE)
 @click.option("-r", "--reason", default="", help="Why the work may go on.")
 @click.pass_obj
 def resolve(app: App, gate_id: str, reason: str) -> None:
@@ -69,7 +70,7 @@ def resolve(app: App, gate_id: str, reason: str) -> None:
 
 
 @command.command("add-waiter")
-@click.argument("gate_id")
+@click.argument("gate_id", type=ISSUE)
 @click.argument("waiter")
 @click.pass_obj
 def add_waiter(app: App, gate_id: str, waiter: str) -> None:

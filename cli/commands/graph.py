@@ -6,6 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render import graph_formats, graph_text
 from beadlog.cli.render.graph_page import page
 from beadlog.eventstore.errors import Refusal
@@ -30,7 +31,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("issue_id", required=False)
+@click.argument("issue_id", type=ISSUE, required=False)
 @click.option("--all", "everything", is_flag=True, help="Every unclosed issue.")
 @click.option("--compact", is_flag=True, help="One line for each issue, by layer.")
 @click.option("--box", is_flag=True, help="One box for each issue, by layer.")

@@ -6,6 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.history import brief, local_time
 from beadlog.cli.render.issue_line import row_line
 from beadlog.projections.audit import beads
@@ -14,9 +15,10 @@ _DETAILS = ("old_value", "new_value", "comment")
 
 
 @parsing.command("history")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("--limit", type=int, default=0, help="Show only the newest N entries; 0 for all.")
 @click.option("--events", "as_events", is_flag=True, help="List the changes, not the versions.")
+@needs("fresh_logs")
 def command(app: App, issue_id: str, limit: int, as_events: bool) -> None:
     """Show every version of an issue, newest first, even after it was deleted."""
     read, describe = (beads.audit_rows, _change) if as_events else (beads.versions, _version)

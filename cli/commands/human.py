@@ -4,6 +4,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.closing import force_flag
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import row_line
 from beadlog.projections.tracker import people
 
@@ -27,22 +29,24 @@ def list_(app: App, status: list[str]) -> None:
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("-r", "--response", required=True, help="The answer, which becomes a comment.")
+@force_flag
 @click.pass_obj
-def respond(app: App, issue_id: str, response: str) -> None:
+def respond(app: App, issue_id: str, response: str, force: bool) -> None:
     """Answer an issue and close it."""
-    issue = people.respond(app.tracker, issue_id, response)
+    issue = people.respond(app.tracker, issue_id, response, force=force)
     app.output.result(issue, f"✓ Bead {issue['id']} closed with response.")
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("--reason", default="", help="Why it needs no answer.")
+@force_flag
 @click.pass_obj
-def dismiss(app: App, issue_id: str, reason: str) -> None:
+def dismiss(app: App, issue_id: str, reason: str, force: bool) -> None:
     """Close an issue without an answer."""
-    issue = people.dismiss(app.tracker, issue_id, reason)
+    issue = people.dismiss(app.tracker, issue_id, reason, force=force)
     app.output.result(issue, f"✓ Bead {issue['id']} dismissed.")
 
 

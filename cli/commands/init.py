@@ -11,12 +11,12 @@ from beadlog.cli.app import App
 from beadlog.cli.flags.server import given_address, server_flags
 from beadlog.cli.render.import_summary import summary_lines
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.init import is_initialized
 from beadlog.projections.integrations import editors, guidance
 from beadlog.projections.project import discovery
 from beadlog.projections.project.textfiles import read_text
-from beadlog.projections.repositories import set_up_planning
 from beadlog.projections.setup.config import set_config
-from beadlog.projections.setup.init import is_initialized
+from beadlog.projections.setup.planning import set_up_planning
 from beadlog.sync.maintenance.init import Onboarding, hide_from_git, onboard
 
 _IDLE: dict[str, Any] = {"expose_value": False, "hidden": True}

@@ -6,11 +6,12 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE, Issues
 from beadlog.cli.output import one_line
 from beadlog.cli.shared.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
 
-_words = click.argument("words", metavar="ID... LABEL", nargs=-1)
+_words = click.argument("words", type=Issues(slice(-1)), metavar="ID... LABEL", nargs=-1)
 
 
 @click.group("label", cls=parsing.Group, aliases={"rm": "remove"})
@@ -40,7 +41,7 @@ def remove(app: App, words: tuple[str, ...]) -> None:
 
 
 @command.command()
-@click.argument("parent")
+@click.argument("parent", type=ISSUE)
 @click.argument("label")
 @click.pass_obj
 def propagate(app: App, parent: str, label: str) -> None:
@@ -52,7 +53,7 @@ def propagate(app: App, parent: str, label: str) -> None:
 
 
 @command.command("list")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.pass_obj
 def list_own(app: App, issue_id: str) -> None:
     """List an issue's labels."""

@@ -7,12 +7,13 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.filters import filter_flags, given_filter
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.upkeep import lint
 
 
 @parsing.command("lint")
-@click.argument("ids", nargs=-1)
+@click.argument("ids", type=ISSUE, nargs=-1)
 @filter_flags("issue_type", "statuses")
 def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
     """Check open issues for the headings that their type calls for.

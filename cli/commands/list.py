@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import filters
+from beadlog.cli.needs import needs
 from beadlog.cli.shared import listings
 from beadlog.eventstore.errors import Refusal
 
@@ -39,6 +40,7 @@ _NOT_WITH_READY = (
 @click.option("--skip-labels", is_flag=True, help="Leave labels out; JSON is {issues, meta}.")
 @listings.brief_flag
 @listings.max_rows_flag
+@needs("routing_keys", "issues")
 def command(app: App, **flags: Any) -> None:
     """List issues, the most urgent and newest first."""
     if (flags["form"] or "").lower() in ("json", "text"):  # As the global flag of that name.

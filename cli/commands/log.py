@@ -8,6 +8,7 @@ from msgspec import json
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import parse_time
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.history import brief, local_time
 from beadlog.cli.shared.audit import source_of, waiting_tail
 from beadlog.projections.audit.entries import Entry
@@ -17,7 +18,7 @@ _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
 
 
 @parsing.command("log")
-@click.argument("issue_id", required=False)
+@click.argument("issue_id", type=ISSUE, required=False)
 @click.option("--actor", "--by", "actors", multiple=True, help="Only events by this actor.")
 @click.option("-t", "--type", "types", **_LIST, help="Only this type: bead.closed, or closed.")
 @click.option("--stream", "streams", **_LIST, help="tracker, bookbag or local (wisps and leases).")
@@ -26,6 +27,7 @@ _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
 @click.option("--until", help="Only events at or before this time.")
 @click.option("-n", "--limit", type=int, default=0, help="Only the newest N; 0 for all.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new events (JSON: one a line).")
+@needs("fresh_logs")
 def command(app: App, issue_id: str | None, limit: int, follow: bool, **parts: Any) -> None:
     """Show the events of the tracker and the bookbag, or of one issue, causes first."""
     for name in ("since", "until"):

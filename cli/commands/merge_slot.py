@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import click
 from msgspec import Raw, json
 
-from beadlog.cli import parsing, remote_mode
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.workflows import workflows
 from beadlog.eventstore.errors import Refusal
 
@@ -42,11 +43,11 @@ def check(app: App) -> None:
 @command.command()
 @click.option("--holder", default="", help="Who takes it; the actor by default.")
 @click.option("--wait", is_flag=True, help="If it is held, join the queue. This does not block.")
-@remote_mode.confirm_flag
+@confirm_flag
 @click.pass_obj
 def acquire(app: App, holder: str, wait: bool, confirm: bool | None) -> None:
     """Take the slot, or exit 1 if it is held."""
-    remote_mode.confirm_claims(app, confirm)
+    confirm_claims(app, confirm)
     outcome = workflows(app).merge_slot.acquire(holder, wait=wait)
     if outcome["acquired"]:
         _report(app, outcome, f"✓ Acquired merge slot: {outcome['id']} ({outcome['holder']})")
@@ -63,9 +64,7 @@ def acquire(app: App, holder: str, wait: bool, confirm: bool | None) -> None:
 @click.pass_obj
 def release(app: App, holder: str) -> None:
     """Free the slot."""
-    slot_id = remote_mode.confirming_if_needed(
-        app, lambda: workflows(app).merge_slot.release(holder)
-    )
+    slot_id = workflows(app).merge_slot.release(holder)
     _report(app, {"id": slot_id, "released": True}, f"✓ Released merge slot: {slot_id}")
 
 

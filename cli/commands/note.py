@@ -7,11 +7,12 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import words_or_source
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import titled
 
 
 @parsing.command("note")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("text", nargs=-1)
 @click.option("--stdin", is_flag=True, help="Read the text from standard input.")
 @click.option("--file", "path", help="Read the text from a file.")

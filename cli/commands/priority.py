@@ -6,12 +6,13 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import titled
-from beadlog.projections.tracker.rules.values import checked_priority
+from beadlog.projections.tracker.vocabulary import checked_priority
 
 
 @parsing.command("priority")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("priority")
 def command(app: App, issue_id: str, priority: str) -> None:
     """Set an issue's priority: 0 (most urgent) to 4."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.projections.tracker.rules.values import checked_priority
+from beadlog.cli.needs import ISSUE, needs
+from beadlog.projections.tracker.vocabulary import checked_priority
 
 
 @parsing.command("q")
@@ -18,8 +17,23 @@ from beadlog.projections.tracker.rules.values import checked_priority
 @click.option(
     "-l", "--labels", "--label", multiple=True, callback=parsing.comma_list, help="Labels."
 )
-@click.option("--parent", help="Make it a child of this issue.")
-def command(app: App, words: tuple[str, ...], priority: str, **fields: Any) -> None:
+@click.option("--parent", type=ISSUE, help="Make it a child of this issue.")
+@needs("routing_keys")
+def command(
+    app: App,
+    words: tuple[str, ...],
+    priority: str,
+    issue_type: str,
+    labels: list[str],
+    parent: str | None,
+) -> None:
     """Create an issue and print only its id."""
-    issue = app.tracker.create(" ".join(words), priority=checked_priority(priority), **fields)
+    issue = app.tracker.create(
+        " ".join(words),
+        priority=checked_priority(priority),
+        issue_type=issue_type,
+        labels=labels,
+        parent=parent,
+        validation="warn",
+    )
     app.output.text(issue["id"])

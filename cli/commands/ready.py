@@ -7,10 +7,12 @@ from typing import Any
 
 import click
 
-from beadlog.cli import parsing, remote_mode
+from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import filters
+from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.inputs import at_most_one
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.shared import listings
 from beadlog.projections.tracker.filters import Filter
 
@@ -26,18 +28,21 @@ _ROWS = 100
 @listings.limit_flag()
 @click.option("-s", "--sort", default="priority", help="priority, oldest or hybrid.")
 @click.option("--claim", is_flag=True, help="Take the first one that is unassigned.")
-@remote_mode.confirm_flag
+@confirm_flag
 @click.option("--explain", is_flag=True, help="Say why each issue is ready or blocked.")
-@click.option("--mol", metavar="ID", help="Only the steps of this molecule, wisps included.")
+@click.option(
+    "--mol", type=ISSUE, metavar="ID", help="Only the steps of this molecule, wisps included."
+)
 @click.option("--gated", is_flag=True, help="Molecules that can go on because a gate has closed.")
 @click.option("--pretty/--plain", default=True, help="A tree, or a numbered list.")
 @listings.brief_flag
 @listings.max_rows_flag
+@needs("routing_keys", "issues")
 def command(app: App, sort: str, claim: bool, explain: bool, **flags: Any) -> None:
     """Show open issues that nothing blocks."""
     at_most_one(claim=claim, explain=explain, mol=flags["mol"], gated=flags["gated"])
     at_most_one(claim=claim, assignee=flags["assignee"])
-    remote_mode.confirm_claims(app, flags["confirm"], is_claiming=claim)
+    confirm_claims(app, flags["confirm"], is_claiming=claim)
     wanted = listings.with_directory_label(app, filters.given_filter(flags))
     if explain or flags["gated"] or flags["mol"] is not None:
         _warn_of_idle_flags(app, flags, is_explaining=explain)

@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
-from beadlog.cli import parsing, remote_mode
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.times import parse_duration
+from beadlog.cli.needs import ISSUE
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.filters import Filter
 
@@ -26,27 +28,22 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"
 
 @parsing.command("reclaim")
 @click.option("--older-than", default="10m", help="How long ago the lease must have run out.")
-@click.option("--id", "ids", **_SCOPE, help="Only these issues.")
+@click.option("--id", "ids", type=ISSUE, **_SCOPE, help="Only these issues.")
 @click.option("-a", "--assignee", "holders", **_SCOPE, help="Only those held by these actors.")
 @click.option("-l", "--label", "labels", **_SCOPE, help="With all of these labels.")
 @click.option("--label-any", "labels_any", **_SCOPE, help="With any of these labels.")
 @click.option("--exclude-label", "exclude_labels", **_SCOPE, help="With none of these labels.")
 @click.option("--any-replica", is_flag=True, help="Also leases that another node granted.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be reclaimed.")
-@remote_mode.confirm_flag
+@confirm_flag
 def command(
     app: App, older_than: str, holders: list[str], any_replica: bool, dry_run: bool, **scope: Any
 ) -> None:
     """Reopen issues whose holder has stopped sending heartbeats."""
-    remote_mode.confirm_claims(app, scope.pop("confirm"))
+    confirm_claims(app, scope.pop("confirm"))
     wanted = Filter(**scope, where=lambda bead: not holders or bead.assignee in holders)
     age = parse_duration(older_than, "--older-than")
-    issues = remote_mode.confirming_if_needed(
-        app,
-        lambda: app.tracker.reclaim(
-            wanted, older_than=age, any_replica=any_replica, dry_run=dry_run
-        ),
-    )
+    issues = app.tracker.reclaim(wanted, older_than=age, any_replica=any_replica, dry_run=dry_run)
     freed = [{"id": issue["id"], "previous_owner": issue["assignee"]} for issue in issues]
     report = {"reclaimed": freed, "count": len(freed), "scoped": any((holders, *scope.values()))}
     verb = "Would reclaim" if dry_run else "✓ Reclaimed"

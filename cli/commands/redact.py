@@ -8,6 +8,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.audit.entries import Entry
 from beadlog.sync.maintenance.redact import Outcome, redact_everywhere
@@ -21,6 +22,7 @@ _EVENTS_SHOWN = 10
 @click.option("--text", "secret", help="Also redact every event that contains this; - for stdin.")
 @click.option("--purge", is_flag=True, help="Sync, and rewrite our refs on the remote without it.")
 @click.option("--remote", "remotes", multiple=True, help="The remote to purge, if not the default.")
+@needs("fresh_logs")
 def command(
     app: App, hash: str, reason: str, secret: str | None, purge: bool, remotes: tuple[str, ...]
 ) -> None:

@@ -4,11 +4,12 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.projections.tracker.renaming import rename
 
 
 @parsing.command("rename")
-@click.argument("old_id")
+@click.argument("old_id", type=ISSUE)
 @click.argument("new_id")
 def command(app: App, old_id: str, new_id: str) -> None:
     """Give an issue a new id; its edges and its mentions in other issues follow."""

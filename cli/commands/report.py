@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of, write_file
 from beadlog.projections.audit.report import render_report
 from beadlog.projections.audit.verification import audit_of, check_workspace
@@ -14,6 +15,7 @@ from beadlog.projections.audit.verification import audit_of, check_workspace
     "-o", "--output", "path", metavar="FILE", required=True, help="The page; - for stdout."
 )
 @anchor_flags
+@needs("fresh_logs")
 def command(app: App, path: str, anchor: str | None, signers: str | None) -> None:
     """Write one HTML page with the verification, the timelines and every issue's history.
 

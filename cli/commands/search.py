@@ -9,6 +9,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import filters
+from beadlog.cli.needs import needs
 from beadlog.cli.shared import listings
 
 
@@ -23,6 +24,7 @@ from beadlog.cli.shared import listings
 @listings.limit_flag(50)
 @listings.sort_flags
 @click.option("--long", is_flag=True, help="Several lines for each issue.")
+@needs("issues")
 def command(app: App, words: tuple[str, ...], query: str | None, **flags: Any) -> None:
     """Find issues by a part of their title or id. For descriptions, use `list --desc-contains`."""
     if words and query:

@@ -7,6 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.server import given_address, server_flags
+from beadlog.cli.needs import needs
 from beadlog.sync.confirmed.server import join_server, leave_server, server_of
 
 
@@ -19,6 +20,7 @@ def command() -> None:
 @click.argument("url", default="")
 @server_flags
 @click.pass_obj
+@needs("no_server")
 def use(app: App, /, url: str, **flags: Any) -> None:
     """Exchange everything with a server, and write through it from now on."""
     address = given_address(app, url, flags, app.workspace.default_prefix)
@@ -32,6 +34,7 @@ def use(app: App, /, url: str, **flags: Any) -> None:
 @command.command()
 @click.option("--force", is_flag=True, help="Leave without fetching, as when the server is gone.")
 @click.pass_obj
+@needs("no_server")
 def leave(app: App, force: bool) -> None:
     """Fetch everything, and go back to writing on this clone alone."""
     report = leave_server(app.workspace, force=force)

@@ -4,11 +4,12 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.projections.tracker.dimensions import set_state
 
 
 @parsing.command("set-state")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("state", metavar="DIMENSION=VALUE")
 @click.option("--reason", default="", help="Why; kept in the event issue.")
 def command(app: App, issue_id: str, state: str, reason: str) -> None:

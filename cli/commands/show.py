@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from beadlog import NotFound
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import at_most_one
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.project import layout
-from beadlog.projections.tracker.board import NotFound
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.shapes import Issue
@@ -22,7 +23,7 @@ _ALWAYS: dict[str, Any] = {"is_flag": True, "expose_value": False, "help": "Alwa
 
 
 @parsing.command("show")
-@click.argument("ids", nargs=-1)
+@click.argument("ids", type=ISSUE, nargs=-1)
 @click.option("--id", "named", multiple=True, help="An id, even one that looks like a flag.")
 @click.option("--current", is_flag=True, help="Yours in progress, else hooked, else last touched.")
 @click.option("--short", is_flag=True, help="One line for each issue.")
@@ -36,6 +37,7 @@ _ALWAYS: dict[str, Any] = {"is_flag": True, "expose_value": False, "help": "Alwa
 @click.option("--brief-deps", is_flag=True, help="Leave the texts of dependencies out of the JSON.")
 @click.option("--include-comments", **_ALWAYS)
 @click.option("--include-dependents", **_ALWAYS)
+@needs("issues")
 def command(app: App, ids: tuple[str, ...], named: tuple[str, ...], **flags: Any) -> None:
     """Show issues in full."""
     at_most_one(**{name: flags[name] for name in ("refs", "children", "thread")})

@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.projections.tracker.dimensions import states
 
 
@@ -13,7 +14,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("dimension")
 @click.pass_obj
 def get(app: App, issue_id: str, dimension: str) -> None:
@@ -26,7 +27,7 @@ def get(app: App, issue_id: str, dimension: str) -> None:
 
 
 @command.command("list")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.pass_obj
 def list_(app: App, issue_id: str) -> None:
     """List every dimension that is set."""

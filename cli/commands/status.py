@@ -6,6 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 
 _ROWS = {
     "total_issues": "Total Issues",
@@ -28,6 +29,7 @@ _ROWS_UNLESS_ZERO = {
 @click.option("--all", "thorough", is_flag=True, help="Also finished epics and the lead time.")
 @click.option("--no-activity", is_flag=True, expose_value=False, help="Accepted; none is shown.")
 @click.option("--no-blocked", is_flag=True, expose_value=False, help="Accepted; it costs nothing.")
+@needs("issues")
 def command(app: App, assigned: bool, thorough: bool) -> None:
     """Count issues by their state."""
     assignee = app.workspace.identity.actor if assigned else None

@@ -4,15 +4,19 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.closing import force_flag, reason_flag
+from beadlog.cli.needs import ISSUE
 from beadlog.projections.tracker.duplicates import supersede
 
 
 @parsing.command("supersede")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("--with", "replacement", required=True, metavar="ID", help="The newer issue.")
-def command(app: App, issue_id: str, replacement: str) -> None:
+@reason_flag
+@force_flag
+def command(app: App, issue_id: str, replacement: str, reason: str, force: bool) -> None:
     """Close an issue that a newer one replaces."""
-    old, new = supersede(app.tracker, issue_id, replacement)
+    old, new = supersede(app.tracker, issue_id, replacement, reason=reason, force=force)
     app.output.result(
         {"superseded": old, "replacement": new, "status": "closed"},
         f"✓ Marked {old} as superseded by {new} (closed)",

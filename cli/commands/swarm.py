@@ -7,6 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import workflows
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workflows.swarm_analysis import Analysis, Member
@@ -19,7 +20,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("epic")
+@click.argument("epic", type=ISSUE)
 @click.option("--verbose", is_flag=True, help="Add each issue's place in the graph to the JSON.")
 @click.pass_obj
 def validate(app: App, epic: str, verbose: bool) -> None:
@@ -32,7 +33,7 @@ def validate(app: App, epic: str, verbose: bool) -> None:
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("--coordinator", default="", help="Who the swarm is assigned to.")
 @click.option("--force", is_flag=True, help="Create it even if the epic has one.")
 @click.pass_obj
@@ -48,7 +49,7 @@ def create(app: App, issue_id: str, coordinator: str, force: bool) -> None:
 
 
 @command.command()
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.pass_obj
 def status(app: App, issue_id: str) -> None:
     """Show what is done, active, ready and blocked in a swarm or an epic."""

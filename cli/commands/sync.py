@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared import sync
 from beadlog.sync.exchange import ATTEMPTS
 
@@ -27,6 +28,7 @@ from beadlog.sync.exchange import ATTEMPTS
 )
 @click.option("-y", "--yes", is_flag=True, expose_value=False, help="sync never asks.")
 @click.pass_context
+@needs("fresh_logs")
 def command(
     context: click.Context,
     remote: str | None,
@@ -50,6 +52,7 @@ def command(
 @command.command()
 @click.option("--remote", help="Only this remote.")
 @click.pass_obj
+@needs("fresh_logs")
 def status(app: App, remote: str | None) -> None:
     """Show what is still to be sent to each remote. Uses no network."""
     parent = click.get_current_context().parent

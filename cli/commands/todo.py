@@ -4,10 +4,12 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.closing import force_flag
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import row_line, titled
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.people import finish_todos
-from beadlog.projections.tracker.rules.values import checked_priority
+from beadlog.projections.tracker.vocabulary import checked_priority
 
 
 @click.group("todo", cls=parsing.Group, default="list")
@@ -33,16 +35,20 @@ def list_(app: App, include_closed: bool) -> None:
 def add(app: App, words: tuple[str, ...], priority: str, description: str) -> None:
     """Add a task."""
     issue = app.tracker.create(
-        " ".join(words), priority=checked_priority(priority), description=description
+        " ".join(words),
+        priority=checked_priority(priority),
+        description=description,
+        validation="warn",
     )
     app.output.result(issue, f"Created {titled(app, issue)}")
 
 
 @command.command()
-@click.argument("ids", nargs=-1, required=True)
+@click.argument("ids", type=ISSUE, nargs=-1, required=True)
 @click.option("--reason", default="Completed", help="Why it is finished.")
+@force_flag
 @click.pass_obj
-def done(app: App, ids: tuple[str, ...], reason: str) -> None:
+def done(app: App, ids: tuple[str, ...], reason: str, force: bool) -> None:
     """Close tasks."""
-    closed = finish_todos(app.tracker, ids, reason)
+    closed = finish_todos(app.tracker, ids, reason, force=force)
     app.output.result({"closed": closed, "reason": reason}, *(f"Closed {id}" for id in closed))

@@ -8,11 +8,12 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.shared.outcomes import apply_to_each
 
 
 @parsing.command("unclaim")
-@click.argument("ids", nargs=-1, required=True)
+@click.argument("ids", type=ISSUE, nargs=-1, required=True)
 @click.option("-r", "--reason", default="", help="Why; added as a comment.")
 @click.option("--force", is_flag=True, help="Even if someone else holds it.")
 @click.option("--if-assignee", metavar="NAME", help="Only if this is who holds it; else exit 13.")

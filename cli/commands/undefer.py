@@ -6,11 +6,12 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.shared.outcomes import apply_to_each
 
 
 @parsing.command("undefer")
-@click.argument("ids", nargs=-1, required=True)
+@click.argument("ids", type=ISSUE, nargs=-1, required=True)
 def command(app: App, ids: tuple[str, ...]) -> None:
     """Bring deferred issues back."""
     apply_to_each(

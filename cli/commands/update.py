@@ -8,26 +8,28 @@ from typing import Any
 import click
 from msgspec import Raw
 
-from beadlog.cli import parsing, remote_mode
+from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.fields import field_flags, given_fields, inline_description
 from beadlog.cli.flags.inputs import at_most_one, pairs
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import apply_to_each, warn_of_spaces
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker.rules.values import checked_metadata_key
+from beadlog.projections.tracker.vocabulary import checked_metadata_key
 
 
 @parsing.command("update")
-@click.argument("ids", nargs=-1)
+@click.argument("ids", type=ISSUE, nargs=-1)
 @click.option("--title", help="A new title.")
 @field_flags
 @click.option("--claim", is_flag=True, help="Assign it to you and start it, if it is free.")
-@remote_mode.confirm_flag
+@confirm_flag
 @click.option("--add-label", "add_labels", multiple=True, help="Labels to add.")
 @click.option("--remove-label", "remove_labels", multiple=True, help="Labels to remove.")
 @click.option("--set-labels", multiple=True, help="Labels to have, and no others.")
-@click.option("--parent", help="Move it under this issue; empty for none.")
+@click.option("--parent", type=ISSUE, help="Move it under this issue; empty for none.")
 @click.option("--set-metadata", multiple=True, metavar="KEY=VALUE", help="Set one metadata key.")
 @click.option("--unset-metadata", multiple=True, metavar="KEY", help="Remove one metadata key.")
 @click.option("--ephemeral", is_flag=True, help="Mark it as a wisp.")
@@ -51,7 +53,8 @@ def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
         at_most_one(claim=flags["claim"], **{name: True})
     if guards and not changes:
         raise Refusal("--if-assignee and --if-status need a field to change", hint="add the change")
-    remote_mode.confirm_claims(app, flags["confirm"], is_claiming=flags["claim"])
+    is_claiming = flags["claim"] or changes.get("status") == "in_progress"
+    confirm_claims(app, flags["confirm"], is_claiming=is_claiming)
     if not changes and not flags["claim"]:
         app.output.result([], "No updates specified")
         return

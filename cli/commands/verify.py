@@ -8,6 +8,7 @@ from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.output import one_line
 from beadlog.cli.render.history import local_time
 from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of
@@ -29,6 +30,7 @@ _PROBLEMS_SHOWN = 20
     help="Only tracker, or only bookbag.",
 )
 @anchor_flags
+@needs("fresh_logs")
 def command(
     app: App, source: str | None, streams: list[str], anchor: str | None, signers: str | None
 ) -> None:

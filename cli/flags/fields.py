@@ -9,7 +9,7 @@ from msgspec import Raw
 from beadlog.cli.flags.inputs import at_most_one, one_source, read_source
 from beadlog.cli.parsing import deferred_flags
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker.rules.values import checked_priority
+from beadlog.projections.tracker.vocabulary import checked_priority
 from beadlog.projections.values import jsontext
 
 _PLAIN = (

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from beadlog.cli.flags.inputs import pairs
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.parsing import F, comma_list, deferred_flags
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.filters import Filter
@@ -42,7 +43,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any], str]] = {
     "priority_max": ("--priority-max", {}, "With at most this priority number."),
     "assignee": ("-a --assignee", {}, "Assigned to this actor."),
     "no_assignee": ("-u --unassigned --no-assignee", _SWITCH, "Assigned to nobody."),
-    "ids": ("--id", _LIST, "With one of these full ids."),
+    "ids": ("--id", {**_LIST, "type": ISSUE}, "With one of these full ids."),
     "spec_prefix": ("--spec", {}, "Whose spec id starts so."),
     "labels": ("-l --label", _LIST, "With all of these labels."),
     "labels_any": ("--label-any", _LIST, "With any of these labels."),
@@ -66,7 +67,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any], str]] = {
     },
     "is_deferred": ("--deferred", _SWITCH, "Deferred, by status or by date."),
     "is_overdue": ("--overdue", _SWITCH, "Past their due date and not closed."),
-    "parent": ("--parent --filter-parent", {}, "Under this issue."),
+    "parent": ("--parent --filter-parent", {"type": ISSUE}, "Under this issue."),
     "no_parent": ("--no-parent", _SWITCH, "At the top level."),
     "pinned": ("--pinned", _SWITCH, "Pinned."),
     "no_pinned": ("--no-pinned", _SWITCH, "Not pinned."),
@@ -111,11 +112,11 @@ def given_filter(flags: Mapping[str, Any]) -> Filter:
     given = {name: flags[name] for name in _FLAGS if flags.get(name)}
     values = {name: value for name, value in given.items() if name in Filter.__struct_fields__}
     for name in given.keys() & {"priority", *RANGE_FLAGS}:
-        from beadlog.projections.tracker.rules.values import checked_priority
+        from beadlog.projections.tracker.vocabulary import checked_priority
 
         values[name] = checked_priority(given[name])
     if given.keys() & {"mol_type", "wisp_type"}:
-        from beadlog.projections.tracker.rules.values import check_kinds
+        from beadlog.projections.tracker.vocabulary import check_kinds
 
         check_kinds(given)
     if "all" in values.get("statuses", ()):

@@ -38,7 +38,7 @@ def words_or_source(what: str, words: Sequence[str], path: str | None, stdin: bo
 
 def pairs(flag: str, given: Sequence[str]) -> list[tuple[str, str]]:
     """Metadata keys with their values, from `key=value`."""
-    from beadlog.projections.tracker.rules.values import checked_metadata_key
+    from beadlog.projections.tracker.vocabulary import checked_metadata_key
 
     for item in given:
         if "=" not in item:

@@ -1,44 +1,36 @@
 """Shell completion of commands, flags and issue ids."""
 
-from itertools import islice
-
 import click
 from click.shell_completion import CompletionItem, get_completion_class, shell_complete
 
 from beadlog.cli.app import App
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.terminal import visible
 from beadlog.cli.root import root
 from beadlog.eventstore.errors import Failure, Refusal
-from beadlog.projections.tracker.board import Board
 
 VARIABLE = "_BD_COMPLETE"
 _MOST_IDS = 200
 
 
-class IssueId(click.types.StringParamType):
-    def shell_complete(
-        self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem]:
-        def matches(board: Board) -> list[CompletionItem]:
-            keys = board.state.indexes.ids.keys(incomplete.encode(errors="replace"))
-            beads = filter(None, (board.by_id(key.decode()) for key in islice(keys, _MOST_IDS)))
-            return [
-                CompletionItem(visible(bead.id), help=visible(" ".join(bead.title.split())))
-                for bead in beads
-            ]
-
-        try:
-            return (ctx.find_object(App) or App()).tracker.read(matches)
-        except Failure:
-            return []
+def ids_starting(context: click.Context, start: str) -> list[CompletionItem]:
+    try:
+        titles = (context.find_object(App) or App()).tracker.titles(start, limit=_MOST_IDS)
+    except Failure:
+        return []
+    return [
+        CompletionItem(visible(id), help=visible(" ".join(title.split())))
+        for id, title in titles.items()
+    ]
 
 
 def complete_ids(command: click.Command) -> None:
+    """Also for parameters that name an issue without choosing the command's repository."""
     for parameter in command.params:
         words = set((parameter.name or "").split("_"))
         is_text = parameter.type is click.STRING
         if is_text and words & {"id", "ids", "issue", "parent", "depends"}:
-            parameter.type = IssueId()
+            parameter.type = ISSUE
 
 
 def complete(instruction: str) -> int:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from beadlog.cli import remote_mode
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import parse_point
 from beadlog.eventstore.errors import Refusal
@@ -37,7 +36,7 @@ def waiting_tail(app: App, streams: Sequence[str]) -> Tail:
     def wait() -> None:
         app.output.flush()
         time.sleep(POLL_S)
-        remote_mode.catch_up(app.workspace)
+        app.workspace.catch_up()
 
     gc.enable()  # This process may run for days.
     return Tail(app.workspace, streams, wait)

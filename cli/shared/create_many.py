@@ -1,6 +1,7 @@
 """`create -f` and `create --graph`."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from beadlog.cli.app import App
@@ -8,8 +9,6 @@ from beadlog.cli.flags.inputs import at_most_one, read_source, source_name
 from beadlog.cli.render.issue_line import row_line
 from beadlog.projections.tracker.plans.from_json import read_graph
 from beadlog.projections.tracker.plans.from_markdown import read_markdown
-from beadlog.projections.tracker.plans.plan import Plan, located
-from beadlog.projections.tracker.rules.validation import check_new_issue
 
 
 def create_many(app: App, flags: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
@@ -18,14 +17,16 @@ def create_many(app: App, flags: Mapping[str, Any], defaults: Mapping[str, Any])
     path, tracker, output = flags["file"] or flags["graph"], app.tracker, app.output
     read = read_markdown if flags["file"] else read_graph
     plan = read(read_source(path), source_name(path)).with_defaults(defaults)
-    _check(app, plan, is_strict=flags["validate"])
+    if plan.ignored:
+        output.warn(f"unknown fields of the plan were left out: {', '.join(plan.ignored)}")
+    create = partial(tracker.create_plan, plan, validation="error" if flags["validate"] else None)
     if flags["dry_run"]:
-        issues = tracker.rehearse(lambda: tracker.create_plan(plan))
+        issues = tracker.rehearse(create)
         for issue in issues.values():
             issue["id"] = ""
         heading = f"⚠ [DRY RUN] Would create {len(issues)} issues:"
     else:
-        issues = tracker.create_plan(plan)
+        issues = create()
         heading = f"✓ Created {len(issues)} issues from {source_name(path)}:"
     ids = {key: issue["id"] for key, issue in issues.items()}
     value = list(issues.values()) if flags["file"] else {"ids": ids}
@@ -35,14 +36,3 @@ def create_many(app: App, flags: Mapping[str, Any], defaults: Mapping[str, Any])
         keys = (f"{key} -> " if flags["graph"] else "" for key in issues)
         rows = zip(keys, issues.values(), strict=True)
         output.result(value, heading, *(f"  {key}{row_line(issue, output)}" for key, issue in rows))
-
-
-def _check(app: App, plan: Plan, *, is_strict: bool) -> None:
-    if plan.ignored:
-        app.output.warn(f"unknown fields of the plan were left out: {', '.join(plan.ignored)}")
-    for node in plan.nodes:
-        with located(node.place):
-            for warning in check_new_issue(
-                app.workspace.config.get, node.fields, is_strict=is_strict
-            ):
-                app.output.warn(f"{node.place}: {warning}")

@@ -7,6 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import dry_run_flag, path_from, var_flag, workflows
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.cli.render.formulas import library
 from beadlog.eventstore.errors import Refusal
@@ -71,7 +72,7 @@ def create_wisp(
 
 
 @parsing.command("bond")
-@click.argument("first")
+@click.argument("first", type=ISSUE)
 @click.argument("second")
 @click.option("--type", "kind", type=_BOND_TYPE, default=SEQUENTIAL, help="How the second follows.")
 @click.option("--as", "title", default="", help="The title of a compound of two protos.")
@@ -114,7 +115,7 @@ def bond(
 
 
 @parsing.command("distill")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.argument("name", default="")
 @var_flag
 @click.option("--output", default="", help="The folder to write to.")

@@ -9,13 +9,14 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import dry_run_flag, duration, workflows
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workflows.wisps import Removal, Wisps
 
 
 @parsing.command("squash")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("--summary", default="", help="The digest's text; by default a list of the steps.")
 @click.option("--keep-children", is_flag=True, help="Do not delete the wisps.")
 @dry_run_flag
@@ -34,7 +35,7 @@ def squash(app: App, issue_id: str, summary: str, keep_children: bool, dry_run: 
 
 
 @parsing.command("burn")
-@click.argument("ids", nargs=-1, required=True)
+@click.argument("ids", type=ISSUE, nargs=-1, required=True)
 @click.option("-y", "--yes", "--force", "force", is_flag=True, help="Do not ask first.")
 @dry_run_flag
 def burn(app: App, ids: tuple[str, ...], force: bool, dry_run: bool) -> None:

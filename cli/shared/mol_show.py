@@ -8,6 +8,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import workflows
+from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.cli.render import terminal
 from beadlog.cli.render.issue_line import row_line
@@ -23,7 +24,7 @@ _NO_MOLECULE = "No molecules in progress."
 
 
 @parsing.command("show")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 @click.option("-p", "--parallel", is_flag=True, help="Say which steps can run side by side.")
 def show(app: App, issue_id: str, parallel: bool) -> None:
     """Show a molecule or a proto as a tree."""
@@ -38,7 +39,7 @@ def show(app: App, issue_id: str, parallel: bool) -> None:
 
 
 @parsing.command("current")
-@click.argument("issue_id", default="")
+@click.argument("issue_id", type=ISSUE, default="")
 @click.option("--for", "agent", default="", help="Whose molecules; yours by default.")
 @click.option("--limit", type=click.IntRange(0), default=0, help="At most this many steps.")
 @click.option("--range", "span", default="", help="Only these steps, such as 1-50.")
@@ -51,7 +52,7 @@ def current(app: App, issue_id: str, agent: str, limit: int, span: str) -> None:
 
 
 @parsing.command("progress")
-@click.argument("issue_id", default="")
+@click.argument("issue_id", type=ISSUE, default="")
 def progress(app: App, issue_id: str) -> None:
     """Count a molecule's finished steps, and estimate when it will end."""
     if (found := workflows(app).molecules.progress(issue_id)) is None:
@@ -96,7 +97,7 @@ def stale(app: App, blocking: bool, unassigned: bool, childless: bool) -> None:
 
 
 @parsing.command("last-activity")
-@click.argument("issue_id")
+@click.argument("issue_id", type=ISSUE)
 def last_activity(app: App, issue_id: str) -> None:
     """Print when a molecule or one of its steps last changed."""
     found = workflows(app).molecules.last_activity(issue_id)

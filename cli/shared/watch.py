@@ -9,7 +9,6 @@ from typing import TypeVar
 import click
 
 from beadlog.cli.app import App
-from beadlog.projections.tracker.board import Board
 
 T = TypeVar("T")
 
@@ -24,7 +23,7 @@ def watch(app: App, fetch: Callable[[], T], show: Callable[[T], None]) -> None:
     shown: list[T] = []
     try:
         for poll in count():
-            latest = app.tracker.read(_heads)
+            latest = app.tracker.heads()
             if (latest != heads or poll % _POLLS_PER_REFRESH == 0) and shown != [answer := fetch()]:
                 if app.output.is_terminal and not app.output.is_json:
                     click.clear()
@@ -36,7 +35,3 @@ def watch(app: App, fetch: Callable[[], T], show: Callable[[T], None]) -> None:
             time.sleep(POLL_SECONDS)
     except KeyboardInterrupt:
         return
-
-
-def _heads(board: Board) -> list[bytes]:
-    return [head for tips in board.view.tips.values() for head, _ in tips.scan()]

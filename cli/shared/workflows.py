@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from beadlog.cli.flags.workflows import workflows
@@ -11,7 +10,6 @@ from beadlog.cli.render.issue_line import row_line
 
 if TYPE_CHECKING:
     from beadlog.cli.app import App
-    from beadlog.eventstore.errors import Refusal
     from beadlog.projections.workflows.molecule_progress import Advance
 
 
@@ -35,16 +33,6 @@ def show_gated(app: App) -> None:
     ]
     nothing = "No molecules ready for gate-resume dispatch"
     app.output.answer({"molecules": found, "count": len(found)}, *(lines or [nothing]))
-
-
-def unmet_gates(app: App, ids: Iterable[str]) -> dict[str, Refusal]:
-    """Call this before the transaction, since it may ask GitHub."""
-    gates = workflows(app).gates
-    return {gate: refusal for gate in ids if (refusal := gates.unmet(gate))}
-
-
-def advance(app: App, closed_id: str, *, claim: bool) -> Advance | None:
-    return workflows(app).molecules.advance(closed_id, claim=claim)
 
 
 def advance_lines(moved: Advance) -> list[str]:

@@ -13,8 +13,9 @@ from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit.verification import Checks
 from beadlog.projections.history import Past, events_of
 from beadlog.projections.project.textfiles import read_text
+from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.values.times import format_time
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.workspace import Workspace
 
 ANCHOR_VERSION = 1
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from beadlog.projections.audit import bead_replay
 from beadlog.projections.tracker import events
 from beadlog.projections.values import jsontext
-from beadlog.projections.values.limits import checked_limit
+from beadlog.projections.values.arguments import checked_limit
 from beadlog.projections.values.times import format_precisely, format_time
 
 if TYPE_CHECKING:

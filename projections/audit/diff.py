@@ -5,9 +5,9 @@ from typing import Any
 
 from beadlog.projections.audit.bead_replay import differences, issue_then, slots_of
 from beadlog.projections.history import Past
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
-from beadlog.projections.tracker.vocabulary import TRACKER
 from beadlog.projections.workspace import Workspace
 
 

@@ -10,6 +10,7 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View, replay
 from beadlog.projections.audit.bead_replay import present_id
 from beadlog.projections.audit.seen import Knowledge
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.fold.model import Bead
@@ -18,9 +19,7 @@ from beadlog.projections.tracker.vocabulary import (
     BLOCKING_TYPES,
     CLOSED,
     IN_PROGRESS,
-    LOCAL,
     PARENT_CHILD,
-    TRACKER,
     WAITS_FOR,
 )
 from beadlog.projections.values.times import format_precisely

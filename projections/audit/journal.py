@@ -12,11 +12,12 @@ from beadlog.eventstore.verify import advance
 from beadlog.projections.audit.bead_replay import issue_then, present_id
 from beadlog.projections.audit.tail import Tail
 from beadlog.projections.history import Past, events_of
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.fold.apply import text_of
 from beadlog.projections.tracker.fold.state import TrackerState
-from beadlog.projections.tracker.vocabulary import LOCAL, PARENT_CHILD, TRACKER
+from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 from beadlog.projections.values.times import format_precisely
 from beadlog.projections.workspace import Workspace
 

@@ -16,15 +16,15 @@ from beadlog.projections.audit.bead_replay import find_if_any, present_id
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.tail import Tail
 from beadlog.projections.bookbag import events as bookbag_events
-from beadlog.projections.history import BOOKBAG, STREAMS, Past, events_of, without_redacted_text
+from beadlog.projections.history import Past, events_of, without_redacted_text
+from beadlog.projections.streams import BOOKBAG, LOCAL, STREAMS, SYNCED_STREAMS, TRACKER
 from beadlog.projections.tracker import events as tracker_events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
 from beadlog.projections.tracker.rules.authors import is_same_actor
-from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
-from beadlog.projections.values.limits import checked_limit
+from beadlog.projections.values.arguments import checked_limit
 from beadlog.projections.values.times import from_datetime
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.workspace import Workspace
 
 Logged = tuple[str, Event]
 

@@ -14,7 +14,8 @@ from beadlog.eventstore.event import SALT_BYTES, Change, Event, Redacted
 from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.log import Logged, described
-from beadlog.projections.history import STREAMS, checked_prefix, only_match
+from beadlog.projections.history import checked_prefix, only_match
+from beadlog.projections.streams import STREAMS
 from beadlog.projections.tracker.events import Commented, Created, SettingChanged
 from beadlog.projections.tracker.memories import default_key
 from beadlog.projections.workspace import Workspace

@@ -26,11 +26,11 @@ from beadlog.projections.bookbag.events import JUDGES
 from beadlog.projections.bookbag.model import Bag, Round
 from beadlog.projections.bookbag.names import GLOBAL
 from beadlog.projections.bookbag.state import BookbagState
-from beadlog.projections.history import BOOKBAG, SHORT_HASH, Past
+from beadlog.projections.history import SHORT_HASH, Past
+from beadlog.projections.streams import BOOKBAG, TRACKER
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.events import VOCABULARY
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.vocabulary import TRACKER
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import format_time
 from beadlog.projections.workspace import Workspace

@@ -10,12 +10,13 @@ from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View, replay
 from beadlog.eventstore.verify import advance
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.fold.indexes import LISTED, STATUS_COUNT
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.queries.ready import ready_count
-from beadlog.projections.tracker.vocabulary import CLOSED, LOCAL, OPEN, TRACKER
+from beadlog.projections.tracker.vocabulary import CLOSED, OPEN
 
 SAMPLES = 160
 BINS = 96

@@ -15,9 +15,9 @@ from beadlog.projections.audit.judgments import bookbag_findings
 from beadlog.projections.audit.redaction import late_copies
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import Past
+from beadlog.projections.streams import LOCAL, SYNCED_STREAMS, TRACKER
 from beadlog.projections.tracker.fold.state import TrackerState
-from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.workspace import Workspace
 
 Checks = dict[str, Verification[Any]]
 """What the engine found in each synced stream, with its events and their replay."""

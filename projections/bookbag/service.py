@@ -12,7 +12,7 @@ from beadlog.projections.bookbag import queries, records, rules, values
 from beadlog.projections.bookbag.events import BOOKBAG, JUDGES
 from beadlog.projections.bookbag.model import PENDING
 from beadlog.projections.bookbag.names import Key, checked_key, key_of
-from beadlog.projections.values.limits import checked_limit
+from beadlog.projections.values.arguments import checked_limit
 
 if TYPE_CHECKING:
     import builtins

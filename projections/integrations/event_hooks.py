@@ -8,11 +8,12 @@ from msgspec import json, msgpack
 from beadlog.eventstore.errors import Failure
 from beadlog.eventstore.event import Event, Redacted
 from beadlog.eventstore.writer import known_writer
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.shapes import Issue
-from beadlog.projections.tracker.vocabulary import CLOSED, LOCAL, TRACKER
+from beadlog.projections.tracker.vocabulary import CLOSED
 from beadlog.projections.workspace import Workspace
 
 KINDS = ("create", "update", "close")

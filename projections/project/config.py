@@ -15,8 +15,8 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import digest
 from beadlog.projections.project.textfiles import decode_text, refuse_unfinished_merge
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.switches import is_on
 
-TRUE_WORDS = ("1", "t", "true", "yes", "on")
 _MAX_KEYS = 10_000
 
 
@@ -31,16 +31,18 @@ class Config:
         self._beads_dir = beads_dir
         self._files_dir = files_dir or beads_dir
         self._environ = environ
+        self.overrides: dict[str, str] = {}
+        """What a flag or an argument says, which beats every other source."""
 
     def get(self, key: str) -> str | None:
-        if value := self._environ.get(variable_of(key)):
+        if value := self.overrides.get(key) or self._environ.get(variable_of(key)):
             return value
         if key == "node_id" and (value := self._environ.get("BEADS_NODE_ID")):
             return value
         return self.values.get(key)
 
     def is_on(self, key: str) -> bool:
-        return (self.get(key) or "").lower() in TRUE_WORDS
+        return is_on(self.get(key))
 
     def section(self, name: str) -> dict[str, str]:
         """The keys under `name.`, without that part."""

@@ -13,6 +13,8 @@ from beadlog.projections.project.textfiles import encoding_of
 LOG, CACHE = "log", "cache"
 CHANGE_SIGNAL, LAST_TOUCHED = "last-change", "last-touched"
 EXPORT = "issues.jsonl"
+UNCONFIRMED = "unconfirmed"
+"""The folder, beside the logs, of writes that were sent to a remote with no reply yet."""
 MOVED_OVER = "beadlog.json"
 """Stands in for metadata.json where that is the original bd's, which is left intact."""
 DOLT_FOLDERS = ("dolt", "embeddeddolt")

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from beadlog.projections.project.config import variable_of
 from beadlog.projections.project.write_guard import refuse_unless_writable
 from beadlog.projections.setup.config_keys import Place, check_change, check_key, place_of
+from beadlog.projections.stores import SERVER_KEY
 from beadlog.projections.tracker.events import CONFIG
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
-from beadlog.projections.workspace import SERVER_KEY, Workspace
+from beadlog.projections.workspace import Workspace
 
 
 class Entry(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Literal
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.project.config import TRUE_WORDS
 from beadlog.projections.tracker.rules.ids import LONGEST_HASH
 from beadlog.projections.tracker.vocabulary import STATUS_CATEGORIES
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.durations import parse_duration_ns
+from beadlog.projections.values.switches import TRUE_WORDS
 
 Place = Literal["database", "config.yaml", "config.local.yaml", "git config"]
 

@@ -9,9 +9,11 @@ from beadlog.projections.project import layout
 from beadlog.projections.project.checkouts import find_checkout
 from beadlog.projections.project.discovery import NotMovedOver
 from beadlog.projections.setup.config import shared_config
+from beadlog.projections.stores import SERVER_KEY
+from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.tracker.fold.state import FOLD_VERSION
 from beadlog.projections.tracker.service import Tracker
-from beadlog.projections.workspace import SERVER_KEY, SYNCED_STREAMS, Workspace
+from beadlog.projections.workspace import Workspace
 
 _SAMPLE_IDS = 3
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.folding import View
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.events import UID_BYTES, Edge, setting_subject
 from beadlog.projections.tracker.fold.frontier import is_external_blocker
 from beadlog.projections.tracker.fold.indexes import PREFIX_COUNT, STATUS_COUNT, suffixed
@@ -24,7 +25,6 @@ from beadlog.projections.tracker.vocabulary import (
     PARENT_CHILD,
     STATUS_CATEGORIES,
     SYSTEM_TYPES,
-    TRACKER,
 )
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import SECOND_US
@@ -50,6 +50,10 @@ class Locality(Struct, frozen=True):
     """This clone's own config, by key."""
     is_shipped: Callable[[str], bool] = lambda target: False
     """Whether the project in an `external:PROJECT:CAPABILITY` provides that capability."""
+    why_unmet: Callable[[Board, Bead], str] = lambda board, gate: ""
+    """What a gate still waits for, if anything. It raises a `Failure` if it cannot tell."""
+    advisory_guards: frozenset[str] = frozenset()
+    """Those that only warn, even in `create` and `close`."""
     is_confirming: bool = False
     """A write counts only once a remote has accepted it, having seen everyone else's."""
 

@@ -1,6 +1,7 @@
 """Issues that another one makes needless: duplicates, and those that were superseded."""
 
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, TypedDict
 
@@ -8,14 +9,18 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.queries import listing
 from beadlog.projections.tracker.queries.mentions import ids_in
-from beadlog.projections.tracker.rules import lifecycle, links
+from beadlog.projections.tracker.rules import links
 from beadlog.projections.tracker.rules.deletion import MENTIONING_FIELDS
+from beadlog.projections.tracker.rules.guards import EVERY_GUARD, FINISHING
 from beadlog.projections.tracker.session import Session, Sessions
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, PARENT_CHILD
 
 _DEPENDENT_WEIGHT = 3
+# Work that is needless does not have to be finished, so what it waits for is only mentioned.
+_NEEDLESS = checks.VALIDATION | FINISHING
 
 
 class Group(TypedDict):
@@ -25,14 +30,18 @@ class Group(TypedDict):
     suggested_sources: list[str]
 
 
-def mark_duplicate(tracker: Sessions, id: str, canonical: str) -> tuple[str, str]:
+def mark_duplicate(
+    tracker: Sessions, id: str, canonical: str, *, reason: str = "", force: bool = False
+) -> tuple[str, str]:
     """Close an issue with a `duplicates` edge to the one that stays. Gives both full ids."""
-    return tracker.write(lambda session: _retire(session, id, canonical, "duplicates"))
+    return tracker.write(lambda s: _retire(s, id, canonical, "duplicates", reason, force=force))
 
 
-def supersede(tracker: Sessions, id: str, replacement: str) -> tuple[str, str]:
+def supersede(
+    tracker: Sessions, id: str, replacement: str, *, reason: str = "", force: bool = False
+) -> tuple[str, str]:
     """Close an issue with a `supersedes` edge to its replacement. Gives both full ids."""
-    return tracker.write(lambda session: _retire(session, id, replacement, "supersedes"))
+    return tracker.write(lambda s: _retire(s, id, replacement, "supersedes", reason, force=force))
 
 
 def find_duplicates(tracker: Sessions) -> list[Group]:
@@ -49,14 +58,22 @@ def merge_duplicates(tracker: Sessions) -> list[Group]:
             target = group["suggested_target"]
             for source in group["suggested_sources"]:
                 _hand_over(session, session.board.find(source), session.board.find(target).uid)
-                _retire(session, source, target, "duplicates", f"Duplicate of {target}")
+                reason = f"Duplicate of {target}"
+                _retire(session, source, target, "duplicates", reason, advisory=EVERY_GUARD)
         return groups
 
     return tracker.write(decide)
 
 
 def _retire(
-    session: Session, id: str, other_id: str, edge_type: str, reason: str = ""
+    session: Session,
+    id: str,
+    other_id: str,
+    edge_type: str,
+    reason: str,
+    *,
+    force: bool = False,
+    advisory: Collection[str] = _NEEDLESS,
 ) -> tuple[str, str]:
     board, actor = session.board, session.actor
     bead, other = board.find(id), board.find(other_id)
@@ -64,7 +81,7 @@ def _retire(
         verb = "a duplicate of" if edge_type == "duplicates" else "superseded by"
         raise Refusal(f"cannot mark {bead.id} as {verb} itself", hint="name two different issues")
     session.emit(links.link(board, actor, bead, other, edge_type, one_per_pair=False))
-    session.emit(lifecycle.close(board, actor, board[bead.uid], reason, force=True))
+    checks.close(session, board[bead.uid], reason, force=force, advisory=advisory)
     return bead.id, other.id
 
 

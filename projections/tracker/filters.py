@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.fold.indexes import (
@@ -25,6 +25,15 @@ if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board
 
 Test = Callable[[Bead], object]
+_LISTS = (
+    "statuses",
+    "exclude_types",
+    "ids",
+    "labels",
+    "labels_any",
+    "exclude_labels",
+    "metadata_keys",
+)
 
 
 class Filter(Struct, kw_only=True, frozen=True):
@@ -69,6 +78,11 @@ class Filter(Struct, kw_only=True, frozen=True):
     include_infra: bool = False
     include_ephemeral: bool = False
     include_deferred: bool = False
+
+    def __post_init__(self) -> None:
+        for name in _LISTS:
+            if isinstance(given := getattr(self, name), str):
+                force_setattr(self, name, (given,))
 
 
 EVERYTHING = Filter(

@@ -5,9 +5,14 @@ from typing import Any
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.tracker.operations import checks
+from beadlog.projections.tracker.queries import records
+from beadlog.projections.tracker.rules.guards import FINISHING
 from beadlog.projections.tracker.service import Tracker
+from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED
+from beadlog.projections.values.arguments import listed
 
 HUMAN = "human"
 RESPONDED, DISMISSED = "Responded", "Dismissed"
@@ -31,27 +36,35 @@ def question_counts(tracker: Tracker) -> dict[str, int]:
     return counts | {"responded": len(reasons) - dismissed, "dismissed": dismissed}
 
 
-def respond(tracker: Tracker, id: str, response: str) -> Issue:
+def respond(tracker: Tracker, id: str, response: str, *, force: bool = False) -> Issue:
     """Add the response as a comment and close the issue, whoever it is assigned to."""
     if not response.strip():
         raise Refusal("the response cannot be empty", hint="give it with --response")
 
     def answer() -> Issue:
-        issue = _settle(tracker, id, RESPONDED)
+        issue = _settle(tracker, id, RESPONDED, force=force)
         tracker.comment(id, f"Response: {response}")
         return issue
 
     return tracker.batch(answer)
 
 
-def dismiss(tracker: Tracker, id: str, reason: str = "") -> Issue:
+def dismiss(tracker: Tracker, id: str, reason: str = "", *, force: bool = False) -> Issue:
     """Close the issue without an answer."""
-    return _settle(tracker, id, f"{DISMISSED}: {reason}" if reason else DISMISSED)
+    return _settle(tracker, id, f"{DISMISSED}: {reason}" if reason else DISMISSED, force=force)
 
 
-def finish_todos(tracker: Tracker, ids: Sequence[str], reason: str = "Completed") -> list[str]:
+def finish_todos(
+    tracker: Tracker, ids: Sequence[str], reason: str = "Completed", *, force: bool = False
+) -> list[str]:
     """Close all of these or none, and give their full ids."""
-    return tracker.batch(lambda: [tracker.close(id, reason)["id"] for id in ids])
+
+    def finish(session: Session, id: str) -> str:
+        bead = session.board.find(id)
+        checks.close(session, bead, reason, force=force)
+        return bead.id
+
+    return tracker.write(lambda session: [finish(session, id) for id in listed(ids)])
 
 
 def replace_text(tracker: Tracker, id: str, field: str, before: str, after: str) -> Issue:
@@ -66,8 +79,13 @@ def replace_text(tracker: Tracker, id: str, field: str, before: str, after: str)
     return tracker.batch(swap)
 
 
-def _settle(tracker: Tracker, id: str, reason: str) -> Issue:
-    issue = tracker.close(id, reason, force=True)
-    if issue.get("already_closed"):
-        raise Refusal(f"issue {issue['id']} is already closed", hint="`bd comment` adds to it")
-    return issue
+def _settle(tracker: Tracker, id: str, reason: str, *, force: bool) -> Issue:
+    def decide(session: Session) -> Issue:
+        bead = session.board.find(id)
+        # Anyone may answer a question, and at any time.
+        advisory = checks.VALIDATION | FINISHING | {"holder"}
+        if not checks.close(session, bead, reason, force=force, advisory=advisory):
+            raise Refusal(f"issue {bead.id} is already closed", hint="`bd comment` adds to it")
+        return records.issue(session.board, session.board[bead.uid])
+
+    return tracker.write(decide)

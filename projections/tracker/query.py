@@ -12,10 +12,9 @@ from beadlog.projections.tracker.filters import Filter, Test
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import listing
 from beadlog.projections.tracker.queries.syntax import Junction, Node, Term, parse_query, terms_of
-from beadlog.projections.tracker.rules.values import checked_priority
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.shapes import Issue
-from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type
+from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type, checked_priority
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import from_datetime, to_datetime, whole_seconds
 

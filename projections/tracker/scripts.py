@@ -5,8 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker.rules.values import checked_priority
+from beadlog.projections.tracker.operations import checks
+from beadlog.projections.tracker.rules.guards import EVERY_GUARD
 from beadlog.projections.tracker.service import Tracker
+from beadlog.projections.tracker.session import Session
+from beadlog.projections.tracker.vocabulary import checked_priority
 
 FORMS = (
     "close ID [REASON]",
@@ -66,13 +69,13 @@ def _words(line: str) -> list[str]:
 def _parse(words: list[str]) -> tuple[str, Callable[[Tracker], str]]:
     match words:
         case ["close", id, *reason]:
-            return "close", lambda t: t.close(id, " ".join(reason) or "Closed", force=True)["id"]
+            return "close", lambda t: t.write(lambda s: _close(s, id, " ".join(reason)))
         case ["update", id, *pairs] if pairs:
             changes = _changes(pairs)
             return "update", lambda t: t.update(id, **changes)["id"]
         case ["create", issue_type, priority, *title] if title:
             fields: Any = {"issue_type": issue_type, "priority": checked_priority(priority)}
-            return "create", lambda t: t.create(" ".join(title), **fields)["id"]
+            return "create", lambda t: t.create(" ".join(title), validation="warn", **fields)["id"]
         case ["dep", "add", id, target, *kind] if len(kind) < 2:
             arrow = "{issue_id}->{depends_on_id}"
             return "dep.add", lambda t: arrow.format(**t.link(id, target, *kind))
@@ -81,6 +84,12 @@ def _parse(words: list[str]) -> tuple[str, Callable[[Tracker], str]]:
     raise Refusal(
         f"unsupported batch command {' '.join(words)[:80]!r}", hint=f"use: {'; '.join(FORMS)}"
     )
+
+
+def _close(session: Session, id: str, reason: str) -> str:
+    bead = session.board.find(id)
+    checks.close(session, bead, reason or "Closed", advisory=EVERY_GUARD)
+    return bead.id
 
 
 def _changes(pairs: list[str]) -> dict[str, Any]:

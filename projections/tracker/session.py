@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from beadlog.eventstore.errors import Refusal
+from msgspec.structs import replace
+
+from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.access import Access
+from beadlog.projections.outside import Outside, Questions
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.rules.authors import Author
+from beadlog.projections.tracker.vocabulary import NEEDS_CONFIRMATION
+from beadlog.projections.values.arguments import listed
 
 if TYPE_CHECKING:
     from beadlog.eventstore.transaction import Transaction
@@ -18,17 +24,35 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class _Write(Questions):
+    """What the calls of one transaction share. It may be decided several times."""
+
+    def __init__(self, access: Access[TrackerState], locality: Locality) -> None:
+        super().__init__()
+        self.owner = access.identity.owner
+        self.locality = replace(locality, is_confirming=True) if access.is_confirming else locality
+        self.warnings: list[str] = []
+        self.regained: list[bytes] = []
+        self.needs_remote = False
+
+
+class _TakenBack(Failure):
+    """Unwinds a transaction that is to be decided again, or was only rehearsed."""
+
+
 class Session:
     """One transaction. Its board shows what has been emitted so far."""
 
-    def __init__(
-        self, transaction: Transaction[TrackerState], owner: str, locality: Locality
-    ) -> None:
-        self.board = Board(transaction.view, transaction.now, locality)
+    def __init__(self, transaction: Transaction[TrackerState], write: _Write) -> None:
+        self.board = Board(transaction.view, transaction.now, write.locality)
         self.actor = transaction.actor
-        self.author = Author(transaction.actor, owner, transaction.writer)
+        self.author = Author(transaction.actor, write.owner, transaction.writer)
         self.random = transaction.random
         self.transaction = transaction
+        self.warnings = write.warnings
+        """Given to the user, each once, if the transaction goes through."""
+        self.regained = write.regained
+        """Beads whose claim the remote accepted, though its reply was lost."""
 
     def emit(self, changes: Iterable[Change]) -> bool:
         """Returns whether there was anything to emit."""
@@ -38,6 +62,13 @@ class Session:
             self.board = Board(self.board.view, self.board.now, self.board.locality)
         return bool(staged)
 
+    @contextmanager
+    def warning_of(self, place: str) -> Iterator[None]:
+        """Say what the block's warnings are about."""
+        known = len(self.warnings)
+        yield
+        self.warnings[known:] = [f"{place}: {warning}" for warning in self.warnings[known:]]
+
 
 class Outcomes(NamedTuple, Generic[T]):
     done: list[T]
@@ -45,9 +76,18 @@ class Outcomes(NamedTuple, Generic[T]):
 
 
 class Sessions:
-    def __init__(self, access: Access[TrackerState], locality: Locality) -> None:
+    def __init__(
+        self,
+        access: Access[TrackerState],
+        locality: Locality,
+        outside: Outside | None = None,
+        confirming: Callable[[], Access[TrackerState]] | None = None,
+    ) -> None:
+        """A write that needs the remote's consent goes through `confirming`, or is refused."""
         self.access = access
         self.locality = locality
+        self._outside = outside or Outside()
+        self._confirming = confirming
 
     def read(self, query: Callable[[Board], T]) -> T:
         """Run a query on one consistent state. It may be run again, so it must only compute."""
@@ -55,16 +95,32 @@ class Sessions:
 
     def write(self, decide: Callable[[Session], T]) -> T:
         """Run `decide` as one transaction, which any tracker call made inside it joins."""
-        owner = self.access.identity.owner
-        return self.access.transact(lambda tx: decide(Session(tx, owner, self.locality)))
+        if isinstance(write := self._outside.questions, _Write):
+            return self.access.transact(lambda transaction: _part(transaction, write, decide))
+        return self._transact(self.access, decide)
 
     def batch(self, calls: Callable[[], T]) -> T:
         """Make several calls one transaction: all are stored, with one fsync, or none."""
         return self.write(lambda session: calls())
 
+    def rehearse(self, calls: Callable[[], T]) -> T:
+        """What some calls would give or refuse. Nothing that they write is kept."""
+        results: list[T] = []
+
+        def run() -> None:
+            results.append(calls())
+            raise _TakenBack("rehearsed")
+
+        def take_back() -> T:
+            with suppress(_TakenBack):
+                self.batch(run)
+            return results[-1]
+
+        return self.batch(take_back)
+
     def each(self, references: Iterable[str], call: Callable[[str], T]) -> Outcomes[T]:
         """Apply what can be applied, as one transaction, and report the refusals."""
-        wanted = list(references)
+        wanted = listed(references)
 
         def run() -> Outcomes[T]:
             outcomes: Outcomes[T] = Outcomes([], [])
@@ -76,3 +132,51 @@ class Sessions:
             return outcomes
 
         return self.batch(run)
+
+    def _transact(self, access: Access[TrackerState], decide: Callable[[Session], T]) -> T:
+        write = _Write(access, self.locality)
+
+        def take_back_if_undecided() -> None:
+            if write.unanswered or (write.needs_remote and self._confirming):
+                raise _TakenBack("undecided")
+
+        def attempt(transaction: Transaction[TrackerState]) -> T:
+            write.warnings.clear()
+            write.regained[:] = access.regained
+            self._outside.questions = write
+            try:
+                result = _part(transaction, write, decide)
+            except Exception:
+                take_back_if_undecided()  # It may have come of a wrong guess.
+                raise
+            finally:
+                self._outside.questions = None
+            take_back_if_undecided()
+            return result
+
+        while True:
+            try:
+                result = access.transact(attempt)
+                break
+            except _TakenBack:
+                pass
+            if write.needs_remote and self._confirming:
+                return self._transact(self._confirming(), decide)
+            write.ask_all()
+        access.regained[:] = write.regained
+        for warning in dict.fromkeys(write.warnings):
+            self._outside.warn(warning)
+        return result
+
+
+def _part(
+    transaction: Transaction[TrackerState], write: _Write, decide: Callable[[Session], T]
+) -> T:
+    """One call of a transaction. Its caller may catch its refusal and go on."""
+    warnings_before = len(write.warnings)
+    try:
+        return decide(Session(transaction, write))
+    except Refusal as refusal:
+        del write.warnings[warnings_before:]
+        write.needs_remote |= refusal.code == NEEDS_CONFIRMATION
+        raise

@@ -1,14 +1,19 @@
-"""The statuses, issue types and dependency types that bd builds in."""
+"""The statuses, issue types and dependency types that bd builds in, and how they are spelt."""
 
-TRACKER = "tracker"
-LOCAL = "local"
-"""The stream that never syncs: wisps, edges that touch them, and leases."""
+from collections.abc import Mapping
+from typing import Any
+
+from beadlog.eventstore.errors import Refusal
 
 OPEN = "open"
 IN_PROGRESS = "in_progress"
 DEFERRED = "deferred"
 PINNED = "pinned"
 CLOSED = "closed"
+
+CONFIRM_KEY = "claim.confirm"
+NEEDS_CONFIRMATION = "needs_confirmation"
+"""The code of the refusal of a write that has to go through the remote."""
 
 STATUS_CATEGORIES = {
     OPEN: "active",
@@ -64,3 +69,33 @@ EXTERNAL = "external:"
 def canonical_type(name: str) -> str:
     lower = name.strip().lower()
     return TYPE_ALIASES.get(lower, lower if lower in CORE_TYPES or lower in SYSTEM_TYPES else name)
+
+
+def checked_priority(value: object) -> int:
+    spelling = str(value).strip().upper().removeprefix("P")
+    if spelling not in ("0", "1", "2", "3", "4"):
+        raise Refusal(
+            f'invalid priority "{value}" (expected 0-4 or P0-P4, not words like high/medium/low)',
+            hint="0 is the most urgent",
+        )
+    return int(spelling)
+
+
+def check_kinds(fields: Mapping[str, Any]) -> None:
+    """Not for every write: an import, and a copy of what it brought, may hold any kind."""
+    for name, kinds in (("mol_type", MOL_TYPES), ("wisp_type", WISP_TYPES)):
+        if (kind := fields.get(name)) and kind not in kinds:
+            raise Refusal(
+                f'invalid {name.replace("_", "-")} "{str(kind)[:40]}"',
+                hint=f"use one of {', '.join(kinds)}",
+            )
+
+
+def checked_metadata_key(key: str) -> str:
+    """A key as flags may spell it. JSON may hold any."""
+    if not (key.isascii() and key[:1] != "." and key.replace(".", "_").isidentifier()):
+        raise Refusal(
+            f"invalid metadata key {key[:80]!r}",
+            hint="a key has letters, digits, `_` and `.`, and starts with a letter or `_`",
+        )
+    return key

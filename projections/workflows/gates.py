@@ -6,35 +6,35 @@ from datetime import timedelta
 from functools import cache
 from itertools import islice
 
-from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.errors import Failure, Refusal
+from beadlog.projections.stores import Stores
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.queries import records
-from beadlog.projections.tracker.rules import editing, guards, lifecycle, links
+from beadlog.projections.tracker.rules import editing, guards, links
 from beadlog.projections.tracker.rules.values import check_text
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import BLOCKS, CLOSED
+from beadlog.projections.values.arguments import checked_limit
 from beadlog.projections.values.durations import parse_duration_ns
-from beadlog.projections.values.limits import checked_limit
 from beadlog.projections.workflows import gate_checks, trees
 from beadlog.projections.workflows.blueprints import gate_fields
 from beadlog.projections.workflows.gate_checks import CHECKED_TYPES, GH_RUN, Finding, repo_of
+from beadlog.projections.workflows.gate_examiner import GateExaminer, question_of
 from beadlog.projections.workflows.gate_runs import best_run
-from beadlog.projections.workflows.gate_targets import Awaited
-from beadlog.projections.workflows.github import TIMEOUT_S, GitHub
+from beadlog.projections.workflows.github import TIMEOUT_S
 from beadlog.projections.workflows.linked_beads import create_beside
 from beadlog.projections.workflows.names import check_name
-from beadlog.projections.workspace import Workspace
 
 
 class Gates:
-    def __init__(self, workspace: Workspace, tracker: Tracker) -> None:
-        self.github = GitHub(workspace.location.start, workspace.environ)
+    def __init__(self, workspace: Stores, tracker: Tracker) -> None:
+        self.examiner = GateExaminer(workspace)
         self._workspace = workspace
         self._tracker = tracker
-        self._awaited = Awaited(workspace)
 
     def create(
         self,
@@ -106,26 +106,21 @@ class Gates:
         if not kinds and type != "human":
             choices = ", ".join(("all", "gh", *CHECKED_TYPES))
             raise Refusal(f'invalid gate type "{type}"', hint=f"use one of {choices}")
-        gates = self._open(kinds)[: limit or None]
-        findings = [self._examine(gate) for gate in gates]
+        gates = self._open(kinds)[: checked_limit(limit)]
+        findings = [self.examiner.examine(gate, self._tracker.access.now()) for gate in gates]
         return findings if dry_run else self._record(gates, findings)
 
     def unmet(self, id: str) -> Refusal | None:
         """Why `close` must leave this issue open, if it is a gate. A failed check only warns."""
         gate = self._tracker.read(lambda board: board.find(id))
-        is_checked = gate.issue_type == trees.GATE and gate.await_type in CHECKED_TYPES
-        if not is_checked or gate.status == CLOSED:
+        if gate.status == CLOSED:
             return None
-        finding = self._examine(gate)
-        if finding.outcome == gate_checks.ERROR:
-            self._workspace.surroundings.warn(f"could not check gate {gate.id}: {finding.reason}")
-        elif finding.outcome != gate_checks.RESOLVED:
-            return Refusal(
-                f"cannot close {gate.id}: gate condition not satisfied: {finding.reason} "
-                "(use --force to override)",
-                hint="`bd gate check` closes it once it is satisfied",
-            )
-        return None
+        try:
+            why = self._tracker.read(lambda board: self.examiner.why_unmet(board, gate))
+        except Failure as failure:
+            self._workspace.surroundings.warn(f"could not check gate {gate.id}: {failure.message}")
+            return None
+        return guards.against_opening(gate, why).refusal if why else None
 
     def discover(
         self,
@@ -137,9 +132,9 @@ class Gates:
     ) -> list[Finding]:
         """Give `gh:run` gates that lack a run's number that of the likeliest recent run."""
         gates = [gate for gate in self._open([GH_RUN]) if not gate_checks.is_run_id(gate.await_id)]
-        here, commit = self.github.checked_out() if gates else ("", "")
+        here, commit = self.examiner.github.checked_out() if gates else ("", "")
         since = self._tracker.access.now() - max_age // timedelta(microseconds=1)
-        runs_in = cache(lambda repo: self.github.runs_on(branch or here, limit, repo))
+        runs_in = cache(lambda repo: self.examiner.github.runs_on(branch or here, limit, repo))
         findings = []
         for gate in gates:
             run = best_run(gate, runs_in(repo_of(gate)), here, commit, since)
@@ -172,10 +167,6 @@ class Gates:
 
         return self._tracker.read(query)
 
-    def _examine(self, gate: Bead) -> Finding:
-        now = self._tracker.access.now()
-        return gate_checks.examine(gate, now, self.github, self._awaited.find)
-
     def _record(self, gates: list[Bead], findings: list[Finding]) -> list[Finding]:
         pairs = list(zip(gates, findings, strict=True))
         if not any(each.run_id or each.outcome == gate_checks.RESOLVED for each in findings):
@@ -186,7 +177,7 @@ class Gates:
 def _apply(session: Session, asked: Bead, finding: Finding) -> Finding:
     gate = session.board.get(asked.uid)
     # The answer came with no lock held, so the question may have changed since.
-    if gate is None or _question(gate) != _question(asked):
+    if gate is None or question_of(gate) != question_of(asked):
         return Finding(asked.id, gate_checks.PENDING, "the gate changed while it was checked")
     if finding.run_id:
         found = {"await_id": finding.run_id}
@@ -194,10 +185,6 @@ def _apply(session: Session, asked: Bead, finding: Finding) -> Finding:
     if finding.outcome == gate_checks.RESOLVED:
         _close(session, gate, finding.reason)
     return finding
-
-
-def _question(gate: Bead) -> tuple[object, ...]:
-    return gate.await_type, gate.await_id, gate.timeout, repo_of(gate)
 
 
 def _gates(board: Board, *, unclosed: bool) -> Iterable[Bead]:
@@ -225,5 +212,4 @@ def _gate(board: Board, reference: str) -> Bead:
 
 
 def _close(session: Session, gate: Bead, reason: str) -> None:
-    if session.emit(lifecycle.close(session.board, session.actor, gate, reason, force=True)):
-        session.emit(lifecycle.close_finished_roots(session.board, gate))
+    checks.close(session, gate, reason, advisory=guards.EVERY_GUARD, checks_gate=False)

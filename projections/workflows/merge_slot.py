@@ -11,7 +11,7 @@ from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.rules import creation, editing, leases
+from beadlog.projections.tracker.rules import creation, editing, guards, leases
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS
@@ -104,6 +104,7 @@ def slot_id(board: Board) -> str:
 
 def acquire(session: Session, holder: str, *, wait: bool = False) -> Acquisition:
     check_name("holder", holder)
+    guards.require_confirmation(session.board)
     slot, is_confirmed = _slot(session.board), session.board.locality.is_confirming
     waiters = _waiters(slot)
     if slot.status != IN_PROGRESS:

@@ -4,13 +4,14 @@ from typing import NotRequired, TypedDict
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.operations.promotion import make_permanent, retire_wisp
 from beadlog.projections.tracker.rules import creation, deletion, editing, links
-from beadlog.projections.tracker.rules.promotion import make_permanent, retire_wisp
 from beadlog.projections.tracker.session import Session
-from beadlog.projections.tracker.vocabulary import CLOSED, PARENT_CHILD, TRACKER
+from beadlog.projections.tracker.vocabulary import CLOSED, PARENT_CHILD
 from beadlog.projections.workflows import trees
 from beadlog.projections.workflows.linked_beads import fitted
 from beadlog.projections.workflows.stamping import shared_uid

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from beadlog.projections.stores import Stores
     from beadlog.projections.tracker.service import Tracker
     from beadlog.projections.workflows.formula_files import Library
     from beadlog.projections.workflows.gates import Gates
@@ -13,11 +14,10 @@ if TYPE_CHECKING:
     from beadlog.projections.workflows.molecules import Molecules
     from beadlog.projections.workflows.swarms import Swarms
     from beadlog.projections.workflows.wisps import Wisps
-    from beadlog.projections.workspace import Workspace
 
 
 class Workflows:
-    def __init__(self, workspace: Workspace, tracker: Tracker | None = None) -> None:
+    def __init__(self, workspace: Stores, tracker: Tracker | None = None) -> None:
         """Give `workspace.at(point).tracker` to look at the past."""
         self._workspace = workspace
         self._tracker = tracker or workspace.tracker

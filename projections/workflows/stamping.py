@@ -8,14 +8,15 @@ from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change, digest, encode
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import LOCAL_EDGES, UID_BYTES, Created, Edge, Linked
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.rules import creation, deletion
 from beadlog.projections.tracker.rules.authors import Author
 from beadlog.projections.tracker.rules.values import MAX_NAME_CHARACTERS
 from beadlog.projections.tracker.session import Session
-from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
 from beadlog.projections.workflows.blueprints import Draft
 from beadlog.projections.workflows.trees import TEMPLATE, is_proto, members
 
@@ -107,6 +108,10 @@ def _create(
             )
         taken.add(body.id)
         made[draft.key] = change, body
+        is_work = fields.get("issue_type") != "gate" and not fields.get("is_template")
+        if is_work and draft is not drafts[0]:
+            with session.warning_of(draft.key):
+                checks.check_new(session, fields)
     changes = []
     for draft in drafts:
         edges = [

@@ -3,17 +3,18 @@
 from beadlog.eventstore.compaction import compact
 from beadlog.eventstore.event import Change, Event
 from beadlog.eventstore.folding import View
+from beadlog.projections.stores import Stores
+from beadlog.projections.streams import LOCAL
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, Linked
 from beadlog.projections.tracker.fold.state import TrackerState
+from beadlog.projections.tracker.operations.promotion import retire_wisp
 from beadlog.projections.tracker.rules import links
-from beadlog.projections.tracker.rules.promotion import retire_wisp
 from beadlog.projections.tracker.session import Session
-from beadlog.projections.tracker.vocabulary import IN_PROGRESS, LOCAL
-from beadlog.projections.workspace import Workspace
+from beadlog.projections.tracker.vocabulary import IN_PROGRESS
 
 
-def sweep(workspace: Workspace) -> int:
+def sweep(workspace: Stores) -> int:
     """Drop the events of deleted wisps, dead local edges and old leases; gives their number."""
     workspace.tracker.write(_tie_up)
     return compact(workspace.tracker_store, LOCAL, _is_wanted)

@@ -5,6 +5,7 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import NamedTuple, NotRequired, TypedDict
 
+from beadlog.projections.stores import Stores
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.indexes import EVERY_BEAD, UNLISTED
@@ -15,9 +16,9 @@ from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type
+from beadlog.projections.values.arguments import listed
 from beadlog.projections.values.times import DAY_US, format_time
 from beadlog.projections.workflows import promotion, trees, wisp_compaction
-from beadlog.projections.workspace import Workspace
 
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -52,7 +53,7 @@ class Removal(NamedTuple):
 class Wisps:
     """Each call that deletes also gives the disk space back."""
 
-    def __init__(self, workspace: Workspace, tracker: Tracker) -> None:
+    def __init__(self, workspace: Stores, tracker: Tracker) -> None:
         self._workspace = workspace
         self._tracker = tracker
 
@@ -118,7 +119,7 @@ class Wisps:
         """Delete abandoned wisps, and the wisps that depend on them."""
 
         def choose(board: Board) -> list[Bead]:
-            spared = board.infra_types() | set(map(canonical_type, exclude_types))
+            spared = board.infra_types() | set(map(canonical_type, listed(exclude_types)))
             # A synced bead with the flag may be in use on another clone.
             wisps = (w for w in _ephemeral(board) if w.is_local and not _is_pinned(w))
             others = {w.uid: w for w in wisps if w.issue_type not in spared}
@@ -143,7 +144,7 @@ class Wisps:
         dry_run: bool = False,
     ) -> Removal:
         """Delete closed ephemeral issues, except the pinned. `pattern` is a glob on ids."""
-        spared = set(map(canonical_type, exclude_types))
+        spared = set(map(canonical_type, listed(exclude_types)))
         pinned: set[bytes] = set()
 
         def choose(board: Board) -> list[Bead]:

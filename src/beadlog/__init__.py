@@ -1,14 +1,68 @@
-"""beadlog: a drop-in `bd` on a hash-chained, append-only log."""
+"""beadlog: a drop-in `bd` on a hash-chained, append-only log.
+
+`beadlog.open` and `beadlog.init` give a `Client`. Since `bd` loads this file, each name is imported
+when it is first used.
+"""
 
 from __future__ import annotations
 
 import sys
 from importlib import import_module
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+
+    from beadlog.client import Client
+    from beadlog.eventstore.errors import Damage, Failure, Refusal
+    from beadlog.eventstore.release import VERSION as __version__  # noqa: N811
+    from beadlog.projections.tracker.board import NotFound
+    from beadlog.projections.tracker.filters import Filter
+    from beadlog.projections.tracker.shapes import Issue
+    from beadlog.projections.workspace import Workspace
+
+    open = Client.open
+    init = Client.init
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module, _, path = _HOMES[name].partition(":")
+        return attrgetter(path)(import_module(f"{__name__}.{module}"))
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "Client",
+    "Damage",
+    "Failure",
+    "Filter",
+    "Issue",
+    "NotFound",
+    "Refusal",
+    "Workspace",
+    "__version__",
+    "init",
+    "open",
+]
+_HOMES = {
+    "open": "client:Client.open",
+    "init": "client:Client.init",
+    "Client": "client:Client",
+    "Workspace": "projections.workspace:Workspace",
+    "Filter": "projections.tracker.filters:Filter",
+    "Issue": "projections.tracker.shapes:Issue",
+    "Failure": "eventstore.errors:Failure",
+    "Refusal": "eventstore.errors:Refusal",
+    "NotFound": "projections.tracker.board:NotFound",
+    "Damage": "eventstore.errors:Damage",
+    "__version__": "eventstore.release:VERSION",
+}
 
 # Modules that a release documented under another name.
 _MOVED = {

@@ -13,8 +13,9 @@ from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import StorageFailure
 from beadlog.eventstore.event import Event, digest
 from beadlog.projections.project import layout
+from beadlog.projections.project.layout import UNCONFIRMED
 from beadlog.projections.tracker.events import Claimed
-from beadlog.projections.workspace import UNCONFIRMED, Workspace
+from beadlog.projections.workspace import Workspace
 
 _RETRY_AFTER_S = 60
 

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
 from beadlog.eventstore.folding import P, View
-from beadlog.projections.bookbag.service import Bookbag
 from beadlog.projections.project.write_guard import ReadOnly
-from beadlog.projections.workspace import SERVER_KEY, SYNCED_STREAMS, Workspace
+from beadlog.projections.stores import SERVER_KEY
+from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import encode_batches
 from beadlog.sync.bookmarks import load_bookmark
 from beadlog.sync.confirmed.pending import DoubtFile
-from beadlog.sync.confirmed.tracker import ConfirmedTracker, ConfirmingAccess
+from beadlog.sync.confirmed.tracker import ConfirmingAccess
 from beadlog.sync.confirmed.writer import Arbiter
 from beadlog.sync.exchange import exchange
 from beadlog.sync.intake import redacted_by, without_redacted_text
@@ -59,7 +60,7 @@ class Server(Arbiter):
             if time.monotonic() < self._away_until or self._is_current(stream):
                 return []
             if not self.workspace.read_only:
-                with suppress(StorageFailure):
+                with self.workspace.listeners_held(), suppress(StorageFailure):
                     self.catch_up([stream])
                     return []
             cursor = load_bookmark(self.workspace, self.mailbox.key, stream).cursor
@@ -126,8 +127,7 @@ def _attach(workspace: Workspace, address: Address) -> None:
 
     server = Server(workspace, PostgresMailbox(address))
     workspace.closers.append(server.mailbox.close)
-    workspace.tracker = ConfirmedTracker(ServerAccess(server, "tracker"))
-    workspace.bookbag = Bookbag(ServerAccess(server, "bookbag"))
+    workspace.use_server(lambda stream: ServerAccess(server, stream))
 
 
 def server_of(workspace: Workspace) -> Server | None:
@@ -163,8 +163,7 @@ def leave_server(workspace: Workspace, *, force: bool = False) -> Report | None:
     report = server.exchange() if server else None
     _record_server(workspace, None)
     DoubtFile(workspace).clear_everyones()
-    for service in ("tracker", "bookbag"):
-        vars(workspace).pop(service, None)
+    workspace.use_server(None)
     return report
 
 

@@ -5,23 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from msgspec.structs import replace
-
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.folding import P
 from beadlog.projections.access import LiveAccess
-from beadlog.projections.tracker.queries import records
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.service import Tracker
-from beadlog.projections.tracker.vocabulary import TRACKER
-from beadlog.sync.confirmed.writer import Arbiter, Settled
+from beadlog.sync.confirmed.writer import Arbiter
 
 if TYPE_CHECKING:
     from beadlog.eventstore.transaction import Transaction
-    from beadlog.projections.tracker.board import Board
-    from beadlog.projections.tracker.filters import Filter
-    from beadlog.projections.tracker.fold.model import Bead
     from beadlog.projections.tracker.fold.state import TrackerState
-    from beadlog.projections.tracker.shapes import Issue
     from beadlog.projections.workspace import Workspace
     from beadlog.sync.mailbox import Mailbox
 
@@ -29,10 +22,13 @@ T = TypeVar("T")
 
 
 class ConfirmingAccess(LiveAccess[P]):
+    is_confirming = True
+
     def __init__(self, arbiter: Arbiter, stream: str) -> None:
         super().__init__(arbiter.workspace.store_of(stream), arbiter.workspace.identity)
         self.arbiter = arbiter
         self.stream = stream
+        self.regained = arbiter.regained if stream == TRACKER else []
         self._is_deciding = False
 
     def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
@@ -54,57 +50,24 @@ class ConfirmingAccess(LiveAccess[P]):
         return self.arbiter.commit(self.stream, deciding)
 
 
-class ConfirmedTracker(Tracker):
-    def __init__(self, access: ConfirmingAccess[TrackerState]) -> None:
-        self.arbiter = arbiter = access.arbiter
-        super().__init__(access, replace(arbiter.workspace.locality, is_confirming=True))
-        arbiter.on_settled = self._tell
-        self._regained: list[bytes] = []
-
-    def claim_ready(self, wanted: Filter | None = None, *, sort: str = "priority") -> Issue | None:
-        """A claim that was accepted with its reply lost comes first, lest it be orphaned."""
-        if not self.arbiter.workspace.tracker_store.is_busy:
-            self.arbiter.settle()
-        while self._regained:
-            issue = self.read(self._next_regained)
-            del self._regained[0]
-            if issue:
-                return issue
-        return super().claim_ready(wanted, sort=sort)
-
-    def _next_regained(self, board: Board) -> Issue | None:
-        bead = self._if_ours(board, self._regained[0])
-        return records.row(board, bead) if bead else None
-
-    def _if_ours(self, board: Board, uid: bytes) -> Bead | None:
-        bead = board.get(uid)
-        is_held = bead and bead.claims and bead.claims[0].assignee == self.access.identity.actor
-        return bead if is_held else None
-
-    def _tell(self, settled: Settled) -> None:
-        uids, label = settled.doubt.claimed, self.arbiter.mailbox.label
-        beads = self.read(lambda board: [(board.get(u), self._if_ours(board, u)) for u in uids])
-        named = ", ".join(bead.id for bead, _ in beads if bead)
-        what = f"your claim of {named}" if named else "your last write"
-        outcome = "was accepted" if settled.was_accepted else "was not accepted"
-        if settled.was_accepted and not all(ours for _, ours in beads):
-            outcome += ", but has ended since"
-        self.arbiter.workspace.surroundings.warn(
-            f"{what}, which {label} had not answered, {outcome}"
-        )
-        self._regained += uids if settled.was_accepted else ()
-
-
-def confirmed(workspace: Workspace, remote: str | None = None) -> ConfirmedTracker:
+def confirmed(workspace: Workspace, remote: str | None = None) -> Tracker:
     """The workspace's tracker, with each write confirmed by a git remote or by its server.
 
     Claims are exclusive among all who confirm them through the same remote.
     """
-    if isinstance(workspace.tracker, ConfirmedTracker):
+    if workspace.tracker.access.is_confirming:
         return workspace.tracker
+    return Tracker(confirming_access(workspace, remote), workspace.locality, workspace.outside)
+
+
+def confirming_access(
+    workspace: Workspace, remote: str | None = None
+) -> ConfirmingAccess[TrackerState]:
+    if isinstance(access := workspace.tracker.access, ConfirmingAccess):
+        return access
     mailbox = _judging_mailbox(workspace, remote)
     workspace.closers.append(mailbox.close)
-    return ConfirmedTracker(ConfirmingAccess(Arbiter(workspace, mailbox), TRACKER))
+    return ConfirmingAccess(Arbiter(workspace, mailbox), TRACKER)
 
 
 def _judging_mailbox(workspace: Workspace, wanted: str | None) -> Mailbox:

@@ -9,7 +9,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
@@ -31,13 +31,6 @@ _FIRST_BACKOFF_S, _LONGEST_BACKOFF_S = 0.05, 4.0
 _PAUSES_AFTER_A_LOST_REPLY_S = (0.0, 0.5, 2.0)
 
 
-class Settled(NamedTuple):
-    """How an earlier write went whose reply was lost."""
-
-    doubt: Doubt
-    was_accepted: bool
-
-
 class Arbiter:
     def __init__(
         self,
@@ -48,7 +41,8 @@ class Arbiter:
         """`queue` lets a mailbox line its writers up. The compare-and-swap holds without it."""
         self.workspace = workspace
         self.mailbox = mailbox
-        self.on_settled: Callable[[Settled], None] = lambda settled: None
+        self.regained: list[bytes] = []
+        """The beads of claims that turned out to be accepted after their reply was lost."""
         self._queue = queue
         self._doubts = DoubtFile(workspace)
 
@@ -92,30 +86,30 @@ class Arbiter:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """One write of this clone at a time, or two would both follow the same event of its chain.
-
-        Listeners hear of events only afterwards, since a hook may be slow, or may write too.
-        """
-        workspace = self.workspace
-        stored: list[dict[str, list[Event]]] = []
-        try:
-            with turn(workspace, self.mailbox.key):
-                listeners, workspace.listeners = workspace.listeners, [stored.append]
-                try:
-                    yield
-                finally:
-                    workspace.listeners = listeners
-        finally:
-            for events in stored:
-                for listener in listeners:
-                    listener(events)
+        """One write of this clone at a time, or two would follow the same event of its chain."""
+        with self.workspace.listeners_held(), turn(self.workspace, self.mailbox.key):
+            yield
 
     def _settle(self) -> None:
         if (doubt := self._doubts.read()) is not None:
             self._doubts.note_attempt()
-            settled = Settled(doubt, self._has_arrived(doubt))
+            was_accepted = self._has_arrived(doubt)
             self._doubts.clear()
-            self.on_settled(settled)
+            self.regained += doubt.claimed if was_accepted else ()
+            self._tell(doubt, was_accepted=was_accepted)
+
+    def _tell(self, doubt: Doubt, *, was_accepted: bool) -> None:
+        workspace = self.workspace
+        beads = workspace.tracker.read(lambda board: list(map(board.get, doubt.claimed)))
+        holders = {bead.claims[0].assignee if bead and bead.claims else "" for bead in beads}
+        named = ", ".join(bead.id for bead in beads if bead)
+        what = f"your claim of {named}" if named else "your last write"
+        outcome = "was accepted" if was_accepted else "was not accepted"
+        if was_accepted and holders - {workspace.identity.actor}:
+            outcome += ", but has ended since"
+        workspace.surroundings.warn(
+            f"{what}, which {self.mailbox.label} had not answered, {outcome}"
+        )
 
     def _attempt(self, stream: str, decide: Callable[[Transaction[P]], T]) -> tuple[T] | None:
         """The result, or None if another writer came first."""

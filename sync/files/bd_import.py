@@ -7,6 +7,7 @@ from typing import IO
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.follower import no_progress
 from beadlog.projections.project import layout
+from beadlog.projections.stores import takes_in
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.rules.import_records import Contents, ImportReport
 from beadlog.projections.tracker.rules.importing import ImportPlan
@@ -38,6 +39,7 @@ def read_stream(file: IO[bytes], name: str) -> Contents:
     return parse_records(read_objects(file, name), name)
 
 
+@takes_in
 def import_file(
     workspace: Workspace,
     path: str | os.PathLike[str] | IO[bytes] | None = None,

@@ -13,6 +13,8 @@ from beadlog.projections.access import PastAccess
 from beadlog.projections.project import discovery, layout
 from beadlog.projections.project.config_file import set_key
 from beadlog.projections.repositories import open_other, path_from
+from beadlog.projections.stores import takes_in
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
@@ -20,7 +22,6 @@ from beadlog.projections.tracker.rules.import_records import Contents, Incoming
 from beadlog.projections.tracker.rules.importing import ImportPlan
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
-from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
 from beadlog.projections.values import jsontext
 from beadlog.projections.workflows.wisp_compaction import sweep
 from beadlog.projections.workspace import Workspace
@@ -61,6 +62,7 @@ def add_repository(workspace: Workspace, source: str) -> None:
     _save(workspace, [*additional(workspace), source])
 
 
+@takes_in
 def remove_repository(workspace: Workspace, given: str) -> int:
     """Forget a repository and its copies, and say how many those were."""
     if (source := _as_configured(workspace, given)) is None:
@@ -79,6 +81,7 @@ def remove_repository(workspace: Workspace, given: str) -> int:
     return deleted
 
 
+@takes_in
 def hydrate(workspace: Workspace) -> Hydration:
     """Import each repository's issues as `bd import` would. One that fails is only warned of."""
     workspace.tracker_store.before_write()

@@ -4,9 +4,11 @@ import os
 from contextlib import closing
 from typing import Literal, NamedTuple
 
+from beadlog.projections.init import is_initialized, settle_in
 from beadlog.projections.project.discovery import NotMovedOver
-from beadlog.projections.setup.init import is_initialized, settle_in
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.stores import takes_in
+from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.workspace import Workspace
 from beadlog.sync.exchange import sync
 from beadlog.sync.git.mailbox import GitMailbox
 from beadlog.sync.mailbox import START
@@ -22,6 +24,7 @@ class Bootstrap(NamedTuple):
     """What came in from a remote or a backup."""
 
 
+@takes_in
 def bootstrap(
     workspace: Workspace,
     remote: str | None = None,

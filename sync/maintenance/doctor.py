@@ -10,11 +10,12 @@ from beadlog.eventstore.verify import verify
 from beadlog.projections.project.write_guard import refuse_unless_writable
 from beadlog.projections.setup import checks as setup_checks
 from beadlog.projections.setup.check_result import Finding, fine, some_of
+from beadlog.projections.stores import takes_in
+from beadlog.projections.streams import LOCAL, SYNCED_STREAMS
 from beadlog.projections.tracker.cleanup import dangling_edges
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
 from beadlog.projections.tracker.queries.cycles import find_cycles
-from beadlog.projections.tracker.vocabulary import LOCAL
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.workspace import Workspace
 from beadlog.sync.maintenance.repair import check_logs, repair_logs
 
 DATA_CHECKS = ("Logs", "History", "Cycles", "Dangling edges", "Conflicts")
@@ -32,6 +33,7 @@ class Check(Struct, omit_defaults=True):
     """What `fix=True` found and did."""
 
 
+@takes_in
 def diagnose(
     workspace: Workspace,
     *,

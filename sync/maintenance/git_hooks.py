@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from beadlog.projections.integrations.git_hooks import chained_hook
 from beadlog.projections.project.git import ask_git, run_git
+from beadlog.projections.stores import takes_in
 from beadlog.projections.workspace import Workspace
 
 
@@ -19,6 +20,7 @@ def run_chained_hook(
     )
 
 
+@takes_in
 def run_hook(workspace: Workspace, name: str) -> None:
     config = workspace.config
     if workspace.read_only:

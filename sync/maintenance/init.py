@@ -6,13 +6,14 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from beadlog.eventstore.errors import Failure, Refusal
+from beadlog.projections import init
 from beadlog.projections.project import layout
 from beadlog.projections.project.write_guard import refuse_unless_writable
-from beadlog.projections.setup import init
 from beadlog.projections.setup.config import set_config
+from beadlog.projections.stores import SERVER_KEY, takes_in
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.rules.import_records import ImportReport
-from beadlog.projections.workspace import SERVER_KEY, Workspace
+from beadlog.projections.workspace import Workspace
 
 if TYPE_CHECKING:
     from beadlog.sync.postgres.address import Address
@@ -30,6 +31,7 @@ class Onboarding(NamedTuple):
     """Whether the folder was the original bd's."""
 
 
+@takes_in
 def onboard(
     workspace: Workspace,
     *,

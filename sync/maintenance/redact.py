@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.audit.redaction import Redaction, redact
-from beadlog.projections.tracker.vocabulary import LOCAL
+from beadlog.projections.streams import LOCAL
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.backup import backup_file
 from beadlog.sync.confirmed.server import server_of

@@ -7,8 +7,9 @@ from beadlog.eventstore.errors import Damage, Failure
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.survey import Survey, survey
-from beadlog.projections.tracker.vocabulary import LOCAL
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.stores import takes_in
+from beadlog.projections.streams import LOCAL, SYNCED_STREAMS
+from beadlog.projections.workspace import Workspace
 
 _STREAMS = (*SYNCED_STREAMS, LOCAL)
 
@@ -65,6 +66,7 @@ def check_logs(workspace: Workspace) -> list[LogFault]:
     return [_fault(name, damage) for name in _STREAMS for damage in _survey(workspace, name).faults]
 
 
+@takes_in
 def repair_logs(workspace: Workspace, source: str | None = None) -> list[Repair]:
     """Mend each damaged stream, and say what was done. Sound streams are left alone.
 

@@ -7,7 +7,8 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit import anchors
 from beadlog.projections.audit.verification import Checks, check_events, checked_streams
-from beadlog.projections.workspace import SYNCED_STREAMS, Workspace
+from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.workspace import Workspace
 from beadlog.sync.git.errors import without_credentials
 
 

@@ -20,7 +20,7 @@ SLOW_TO_IMPORT = {
     *("dataclasses", "json", "locale", "pathlib", "shutil", "subprocess", "tempfile"),
     *("parsedatetime", "psycopg", "regex", "rich", "tomllib", "yaml"),
 }
-MOST_OWN_MODULES = 80
+MOST_OWN_MODULES = 90
 
 
 def filled(team, beads):

@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from beadlog.eventstore.projection import State
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.events import Edge, Fields
-from beadlog.projections.tracker.vocabulary import CLOSED, LOCAL, PARENT_CHILD, PINNED, TRACKER
+from beadlog.projections.tracker.vocabulary import CLOSED, PARENT_CHILD, PINNED
 
 REDACTED = "[redacted]"
 

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from beadlog.eventstore.projection import Fact, Saw, State, Subject
 from beadlog.eventstore.tables import Table, Tables
+from beadlog.projections.streams import LOCAL
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
 from beadlog.projections.tracker.fold import apply
 from beadlog.projections.tracker.fold.frontier import Frontier
 from beadlog.projections.tracker.fold.indexes import Indexes
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Lease, Setting
-from beadlog.projections.tracker.vocabulary import LOCAL
 
 FOLD_VERSION = 2
 _SETTINGS = (events.CONFIG, events.KEY_VALUE, events.MEMORY)

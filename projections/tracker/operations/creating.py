@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Session, Sessions
-from beadlog.projections.tracker.vocabulary import PARENT_CHILD
+from beadlog.projections.tracker.vocabulary import PARENT_CHILD, check_kinds
+from beadlog.projections.values.arguments import listed
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board
@@ -17,11 +20,7 @@ if TYPE_CHECKING:
     from beadlog.projections.tracker.rules.deletion import Deletion
     from beadlog.projections.tracker.shapes import Issue, IssueFields
 
-T = TypeVar("T")
-
-
-class _RehearsalOver(Exception):
-    """Unwinds a transaction that went well and is not to be kept."""
+Validation = Literal["warn", "error"] | None
 
 
 class Creating(Sessions):
@@ -39,16 +38,21 @@ class Creating(Sessions):
         waits_for_gate: str = "all-children",
         metadata: Any = None,
         force: bool = False,
+        validation: Validation = None,
         **fields: Unpack[IssueFields],
     ) -> Issue:
-        """Each of `depends_on` is `ID` or `TYPE:ID`; `blocks:ID` makes ID wait for the new one."""
+        """Each of `depends_on` is `ID` or `TYPE:ID`; `blocks:ID` makes ID wait for the new one.
+
+        With `validation="error"`, missing sections are refused whatever the settings say. With
+        `"warn"`, what the settings would refuse is a warning.
+        """
         from beadlog.projections.tracker.rules import creation, values
 
         if id is not None and parent:
             raise Refusal("cannot specify both --id and --parent", hint="a child is numbered")
-        values.check_kinds(fields)
+        check_kinds(fields)
         given = {"title": title, "metadata": values.metadata_text(metadata), **fields}
-        own_labels, dependencies = values.checked_labels(labels), list(depends_on)
+        own_labels, dependencies = values.checked_labels(labels), listed(depends_on)
 
         def decide(session: Session) -> Issue:
             board, uid = session.board, session.random(UID_BYTES)
@@ -67,6 +71,10 @@ class Creating(Sessions):
                     force=force,
                 )
             )
+            advisory = {"warn": checks.VALIDATION, "error": ()}.get(
+                validation or "", board.locality.advisory_guards
+            )
+            checks.check_new(session, given, advisory, is_strict=validation == "error")
             if above or dependencies or waits_for:
                 from beadlog.projections.tracker.rules import links
 
@@ -81,25 +89,12 @@ class Creating(Sessions):
 
         return self.write(decide)
 
-    def create_plan(self, plan: Plan) -> dict[str, Issue]:
+    def create_plan(self, plan: Plan, *, validation: Validation = None) -> dict[str, Issue]:
         """Create all of a plan's issues and edges, or none. The result is by the plan's keys."""
         from beadlog.projections.tracker.plans.plan import carry_out
 
-        return self.write(lambda session: carry_out(session, plan, self.create))
-
-    def rehearse(self, calls: Callable[[], T]) -> T:
-        """What some calls would give or refuse. Nothing that they write is kept."""
-        results: list[T] = []
-
-        def run() -> None:
-            results.append(calls())
-            raise _RehearsalOver
-
-        try:  # noqa: SIM105
-            self.batch(run)
-        except _RehearsalOver:
-            pass
-        return results[-1]
+        create = partial(self.create, validation=validation)
+        return self.write(lambda session: carry_out(session, plan, create))
 
     def delete(
         self,
@@ -116,8 +111,7 @@ class Creating(Sessions):
         from beadlog.projections.tracker.rules import deletion
 
         def plan(board: Board) -> Deletion:
-            named = [ids] if isinstance(ids, str) else ids
-            beads = [board.find(each) for each in named]
+            beads = [board.find(each) for each in listed(ids)]
             return deletion.delete(board, beads, cascade=cascade, orphan=orphan)
 
         def decide(session: Session) -> Deletion:

@@ -6,15 +6,18 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Unpack
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.board import NotFound
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Session, Sessions
-from beadlog.projections.tracker.vocabulary import DEFERRED, OPEN
+from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED, IN_PROGRESS, OPEN
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.arguments import listed
 
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from beadlog.projections.tracker.fold.model import Bead
     from beadlog.projections.tracker.shapes import CommentRecord, Issue, IssueFields
 
 
@@ -50,11 +53,16 @@ class Editing(Sessions):
                 given["metadata"] = text
         add, remove = values.checked_labels(add_labels), values.checked_labels(remove_labels)
         only = None if set_labels is None else values.checked_labels(set_labels)
-        unset = list(unset_metadata)
+        unset = listed(unset_metadata)
 
         def decide(session: Session) -> Issue:
             board, actor = session.board, session.actor
-            bead = board.find(id)
+            try:
+                bead = board.find(id)
+            except NotFound:
+                if claim:
+                    guards.require_confirmation(board)  # The remote may have it.
+                raise
             uid = bead.uid
             guards.refuse_template(bead)
             guards.expect(bead, assignee=if_assignee, status=if_status)
@@ -63,7 +71,7 @@ class Editing(Sessions):
 
                 session.emit(lifecycle.claim(board, actor, bead))
             if given:
-                session.emit(editing.update(board, actor, board[uid], given, force=force))
+                _set_fields(session, board[uid], given, force=force)
             if append_notes is not None:
                 session.emit(editing.add_note(board[uid], append_notes))
             if add or remove or only is not None:
@@ -77,7 +85,7 @@ class Editing(Sessions):
                 above = values.checked_parent(board, parent) if parent else None
                 session.emit(links.reparent(board, actor, board[uid], above))
             if bead.is_local and not (board[uid].ephemeral or board[uid].no_history):
-                from beadlog.projections.tracker.rules.promotion import make_permanent
+                from beadlog.projections.tracker.operations.promotion import make_permanent
 
                 make_permanent(session, board[uid])
             return records.issue(board, board[uid])
@@ -165,3 +173,27 @@ class Editing(Sessions):
             return record, holders
 
         return self.write(decide)
+
+
+def _set_fields(session: Session, bead: Bead, given: dict[str, Any], *, force: bool) -> None:
+    """A status that starts or ends the work passes the checks of `claim` or of `close`."""
+    from beadlog.projections.tracker.rules import editing, guards
+
+    board, actor, status = session.board, session.actor, given.get("status")
+    if not isinstance(status, str):
+        session.emit(editing.update(board, actor, bead, given, force=force))
+        return
+    from beadlog.projections.tracker.operations import checks
+    from beadlog.projections.tracker.rules import lifecycle
+
+    is_forced = False
+    if status == IN_PROGRESS:
+        doubts = lifecycle.doubts_about_starting(board, actor, bead, given.get("assignee"))
+        session.warnings += [] if force else doubts
+    elif status != bead.status and board.category(status) == "done":
+        advisory = guards.EVERY_GUARD - guards.FINISHING
+        checks.check_reason(session, given.get("close_reason") or "", advisory)
+        is_forced = checks.check_closing(session, bead, force=force, advisory=advisory)
+    changes = editing.update(board, actor, bead, given, force=force, is_forced=is_forced)
+    if session.emit(changes) and status == CLOSED:
+        session.emit(lifecycle.close_finished_roots(session.board, bead))

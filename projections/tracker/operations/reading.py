@@ -12,6 +12,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Sessions
 from beadlog.projections.tracker.vocabulary import IN_PROGRESS
+from beadlog.projections.values.arguments import checked_limit
 
 if TYPE_CHECKING:
     import builtins
@@ -164,6 +165,20 @@ class Reading(Sessions):
 
         return self.read(lambda board: statistics.count_by(board, group, _given(wanted)))
 
+    def titles(self, id_start: str, *, limit: int | None = None) -> dict[str, str]:
+        """The ids that start so, with their titles."""
+
+        def query(board: Board) -> dict[str, str]:
+            keys = board.state.indexes.ids.keys(id_start.encode(errors="replace"))
+            beads = (board.by_id(key.decode()) for key in islice(keys, checked_limit(limit)))
+            return {bead.id: bead.title for bead in beads if bead}
+
+        return self.read(query)
+
+    def heads(self) -> builtins.list[bytes]:
+        """The hashes of the newest events, which change with every write."""
+        return self.read(lambda b: [head for t in b.view.tips.values() for head, _ in t.scan()])
+
     def label_counts(self) -> dict[str, int]:
         """Each label in use, with the number of issues that have it."""
         from beadlog.projections.tracker.fold.indexes import LABEL_COUNT
@@ -185,4 +200,4 @@ def _given(wanted: Filter | None) -> Filter:
 
 
 def _rows(board: Board, beads: Iterable[Bead], limit: int | None) -> list[Issue]:
-    return [records.row(board, bead) for bead in islice(beads, limit or None)]
+    return [records.row(board, bead) for bead in islice(beads, checked_limit(limit))]

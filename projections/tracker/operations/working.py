@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.queries import records
-from beadlog.projections.tracker.session import Session, Sessions
+from beadlog.projections.tracker.session import Outcomes, Session, Sessions
 
 if TYPE_CHECKING:
     from datetime import timedelta
@@ -26,12 +28,15 @@ class Working(Sessions):
         """Claim the first ready issue that nobody is assigned to, if there is one."""
         from beadlog.projections.tracker.filters import Filter
         from beadlog.projections.tracker.queries import ready
-        from beadlog.projections.tracker.rules import lifecycle
+        from beadlog.projections.tracker.rules import guards, lifecycle
 
         free = replace(wanted or Filter(), no_assignee=True)
 
         def decide(session: Session) -> Issue | None:
             board = session.board
+            guards.require_confirmation(board)
+            if bead := _regained(session):
+                return records.row(board, bead)
             bead = next((b for b in ready.ready(board, free, sort) if _is_work(b)), None)
             if bead is None:
                 return None
@@ -44,20 +49,25 @@ class Working(Sessions):
         self, id: str, reason: str = "Closed", *, session_id: str = "", force: bool = False
     ) -> Issue:
         """Closing a closed issue changes nothing, and the result has `already_closed`."""
-        from beadlog.projections.tracker.rules import lifecycle
+        return self.write(
+            lambda session: _close(session, session.board.find(id).uid, reason, session_id, force)
+        )
 
-        def decide(session: Session) -> Issue:
-            board = session.board
-            bead = board.find(id)
-            closing = lifecycle.close(
-                board, session.actor, bead, reason, session=session_id, force=force
-            )
-            if session.emit(closing):
-                session.emit(lifecycle.close_finished_roots(board, bead))
-            issue = records.issue(board, board[bead.uid])
-            if not closing:
-                issue["already_closed"] = True
-            return issue
+    def close_each(
+        self, reasons: Iterable[tuple[str, str]], *, session_id: str = "", force: bool = False
+    ) -> Outcomes[Issue]:
+        """Close those that the guards allow, given pairs of an id and a reason.
+
+        An id that names nothing, or a reason that says too little, refuses them all.
+        """
+        given = list(reasons)
+
+        def decide(session: Session) -> Outcomes[Issue]:
+            found = [(session.board.find(id), reason) for id, reason in given]
+            wanted = {bead.id: (bead.uid, reason) for bead, reason in found}
+            for _, reason in wanted.values():
+                checks.check_reason(session, reason, self.locality.advisory_guards)
+            return self.each(wanted, lambda id: _close(session, *wanted[id], session_id, force))
 
         return self.write(decide)
 
@@ -69,9 +79,12 @@ class Working(Sessions):
         def decide(session: Session) -> list[Issue]:
             board = session.board
             eligible = [epic for epic, *counts in epics.progress(board) if epics.is_done(*counts)]
-            # Whoever tidies up is rarely the assignee, so that guard alone is lifted.
+            # Whoever tidies up is rarely the assignee, so that guard alone is advisory.
             free = [e for e in eligible if not guards.against_closing(board, e.assignee, e)]
-            return [self.close(epic.id, ALL_CHILDREN_COMPLETED, force=True) for epic in free]
+            for epic in free:
+                advisory = checks.VALIDATION | {"holder"}
+                checks.close(session, board[epic.uid], ALL_CHILDREN_COMPLETED, advisory=advisory)
+            return [records.issue(session.board, board[epic.uid]) for epic in free]
 
         return self.write(decide)
 
@@ -123,12 +136,13 @@ class Working(Sessions):
         dry_run: bool = False,
     ) -> list[Issue]:
         """Free issues whose lease ran out `older_than` (ten minutes) ago. Gives them as held."""
-        from beadlog.projections.tracker.rules import leases
+        from beadlog.projections.tracker.rules import guards, leases
 
         def stale(board: Board) -> list[Bead]:
             return leases.stale(board, wanted, older_than, any_replica=any_replica)
 
         def decide(session: Session) -> list[Issue]:
+            guards.require_confirmation(session.board)
             beads = stale(session.board)
             issues = [records.issue(session.board, bead) for bead in beads]
             session.emit(leases.reclaim(session.board, beads))
@@ -137,6 +151,27 @@ class Working(Sessions):
         if dry_run:
             return self.read(lambda board: [records.issue(board, bead) for bead in stale(board)])
         return self.write(decide)
+
+
+def _close(session: Session, uid: bytes, reason: str, session_id: str, force: bool) -> Issue:
+    board = session.board
+    advisory = board.locality.advisory_guards
+    was_open = checks.close(
+        session, board[uid], reason, session_id=session_id, force=force, advisory=advisory
+    )
+    issue = records.issue(session.board, board[uid])
+    if not was_open:
+        issue["already_closed"] = True
+    return issue
+
+
+def _regained(session: Session) -> Bead | None:
+    """A claim that was accepted with its reply lost comes first, lest it be orphaned."""
+    while session.regained:
+        bead = session.board.get(session.regained.pop(0))
+        if bead and bead.claims and bead.claims[0].assignee == session.actor:
+            return bead
+    return None
 
 
 def _is_work(bead: Bead) -> bool:

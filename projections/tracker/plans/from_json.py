@@ -8,8 +8,12 @@ from msgspec import Struct, ValidationError, convert
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.plans.plan import Link, Node, Plan, located, numbered_lines
-from beadlog.projections.tracker.rules.values import checked_priority
-from beadlog.projections.tracker.vocabulary import BLOCKS, EDGE_TYPES, PARENT_CHILD
+from beadlog.projections.tracker.vocabulary import (
+    BLOCKS,
+    EDGE_TYPES,
+    PARENT_CHILD,
+    checked_priority,
+)
 from beadlog.projections.values import jsontext
 
 S = TypeVar("S", bound=Struct)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.plans.plan import Link, Node, Plan, located, numbered_lines
-from beadlog.projections.tracker.rules.values import checked_priority
-from beadlog.projections.tracker.vocabulary import BLOCKS, EDGE_TYPES, EXTERNAL
+from beadlog.projections.tracker.vocabulary import BLOCKS, EDGE_TYPES, EXTERNAL, checked_priority
 
 _FIELDS = {
     **{name: name for name in ("description", "design", "notes", "priority", "assignee", "labels")},

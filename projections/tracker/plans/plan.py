@@ -12,6 +12,7 @@ from beadlog.projections.tracker.rules import links, values
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import BLOCKS, PARENT_CHILD
+from beadlog.projections.values.arguments import listed
 
 
 class Node(NamedTuple):
@@ -41,7 +42,7 @@ class Plan(NamedTuple):
         """A node's own fields win, and labels add up."""
 
         def filled(node: Node) -> Node:
-            labels = [*defaults.get("labels", ()), *node.fields.get("labels", ())]
+            labels = listed(defaults.get("labels", ())) + listed(node.fields.get("labels", ()))
             return node._replace(fields={**defaults, **node.fields, "labels": labels})
 
         return self._replace(nodes=list(map(filled, self.nodes)))
@@ -72,7 +73,8 @@ def carry_out(session: Session, plan: Plan, create: Callable[..., Issue]) -> dic
         with located(node.place):
             if node.key in uids:
                 raise Refusal(f"duplicate key {node.key!r}", hint="give each node its own key")
-            uids[node.key] = board.find(create(**node.fields)["id"]).uid
+            with session.warning_of(node.place or node.key):
+                uids[node.key] = board.find(create(**node.fields)["id"]).uid
     for link in plan.links:
         with located(link.place):
             source = board[uids[link.source]] if link.source in uids else board.find(link.source)

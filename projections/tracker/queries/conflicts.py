@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.merge import DELETION
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
-from beadlog.projections.tracker.vocabulary import TRACKER
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import format_time
 

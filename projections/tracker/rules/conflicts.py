@@ -3,13 +3,14 @@
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Body, Change
 from beadlog.eventstore.projection import Fact
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.merge import DELETION
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries.conflicts import COLLISION, CYCLE, Finding
 from beadlog.projections.tracker.rules import deletion, links
-from beadlog.projections.tracker.vocabulary import CLOSED, TRACKER
+from beadlog.projections.tracker.vocabulary import CLOSED
 
 OURS, THEIRS = "ours", "theirs"
 

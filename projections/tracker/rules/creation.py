@@ -7,20 +7,14 @@ from typing import Any
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import Created, Edge
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import ids
 from beadlog.projections.tracker.rules.authors import Author
 from beadlog.projections.tracker.rules.values import checked_fields, checked_labels, split
-from beadlog.projections.tracker.vocabulary import (
-    CLOSED,
-    DEFERRED,
-    IN_PROGRESS,
-    LOCAL,
-    PARENT_CHILD,
-    TRACKER,
-)
+from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED, IN_PROGRESS, PARENT_CHILD
 
 _EVENT_FIELDS = ("event_kind", "actor", "target", "payload")
 

@@ -34,8 +34,15 @@ def _contested(bead: Bead) -> set[str]:
 
 
 def update(
-    board: Board, actor: str, bead: Bead, fields: Mapping[str, Any], *, force: bool = False
+    board: Board,
+    actor: str,
+    bead: Bead,
+    fields: Mapping[str, Any],
+    *,
+    force: bool = False,
+    is_forced: bool = False,
 ) -> list[Change]:
+    """`is_forced` says that the caller has passed over a guard already."""
     # An imported status or type that is not valid here may be given back unchanged.
     given = {
         n: v
@@ -56,12 +63,8 @@ def update(
         return []
     if bead.is_woken and changed.keys() & {"status", "defer_until"}:
         changed = {"status": OPEN, "defer_until": None} | changed
-    refusals: list[Refusal] = []
     if changed.get("assignee", bead.assignee) != bead.assignee:
-        refusals += guards.against_reassigning(actor, bead)
-    if "status" in changed and board.category(changed["status"]) == "done":
-        refusals += guards.against_finishing(board, bead)
-    is_forced = guards.enforce(refusals, force=force)
+        is_forced |= guards.enforce(guards.against_reassigning(actor, bead), force=force)
     structure, texts = split(changed)
     return [change(bead, events.Updated(tuple(changed), structure, is_forced), texts)]
 

@@ -3,12 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules.authors import is_same_actor
-from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, PINNED
+from beadlog.projections.tracker.vocabulary import (
+    CLOSED,
+    CONFIRM_KEY,
+    IN_PROGRESS,
+    NEEDS_CONFIRMATION,
+    PINNED,
+)
+from beadlog.projections.values.switches import is_on
+
+FINISHING = frozenset({"children", "blockers"})
+EVERY_GUARD = FINISHING | {"pinned", "holder", "gate", "validation"}
+
+
+class Objection(NamedTuple):
+    guard: str
+    fact: str
+    """How it reads as a warning."""
+    refusal: Refusal
 
 
 class GuardMismatch(Refusal):
@@ -53,32 +71,54 @@ def against_reassigning(actor: str, bead: Bead) -> list[Refusal]:
     return [Refusal(message, hint="ask the holder to unclaim it, or `bd reclaim` an expired lease")]
 
 
-def against_closing(board: Board, actor: str, bead: Bead) -> list[Refusal]:
-    refusals = []
+def against_closing(board: Board, actor: str, bead: Bead) -> list[Objection]:
+    found = []
     if bead.pinned or bead.status == PINNED:
         message = f"cannot modify pinned issue {bead.id} (use --force to override)"
-        refusals.append(Refusal(message, hint="pinned issues are meant to stay"))
+        refusal = Refusal(message, hint="pinned issues are meant to stay")
+        found.append(Objection("pinned", "it is pinned", refusal))
     if bead.assignee and not is_same_actor(actor, bead.assignee):
         message = (
             f'cannot close {bead.id}: assignee is "{bead.assignee}", actor is "{actor}"; '
             "reclaim or use --force to override"
         )
-        refusals.append(Refusal(message, hint="if that is you, pass --actor or set BEADS_ACTOR"))
-    return refusals + against_finishing(board, bead)
-
-
-def against_finishing(board: Board, bead: Bead) -> list[Refusal]:
-    refusals = []
+        refusal = Refusal(message, hint="if that is you, pass --actor or set BEADS_ACTOR")
+        found.append(Objection("holder", f'it is assigned to "{bead.assignee}"', refusal))
     if unclosed := sum(child.status != CLOSED for child in board.children(bead)):
         message = (
             f"cannot close {bead.id}: {unclosed} open child issue(s); "
             "close children first or use --force to override"
         )
-        refusals.append(Refusal(message, hint=f"`bd list --parent {bead.id}` shows them"))
+        refusal = Refusal(message, hint=f"`bd list --parent {bead.id}` shows them")
+        found.append(Objection("children", f"it has {unclosed} open child issue(s)", refusal))
     if bead.is_live and (blockers := board.direct_blockers(bead)):
-        message = (
-            f"cannot close blocked issue: {bead.id} is blocked by [{' '.join(blockers)}] "
-            "(use --force to override)"
+        fact = f"is blocked by [{' '.join(blockers)}]"
+        message = f"cannot close blocked issue: {bead.id} {fact} (use --force to override)"
+        refusal = Refusal(message, hint=f"finish {blockers[0]} first")
+        found.append(Objection("blockers", f"it {fact}", refusal))
+    return found
+
+
+def against_opening(gate: Bead, why_unmet: str) -> Objection:
+    message = (
+        f"cannot close {gate.id}: gate condition not satisfied: {why_unmet} "
+        "(use --force to override)"
+    )
+    refusal = Refusal(message, hint="`bd gate check` closes it once it is satisfied")
+    return Objection("gate", f"its gate condition is not satisfied: {why_unmet}", refusal)
+
+
+def require_confirmation(board: Board) -> None:
+    """Under `claim.confirm`, claims are decided only on what the remote has just said."""
+    setting = board.locality.config(CONFIRM_KEY) or board.setting(CONFIRM_KEY)
+    if is_on(setting):
+        require_remote(board, f"{CONFIRM_KEY} is on")
+
+
+def require_remote(board: Board, why: str) -> None:
+    if not board.locality.is_confirming:
+        raise Refusal(
+            f"{why}, so this has to go through the remote",
+            hint="open the project with beadlog.open, which does that",
+            code=NEEDS_CONFIRMATION,
         )
-        refusals.append(Refusal(message, hint=f"finish {blockers[0]} first"))
-    return refusals

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from beadlog.eventstore.event import Change
+from beadlog.projections.streams import LOCAL
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import LEASE, TEXTS, Fields
@@ -17,7 +18,7 @@ from beadlog.projections.tracker.queries.records import TIME_FIELDS
 from beadlog.projections.tracker.rules.editing import format_uuid
 from beadlog.projections.tracker.rules.import_match import hashed
 from beadlog.projections.tracker.rules.import_records import Incoming, IncomingComment, IncomingEdge
-from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, LOCAL
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS
 from beadlog.projections.values.times import SECOND_US, whole_seconds
 
 _NO_TEXTS = dict.fromkeys(sorted(TEXTS), "")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from beadlog.eventstore.event import Body, Change
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import LOCAL_EDGES, UID_BYTES, Edge, Fields, absent_uid
@@ -20,7 +21,7 @@ from beadlog.projections.tracker.rules.import_match import Match, match_all
 from beadlog.projections.tracker.rules.import_records import Contents, ImportReport, Incoming
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.tracker.rules.values import split
-from beadlog.projections.tracker.vocabulary import EDGE_TYPES, EXTERNAL, LOCAL, OPEN, TRACKER
+from beadlog.projections.tracker.vocabulary import EDGE_TYPES, EXTERNAL, OPEN
 from beadlog.projections.values.times import whole_seconds
 
 OLDER, SAME, NEWER = -1, 0, 1

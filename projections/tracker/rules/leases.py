@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
+from beadlog.projections.streams import LOCAL
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import LEASE_US, Board
 from beadlog.projections.tracker.filters import Filter
@@ -18,7 +19,7 @@ from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import guards
 from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.rules.editing import change
-from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, LOCAL, OPEN
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
 
 GRACE = timedelta(minutes=10)
 """How long after its expiry a lease is left alone, unless the caller says otherwise."""
@@ -103,10 +104,6 @@ def reclaim(board: Board, beads: Sequence[Bead]) -> list[Change]:
 def needs_remote(board: Board, bead: Bead) -> bool:
     """Whether the bead's claim is confirmed, refusing if so and this write would not be."""
     is_confirmed = bool(bead.claims) and bead.claims[0].is_confirmed
-    if is_confirmed and not board.locality.is_confirming:
-        raise Refusal(
-            f"the claim of {bead.id} is confirmed, so this has to go through the remote",
-            hint="use the tracker that beadlog.sync.confirmed.tracker.confirmed gives",
-            code="needs_confirmation",
-        )
+    if is_confirmed:
+        guards.require_remote(board, f"the claim of {bead.id} is confirmed")
     return is_confirmed

@@ -18,6 +18,8 @@ ALL_STEPS_COMPLETE = "all steps complete"
 
 def claim(board: Board, actor: str, bead: Bead) -> list[Change]:
     guards.refuse_template(bead)
+    if not bead.is_local:
+        guards.require_confirmation(board)
     is_confirmed = board.locality.is_confirming and not bead.is_local
     is_ours = bool(bead.assignee) and is_same_actor(actor, bead.assignee)
     if bead.status == IN_PROGRESS and is_ours:
@@ -30,22 +32,34 @@ def claim(board: Board, actor: str, bead: Bead) -> list[Change]:
         raise Refusal(f"issue already claimed by {bead.assignee}", hint=hint)
     if board.category(bead.status) != "active":
         raise Refusal(f"issue not claimable: status {bead.status}", hint=hint)
-    if is_taken and bead.assignee not in board.listed_setting("claim.pools"):
+    if is_taken and bead.assignee not in _pools(board):
         raise Refusal(f'issue already claimed: already assigned to "{bead.assignee}"', hint=hint)
     if unshipped := board.unshipped(bead):
         raise Refusal(f"issue not claimable: {bead.id} waits for {unshipped[0]}", hint=hint)
     return [change(bead, events.Claimed(actor, is_confirmed))]
 
 
-def close(
-    board: Board, actor: str, bead: Bead, reason: str, *, session: str = "", force: bool = False
-) -> list[Change]:
-    guards.refuse_template(bead)
-    check_text("reason", reason)
-    if bead.status == CLOSED:
-        return []
-    is_forced = guards.enforce(guards.against_closing(board, actor, bead), force=force)
-    return [change(bead, events.Closed(session, is_forced), {"reason": reason} if reason else None)]
+def doubts_about_starting(board: Board, actor: str, bead: Bead, assignee: str | None) -> list[str]:
+    """Where `claim` would refuse, a status that is set by hand may be meant, and gets a warning."""
+    if bead.status != IN_PROGRESS and not bead.is_local:
+        guards.require_confirmation(board)
+    doubts = [f"{bead.id} waits for {target}" for target in board.unshipped(bead)]
+    is_taken = bead.assignee and not is_same_actor(actor, bead.assignee)
+    if is_taken and assignee is None:
+        doubts.append(f'{bead.id} stays assigned to "{bead.assignee}"')
+    elif is_taken and assignee != bead.assignee and bead.assignee not in _pools(board):
+        doubts.append(f'{bead.id} was assigned to "{bead.assignee}"')
+    return doubts
+
+
+def _pools(board: Board) -> list[str]:
+    return board.listed_setting("claim.pools")
+
+
+def close(bead: Bead, reason: str, session_id: str, *, is_forced: bool) -> list[Change]:
+    """Only for `operations.checks.close`, which applies the guards."""
+    text = {"reason": reason} if reason else None
+    return [change(bead, events.Closed(session_id, is_forced), text)]
 
 
 def close_finished_roots(board: Board, closed: Bead) -> list[Change]:

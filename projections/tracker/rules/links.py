@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Body, Change
+from beadlog.projections.streams import LOCAL
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import LOCAL_EDGES, Edge, absent_uid
@@ -18,7 +19,6 @@ from beadlog.projections.tracker.vocabulary import (
     EDGE_TYPES,
     EXTERNAL,
     HARD_BLOCKERS,
-    LOCAL,
     ORDERING_TYPES,
     PARENT_CHILD,
     WAITS_FOR,

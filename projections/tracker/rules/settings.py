@@ -1,10 +1,10 @@
 """Shared config, kv and memories, which all live under keys in the tracker's log."""
 
 from beadlog.eventstore.event import Change
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import SettingChanged, setting_subject
 from beadlog.projections.tracker.rules.values import check_text
-from beadlog.projections.tracker.vocabulary import TRACKER
 
 
 def change_setting(

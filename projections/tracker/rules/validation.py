@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.project.config import TRUE_WORDS
 from beadlog.projections.tracker.vocabulary import canonical_type
+from beadlog.projections.values.switches import is_on
 
 Setting = Callable[[str], str | None]
 
@@ -31,8 +31,7 @@ def check_new_issue(
     setting: Setting, fields: Mapping[str, Any], *, is_strict: bool = False
 ) -> list[str]:
     description, issue_type = fields.get("description", ""), fields.get("issue_type", "task")
-    is_required = (setting("create.require-description") or "").lower() in TRUE_WORDS
-    if is_required and not description.strip():
+    if is_on(setting("create.require-description")) and not description.strip():
         raise Refusal(
             "description is required (create.require-description is on)",
             hint="say why the issue exists with --description",

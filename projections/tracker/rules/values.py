@@ -12,8 +12,12 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS, Fields
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.vocabulary import MOL_TYPES, WISP_TYPES, canonical_type
+from beadlog.projections.tracker.vocabulary import (
+    canonical_type,
+    checked_priority,
+)
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.arguments import listed
 from beadlog.projections.values.times import from_datetime
 
 MAX_TITLE_BYTES = 500
@@ -35,6 +39,8 @@ def checked_fields(board: Board, given: Mapping[str, Any]) -> dict[str, Any]:
             raise Refusal(f"an issue has no field {name!r}", hint="keep other data in metadata")
         if isinstance(value, datetime):
             value = from_datetime(value)
+        elif name == "waiters" and value:
+            value = tuple(listed(value))
         elif isinstance(value, list):
             value = tuple(value)
         elif value is None and name in TEXTS:
@@ -84,30 +90,8 @@ def check_text(name: str, value: object) -> None:
         )
 
 
-def checked_priority(value: object) -> int:
-    spelling = str(value).strip().upper().removeprefix("P")
-    if spelling not in ("0", "1", "2", "3", "4"):
-        raise Refusal(
-            f'invalid priority "{value}" (expected 0-4 or P0-P4, not words like high/medium/low)',
-            hint="0 is the most urgent",
-        )
-    return int(spelling)
-
-
-def check_kinds(fields: Mapping[str, Any]) -> None:
-    """Not for every write: an import, and a copy of what it brought, may hold any kind."""
-    for name, kinds in (("mol_type", MOL_TYPES), ("wisp_type", WISP_TYPES)):
-        if (kind := fields.get(name)) and kind not in kinds:
-            raise Refusal(
-                f'invalid {name.replace("_", "-")} "{str(kind)[:40]}"',
-                hint=f"use one of {', '.join(kinds)}",
-            )
-
-
 def checked_labels(labels: Iterable[str]) -> list[str]:
-    if isinstance(labels, str):
-        labels = [labels]
-    tidy = list(dict.fromkeys(filter(None, (label.strip() for label in labels))))
+    tidy = list(dict.fromkeys(filter(None, (label.strip() for label in listed(labels)))))
     for label in tidy:
         if len(label) > MAX_NAME_CHARACTERS or "\0" in label:
             raise Refusal(
@@ -143,16 +127,6 @@ def checked_prefix(board: Board, prefix: str) -> str:
             hint="add it to the config key allowed_prefixes, or use -C to reach another workspace",
         )
     return prefix.rstrip("-")
-
-
-def checked_metadata_key(key: str) -> str:
-    """A key as flags may spell it. JSON may hold any."""
-    if not (key.isascii() and key[:1] != "." and key.replace(".", "_").isidentifier()):
-        raise Refusal(
-            f"invalid metadata key {key[:80]!r}",
-            hint="a key has letters, digits, `_` and `.`, and starts with a letter or `_`",
-        )
-    return key
 
 
 def metadata_text(metadata: object) -> str:

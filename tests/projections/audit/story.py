@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from beadlog.eventstore.event import Change, Header, Lost, digest, encode, seal
 from beadlog.projections.audit.log import LogFilter, read_log
 from beadlog.projections.audit.redaction import redact
+from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.rules.settings import change_setting
-from beadlog.projections.workspace import SYNCED_STREAMS
 from beadlog.sync.files.bd_import import import_file
 
 SECRET = "ghp_n0tARealT0ken4Tests1234567890"

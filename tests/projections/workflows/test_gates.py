@@ -81,9 +81,9 @@ def test_a_silent_or_missing_gh_is_an_error_that_leaves_the_gate(bd, gh, tmp_pat
     gh.runs("", "exec sleep 60")
     with bd.open() as workspace:
         gates = workspace.workflows.gates
-        gates.github = GitHub(str(bd.path), bd.env, timeout_s=0.1)
+        gates.examiner.github = GitHub(str(bd.path), bd.env, timeout_s=0.1)
         assert "no answer in 0.1 s" in gates.check()[0].reason
-        gates.github = GitHub(str(bd.path), {"PATH": str(tmp_path)})
+        gates.examiner.github = GitHub(str(bd.path), {"PATH": str(tmp_path)})
         assert "cannot run gh" in gates.check()[0].reason
     assert ready_titles(bd) == []
 

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 from beadlog.eventstore.errors import Refusal, StorageFailure
 from beadlog.projections.project import layout
+from beadlog.projections.project.discovery import NotMovedOver
 from beadlog.projections.project.write_guard import refuse_unless_writable
 from beadlog.projections.tracker.fold.indexes import PREFIX_COUNT
 from beadlog.projections.tracker.rules.ids import clean_prefix
 from beadlog.projections.tracker.rules.settings import change_setting
 
 if TYPE_CHECKING:
+    from beadlog.projections.stores import Stores
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.session import Session
-    from beadlog.projections.workspace import Workspace
 
 _LONGEST_PREFIX = 64
 
@@ -27,7 +28,7 @@ class AlreadyInitialized(Refusal):
         )
 
 
-def is_initialized(workspace: Workspace) -> bool:
+def is_initialized(workspace: Stores) -> bool:
     return workspace.location.has_events
 
 
@@ -37,13 +38,15 @@ def checked_prefix(prefix: str) -> str:
     return clean_prefix(prefix)
 
 
-def initialize(workspace: Workspace, prefix: str | None) -> None:
+def initialize(workspace: Stores, prefix: str | None) -> None:
+    if workspace.location.awaits_moving_over:
+        raise NotMovedOver(workspace.location.files_dir)
     if is_initialized(workspace):
         raise AlreadyInitialized(workspace.beads_dir)
     settle_in(workspace, prefix)
 
 
-def settle_in(workspace: Workspace, prefix: str | None) -> str:
+def settle_in(workspace: Stores, prefix: str | None) -> str:
     """Record the prefix, which it returns, and write the files that git should track."""
     refuse_unless_writable(workspace.location, read_only=workspace.read_only)
     given = checked_prefix(prefix) if prefix else None

@@ -7,13 +7,13 @@ the streams leaves both copies, and `retire_wisp` does what is left.
 from msgspec.structs import replace
 
 from beadlog.eventstore.event import Change
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import FIELD_NAMES, LOCAL_EDGES, TEXTS
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import editing, values
 from beadlog.projections.tracker.session import Session
-from beadlog.projections.tracker.vocabulary import LOCAL, TRACKER
 
 _PERMANENT = {"ephemeral": False, "no_history": False, "wisp_type": ""}
 

@@ -1,0 +1,58 @@
+"""What a command says, where it is defined, about the workspace that it is to be given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+F = TypeVar("F", bound=Callable[..., None])
+
+Need = Literal[
+    # It reads the logs themselves, so in server mode nothing else would catch up for it.
+    "fresh_logs",
+    # It must work even if the server's URL is broken, or psycopg is missing.
+    "no_server",
+    # Unless it names an issue, the `routing.*` keys choose its repository.
+    "routing_keys",
+    # In a clone that has not synced yet, its empty answer gets a word of explanation.
+    "issues",
+]
+
+
+def needs(*wanted: Need) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        vars(function)["needs"] = wanted
+        return function
+
+    return decorate
+
+
+class Issues(click.types.StringParamType):
+    """The type of a parameter that names issues. The command runs in the repository of these."""
+
+    def __init__(self, deciding: slice = slice(None)) -> None:
+        self.deciding = deciding
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        from beadlog.cli.help.completion import ids_starting
+
+        return ids_starting(ctx, incomplete)
+
+
+ISSUE = Issues()
+
+
+def named_issues(context: click.Context) -> list[str]:
+    """Those of the first such parameter that was given; arguments come before flags."""
+    for parameter in sorted(context.command.params, key=lambda p: isinstance(p, click.Option)):
+        given = context.params.get(parameter.name or "")
+        if given and isinstance(parameter.type, Issues):
+            return [given] if isinstance(given, str) else list(given[parameter.type.deciding])
+    return []
