@@ -93,7 +93,9 @@ def _default_if_any(workspace: Workspace) -> Remote | None:
 
 
 def _standing(workspace: Workspace, remote: Remote) -> dict[str, Any]:
-    key = ref_names(workspace).key_for(places_of(workspace, remote)[-1].name)
+    key = ref_names(workspace.location, workspace.config).key_for(
+        places_of(workspace, remote)[-1].name
+    )
     marks = {stream: load_bookmark(workspace, key, stream) for stream in SYNCED_STREAMS}
     if has_moved(workspace, remote):
         marks = dict.fromkeys(marks, Bookmark())

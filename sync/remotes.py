@@ -169,7 +169,7 @@ def is_pushed_into(workspace: Workspace) -> bool:
     if (checkout := workspace.checkout) is None:
         return False
     # Branches are left out: the user may have checked ours out, just to look.
-    prefix = ref_names(workspace).read[0]
+    prefix = ref_names(workspace.location, workspace.config).read[0]
     if prefix.startswith("refs/heads/"):
         return False
     if os.path.isdir(os.path.join(checkout.common_dir, "reftable")):
@@ -180,7 +180,7 @@ def is_pushed_into(workspace: Workspace) -> bool:
 
 
 def mailbox_of(workspace: Workspace, remote: Remote, key: str | None = None) -> GitMailbox:
-    names = ref_names(workspace)
+    names = ref_names(workspace.location, workspace.config)
     key = key or names.key_for(remote.name)
     if checkout := workspace.checkout:
         link = GitRemote(git_of(workspace), checkout.common_dir, remote.target, remote.label)
@@ -206,7 +206,7 @@ def _url_of(workspace: Workspace, remote: Remote) -> str:
 
 
 def _url_note(workspace: Workspace, remote: Remote) -> tuple[str, str]:
-    key = ref_names(workspace).key_for(remote.name)
+    key = ref_names(workspace.location, workspace.config).key_for(remote.name)
     return f"{key}.url", without_credentials(_url_of(workspace, remote))
 
 

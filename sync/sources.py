@@ -70,4 +70,6 @@ def _visit(source: str, workspace: Workspace | None) -> Iterator[GitMailbox]:
     with TemporaryDirectory(prefix="beadlog-") as folder:
         git = Git(folder, workspace.environ if workspace else os.environ)
         link = GitRemote.in_new_repository(git, remote.target if remote else target)
-        yield GitMailbox(link, key, ref_names(workspace) if workspace else RefNames())
+        yield GitMailbox(
+            link, key, ref_names(workspace.location, workspace.config) if workspace else RefNames()
+        )

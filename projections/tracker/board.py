@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.folding import View
 from beadlog.projections.streams import TRACKER
-from beadlog.projections.tracker.events import UID_BYTES, Edge, setting_subject
+from beadlog.projections.tracker.events import MEMORY, MEMORY_STEM, UID_BYTES, Edge, setting_subject
 from beadlog.projections.tracker.fold.frontier import is_external_blocker
 from beadlog.projections.tracker.fold.indexes import PREFIX_COUNT, STATUS_COUNT, suffixed
 from beadlog.projections.tracker.fold.model import Bead, Lease
@@ -220,6 +220,9 @@ class Board:
         """All of one kind (`events.CONFIG`, `KEY_VALUE` or `MEMORY`), sorted by key."""
         rows = (setting for _, setting in self.state.settings.scan(kind))
         return dict(sorted((row.key, row.value) for row in rows if row.value is not None))
+
+    def memories(self) -> dict[str, str]:
+        return {key.removeprefix(MEMORY_STEM): text for key, text in self.settings(MEMORY).items()}
 
     def listed_setting(self, key: str) -> list[str]:
         """The shared and the local value of a key together, each a comma list or a JSON array."""

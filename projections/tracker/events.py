@@ -23,10 +23,12 @@ PLAIN_TEXTS = frozenset(
 JSON_TEXTS = frozenset({"metadata", "bonded_from", "extra"})
 """`extra` is an object of the imported keys that we do not know."""
 TEXTS = PLAIN_TEXTS | JSON_TEXTS
+MEMORY_STEM, KEY_VALUE_STEM = "kv.memory.", "kv."
 
 
 def setting_subject(key: str) -> bytes:
-    kind = MEMORY if key.startswith("kv.memory.") else KEY_VALUE if key[:3] == "kv." else CONFIG
+    kinds = ((MEMORY_STEM, MEMORY), (KEY_VALUE_STEM, KEY_VALUE))
+    kind = next((kind for stem, kind in kinds if key.startswith(stem)), CONFIG)
     return kind + digest(key.encode(errors="replace"))[:UID_BYTES]
 
 

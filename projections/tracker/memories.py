@@ -5,25 +5,19 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker.events import KEY_VALUE, MEMORY
+from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.events import KEY_VALUE, KEY_VALUE_STEM, MEMORY_STEM
 from beadlog.projections.tracker.rules.settings import change_setting
 
 if TYPE_CHECKING:
-    from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.session import Session, Sessions
 
-MEMORY_STEM, KEY_VALUE_STEM = "kv.memory.", "kv."
 _KEY_WORDS, _KEY_CHARACTERS = 8, 60
-
-
-def all_memories(board: Board) -> dict[str, str]:
-    """Each memory under its key, sorted by key."""
-    return {key.removeprefix(MEMORY_STEM): text for key, text in board.settings(MEMORY).items()}
 
 
 def memories(tracker: Sessions, containing: str = "") -> dict[str, str]:
     """The memories whose key or text contains something, in any case."""
-    part, found = containing.casefold(), tracker.read(all_memories)
+    part, found = containing.casefold(), tracker.read(Board.memories)
     return {k: text for k, text in found.items() if part in k.casefold() or part in text.casefold()}
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import digest
-from beadlog.projections.project.discovery import find_checkout
-from beadlog.projections.workspace import Workspace
+from beadlog.projections.project.config import Config
+from beadlog.projections.project.discovery import Location, find_checkout
 
 REF_PREFIX = "refs/beads"
 BRANCH_PREFIX = "refs/heads/beads"
@@ -28,10 +28,10 @@ class RefNames(NamedTuple):
         return "_" + digest(os.fsencode(f"{remote} {self.read[0]}")).hex()[:16]
 
 
-def ref_names(workspace: Workspace) -> RefNames:
-    scope = _scope(workspace)
+def ref_names(location: Location, config: Config) -> RefNames:
+    scope = _scope(location)
     usual = (REF_PREFIX + scope, BRANCH_PREFIX + scope)
-    if not (given := workspace.config.get("sync.ref-prefix")):
+    if not (given := config.get("sync.ref-prefix")):
         return RefNames(usual)
     prefix = given.rstrip("/")
     prefix = BRANCH_PREFIX if prefix == "refs/heads" else prefix
@@ -49,9 +49,9 @@ def is_spill(ref: str) -> bool:
     return bool(re.search(r"/main-[0-9a-f]{16}$", ref))
 
 
-def _scope(workspace: Workspace) -> str:
+def _scope(location: Location) -> str:
     """A project in a subfolder has refs of its own, or a monorepo's trackers would merge."""
-    project = os.path.dirname(workspace.location.files_dir)
+    project = os.path.dirname(location.files_dir)
     checkout = find_checkout(project)
     if checkout is None or project == checkout.root or project.startswith(checkout.common_dir):
         return ""

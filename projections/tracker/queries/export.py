@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, cast
 
 from msgspec import Raw, json
 
-from beadlog.projections.tracker import memories
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import EVERYTHING
 from beadlog.projections.tracker.fold.model import Bead
@@ -40,7 +39,7 @@ def issue_lines(board: Board, selection: Selection) -> Iterator[bytes]:
 
 
 def memory_lines(board: Board, selection: Selection) -> list[bytes]:
-    wanted = memories.all_memories(board) if selection.memories else {}
+    wanted = board.memories() if selection.memories else {}
     return [_encode({"_type": "memory", "key": k, "value": v}) + b"\n" for k, v in wanted.items()]
 
 

@@ -9,11 +9,17 @@ from beadlog.eventstore.event import Body, Change
 from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.events import LOCAL_EDGES, UID_BYTES, Edge, Fields, absent_uid
+from beadlog.projections.tracker.events import (
+    LOCAL_EDGES,
+    MEMORY_STEM,
+    UID_BYTES,
+    Edge,
+    Fields,
+    absent_uid,
+)
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.apply import edge_slot, label_slot
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.memories import MEMORY_STEM
 from beadlog.projections.tracker.queries import listing
 from beadlog.projections.tracker.rules import import_diff, links
 from beadlog.projections.tracker.rules.editing import change
