@@ -1,4 +1,6 @@
 import os
+import sys
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,6 +22,14 @@ settings.load_profile("seeded")
 HypothesisProvider._local_constants = Constants()
 
 GIT_CONFIG = "[user]\nname = alice\nemail = alice@example.com\n[init]\ndefaultBranch = main\n"
+
+
+def pytest_configure():
+    """Scratch files go to memory where there is room, since tests would mostly wait for fsync."""
+    if sys.platform == "linux" and "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK):
+        memory = os.statvfs("/dev/shm")
+        if memory.f_bavail * memory.f_frsize > 4 << 30 and not memory.f_flag & os.ST_NOEXEC:
+            tempfile.tempdir = os.environ["TMPDIR"] = "/dev/shm"
 
 
 @pytest.fixture(autouse=True)
