@@ -1,7 +1,7 @@
 """An event as `bd log` gives it: its header, its content decoded, and one line on what it did."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, assert_never
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -80,7 +80,7 @@ def _what(fact: Fact, id_of: Callable[[bytes], str]) -> str:
             values = (f"{n}={_shown(n, updated_value(fact, n))}" for n in names)
             return f"{'imported' if body.is_imported else 'set'} {', '.join(values)}"
         case events.Claimed():
-            return f"claimed for {body.assignee}" + " (confirmed)" * body.is_confirmed
+            return f"claimed for {body.assignee}" + (" (confirmed)" if body.is_confirmed else "")
         case events.ClaimRenewed():
             return f"renewed the claim until {format_precisely(body.expires_at)[:19]}Z"
         case events.Released():
@@ -117,7 +117,7 @@ def _what(fact: Fact, id_of: Callable[[bytes], str]) -> str:
             return f"set {text_of(fact, 'key')}={quoted(text_of(fact, 'value'))}"
         case events.LeaseRenewed():
             return f"renewed the lease of {body.holder}"
-    return fact.header.type
+    assert_never(body)
 
 
 def _signed(added: tuple[str, ...], removed: tuple[str, ...]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
+from typing import assert_never
 
 from beadlog.eventstore.causality import ancestry
 from beadlog.eventstore.event import Event
@@ -32,7 +33,7 @@ def events_of_ids(bookbag: Bookbag, ids: Iterable[str]) -> list[Event]:
 
 def bookbag_entry(view: View[BookbagState], event: Event) -> entries.Entry:
     bag, fact = view.projection.bags.get(event.header.subject), VOCABULARY.read(event)
-    entry = entries.entry(BOOKBAG, bag.bead if bag else "", event, fact, _summary)
+    entry = entries.entry(BOOKBAG, bag.bead if bag else "", event, fact, bookbag_summary)
     if bag and bag.bead and bag.namespace != GLOBAL:
         entry["repo"] = bag.namespace
         entry["summary"] += f" (in {bag.namespace})"
@@ -46,7 +47,8 @@ def bookbag_findings(view: View[BookbagState], logged: list[Event]) -> Iterator[
         facts = view.facts(history)
         for fact in facts:
             for kind, what in _doubts(fact, facts, history):
-                what += " (as imported)" * bool(fact.body.fingerprint)
+                if fact.body.fingerprint:
+                    what += " (as imported)"
                 yield finding(kind, BOOKBAG, fact.body.bead, view.in_memory[fact.hash], what)
 
 
@@ -72,18 +74,21 @@ def _doubts(fact: Fact, facts: Sequence[Fact], history: list[Event]) -> Iterator
             yield "unsupported_acceptance", f"accepted it{although}"
 
 
-def _summary(fact: Fact) -> str:
+def bookbag_summary(fact: Fact) -> str:
     match body := fact.body:
         case events.Submitted():
             return f"submitted by {body.student or 'an unnamed student'}"
         case events.Judged():
             score = "" if body.score is None else f", score {body.score:g}"
-            critical = ", with a CRITICAL finding" * body.has_critical
+            critical = ", with a CRITICAL finding" if body.has_critical else ""
             verdict = body.verdict or "nothing"
             return f"{body.judge} says {verdict} of {body.submission.hex()[:12]}{score}{critical}"
         case events.Annotated():
-            return "annotated" + ", with a CRITICAL finding" * bool(body.critical)
+            return "annotated, with a CRITICAL finding" if body.critical else "annotated"
         case events.Decided():
             outcome = "accepted" if body.is_accepted else "rejected"
-            return outcome + " by override" * body.is_override + entries.because(fact)
-    return "settled its conflicts"
+            how = " by override" if body.is_override else ""
+            return outcome + how + entries.because(fact)
+        case events.Settled():
+            return "settled its conflicts"
+    assert_never(body)

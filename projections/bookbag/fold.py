@@ -1,10 +1,11 @@
 """What each event does to a record. No checks: some clone's rules let it through."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, assert_never
 
 from msgspec.structs import replace
 
+from beadlog.eventstore.event import Lost, Redacted
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.bookbag import events
 from beadlog.projections.bookbag.model import (
@@ -27,7 +28,7 @@ def fold(bag: Bag | None, facts: Sequence[Fact], saw: Saw | None = None) -> Bag:
     """A new state. Without `saw`, each event saw all before it."""
     folding = _Folding(replace(bag) if bag else Bag(), saw)
     for fact in facts:
-        if isinstance(fact.body, events.Entry):
+        if type(fact.body) not in (Redacted, Lost):
             folding.apply(fact)
     return folding.bag
 
@@ -49,7 +50,9 @@ def said_in(fact: Fact) -> Said:
     if type(body) is events.Decided:
         common["reason"] = REDACTED if fact.text is None else fact.text.get("reason", "")
         return Decision(is_accepted=body.is_accepted, is_override=body.is_override, **common)
-    return Said(**common)
+    if type(body) in (events.Annotated, events.Settled):
+        return Said(**common)
+    assert_never(body)
 
 
 class _Folding:
@@ -80,8 +83,10 @@ class _Folding:
             bag.current = self._judged(bag.current, said)
         elif type(said) is Decision:
             bag.current = self._decided(bag.current, said)
-        else:
+        elif type(body) is events.Annotated:
             bag.current = self._annotated(bag.current, said, body)
+        else:
+            assert_never(body)
 
     def _knew(self, earlier: Said | Side) -> bool:
         saw = self._saw

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import astuple, replace
 
-from beadlog.eventstore.event import digest
+from beadlog.eventstore.event import Lost, Redacted, digest
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, PLAIN_TEXTS, TEXTS, Edge
@@ -59,7 +59,7 @@ def with_edges(edges: tuple[Edge, ...], added: tuple[Edge, ...]) -> tuple[Edge, 
 
 def apply(bead: Bead, fact: Fact, saw: Saw | None = None) -> None:
     """Change `bead`, the caller's own copy. Without `saw`, the event saw all before it."""
-    if (step := _STEPS.get(type(fact.body))) is not None:
+    if (step := _STEPS[type(fact.body)]) is not None:
         step(bead, fact, saw)
         if bead.claims:
             _uphold_claims(bead)
@@ -248,7 +248,13 @@ def _conflicts_settled(bead: Bead, fact: Fact, saw: Saw | None) -> None:
         bead.claims = tuple(c for c in bead.claims if c not in seen[1:])
 
 
-_STEPS: dict[type, Callable[[Bead, Fact, Saw | None], None]] = {
+_STEPS: dict[type, Callable[[Bead, Fact, Saw | None], None] | None] = {
+    # Every type is named, so that a new one cannot be passed over. None leaves a bead as it is.
+    Redacted: None,
+    Lost: None,
+    events.Created: None,
+    events.SettingChanged: None,
+    events.LeaseRenewed: None,
     events.Updated: _updated,
     events.Claimed: _claimed,
     events.ClaimRenewed: _claim_renewed,

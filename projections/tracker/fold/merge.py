@@ -4,11 +4,11 @@ A slot is the smallest thing that two clones can disagree on: a field, a label, 
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, assert_never
 
 from msgspec import Raw
 
-from beadlog.eventstore.event import Redacted
+from beadlog.eventstore.event import Lost, Redacted
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS
@@ -100,11 +100,15 @@ def writes(fact: Fact) -> dict[str, Any]:
             return {f"comment:{body.key.hex()}": apply.text_of(fact, "text")}
         case events.CommentDeleted():
             return {f"comment:{body.key.hex()}": None}
-        case events.SettingChanged() if not body.is_default:
-            return {"value": (fact.text or {}).get("value")}
+        case events.SettingChanged():
+            return {} if body.is_default else {"value": (fact.text or {}).get("value")}
         case events.ConflictsSettled():
             return dict.fromkeys(body.slots, _SETTLED)
-    return {}
+        case events.Created() | events.Deleted() | events.Noted() | events.Commented():
+            return {}
+        case events.ClaimRenewed() | events.LeaseRenewed() | Redacted() | Lost():
+            return {}
+    assert_never(body)
 
 
 def without_settled(conflicts: tuple[Conflict, ...], fact: Fact) -> tuple[Conflict, ...]:
