@@ -94,7 +94,9 @@ def _known_id(board: Board, reference: str) -> str:
     return reference if is_past else board.find(reference).id
 
 
-def _still_open(board: Board, found: conflicts.Finding | None) -> conflicts.Finding | None:
+def _still_open(
+    board: Board, found: conflicts.OpenConflict | None
+) -> conflicts.OpenConflict | None:
     if found is None or not found.slot:
         return found
     return next(

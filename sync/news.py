@@ -10,7 +10,7 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.merge import writes
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries.conflicts import CLAIM, Finding, of_subject
+from beadlog.projections.tracker.queries.conflicts import CLAIM, OpenConflict, of_subject
 from beadlog.projections.tracker.vocabulary import CLOSED, ORDERING_TYPES
 from beadlog.projections.values.times import SECOND_US, format_time
 from beadlog.projections.workspace import Workspace
@@ -90,7 +90,7 @@ def _of_conflicts(board: Board, subject: bytes, arrived: set[bytes]) -> Iterator
             yield _conflict(finding.entry)
 
 
-def _of_ended_claims(board: Board, finding: Finding) -> Iterator[News]:
+def _of_ended_claims(board: Board, finding: OpenConflict) -> Iterator[News]:
     """Whoever claimed here what was closed or deleted there must hear that the work is off."""
     bead = board.state.record(finding.subject)
     if not bead or not (bead.is_deleted or (finding.slot == "status" and bead.status == CLOSED)):

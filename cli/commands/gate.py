@@ -11,7 +11,7 @@ from beadlog.cli.flags.workflows import dry_run_flag, duration, workflows
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.shapes import Issue
-from beadlog.projections.workflows.gate_checks import ERROR, ESCALATED, RESOLVED, Finding
+from beadlog.projections.workflows.gate_checks import ERROR, ESCALATED, RESOLVED, GateCheck
 
 _COUNT = click.IntRange(0)
 
@@ -132,10 +132,10 @@ def _line(gate: Issue) -> str:
     return one_line(line) + (f" (timeout: {timeout})" if timeout else "")
 
 
-def _finding_line(finding: Finding) -> str:
+def _finding_line(finding: GateCheck) -> str:
     outcome = "ESCALATE" if finding.outcome == ESCALATED else finding.outcome
     return f"{finding.id}: {outcome} - {one_line(finding.reason)}"
 
 
-def _shapes(findings: list[Finding]) -> list[dict[str, str]]:
+def _shapes(findings: list[GateCheck]) -> list[dict[str, str]]:
     return [{key: value for key, value in each._asdict().items() if value} for each in findings]

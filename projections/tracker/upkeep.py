@@ -17,7 +17,7 @@ from beadlog.projections.tracker.vocabulary import IN_PROGRESS, OPEN
 from beadlog.projections.values.times import DAY_US
 
 
-class Finding(TypedDict):
+class LintResult(TypedDict):
     id: str
     title: str
     type: str
@@ -43,11 +43,11 @@ def stale(
 
 def lint(
     tracker: Sessions, ids: Sequence[str] = (), wanted: Filter | None = None
-) -> tuple[int, list[Finding]]:
+) -> tuple[int, list[LintResult]]:
     """How many issues were checked (the open ones, unless told), and those that lack a heading."""
     given = _with_statuses(wanted, OPEN)
 
-    def query(board: Board) -> tuple[int, list[Finding]]:
+    def query(board: Board) -> tuple[int, list[LintResult]]:
         listing.check_filter(board, given)
         beads = map(board.find, ids) if ids else listing.listed(board, given)
         findings = list(map(_finding, beads))
@@ -61,9 +61,9 @@ def _with_statuses(wanted: Filter | None, *usual: str) -> Filter:
     return wanted if wanted.statuses or wanted.include_closed else replace(wanted, statuses=usual)
 
 
-def _finding(bead: Bead) -> Finding:
+def _finding(bead: Bead) -> LintResult:
     names = missing_sections(bead.issue_type, bead.description, bead.acceptance_criteria)
     missing = [f"## {name}" for name in names]
-    return Finding(
+    return LintResult(
         id=bead.id, title=bead.title, type=bead.issue_type, missing=missing, warnings=len(missing)
     )

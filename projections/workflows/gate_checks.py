@@ -16,7 +16,7 @@ TIMER, BEAD, GH_RUN, GH_PR = "timer", "bead", "gh:run", "gh:pr"
 CHECKED_TYPES = (TIMER, BEAD, GH_RUN, GH_PR)
 
 
-class Finding(NamedTuple):
+class GateCheck(NamedTuple):
     id: str
     outcome: str
     """resolved, pending, escalated or error."""
@@ -25,18 +25,20 @@ class Finding(NamedTuple):
     """The run that was found for a gate which named a workflow."""
 
 
-def examine(gate: Bead, now: int, github: GitHub, awaited: Callable[[str], Bead | None]) -> Finding:
+def examine(
+    gate: Bead, now: int, github: GitHub, awaited: Callable[[str], Bead | None]
+) -> GateCheck:
     """`awaited` finds a bead gate's target, even a deleted one."""
     try:
         if gate.await_type == TIMER:
             return _timer(gate, now)
         if not gate.await_id:
-            return Finding(gate.id, PENDING, "it has no await_id yet")
+            return GateCheck(gate.id, PENDING, "it has no await_id yet")
         if gate.await_type == BEAD:
             return _bead(gate, awaited(gate.await_id))
         return _run(gate, github) if gate.await_type == GH_RUN else _pull_request(gate, github)
     except Failure as failure:
-        return Finding(gate.id, ERROR, failure.message)
+        return GateCheck(gate.id, ERROR, failure.message)
 
 
 def repo_of(bead: Bead) -> str:
@@ -48,53 +50,53 @@ def is_run_id(await_id: str) -> bool:
     return await_id.isascii() and await_id.isdecimal()
 
 
-def _timer(gate: Bead, now: int) -> Finding:
+def _timer(gate: Bead, now: int) -> GateCheck:
     if not gate.timeout:
-        return Finding(gate.id, ERROR, "timer gate has no timeout")
+        return GateCheck(gate.id, ERROR, "timer gate has no timeout")
     left_us = gate.created_at + gate.timeout // 1000 - now
     span = timedelta(seconds=abs(left_us) // SECOND_US)
     if left_us < 0:
-        return Finding(gate.id, RESOLVED, f"timer expired {span} ago")
-    return Finding(gate.id, PENDING, f"expires in {span}")
+        return GateCheck(gate.id, RESOLVED, f"timer expired {span} ago")
+    return GateCheck(gate.id, PENDING, f"expires in {span}")
 
 
-def _bead(gate: Bead, target: Bead | None) -> Finding:
+def _bead(gate: Bead, target: Bead | None) -> GateCheck:
     if target is None:
-        return Finding(gate.id, PENDING, f"bead {gate.await_id} is not known here")
+        return GateCheck(gate.id, PENDING, f"bead {gate.await_id} is not known here")
     if target.status == CLOSED:
-        return Finding(gate.id, RESOLVED, f"bead {target.id} is closed")
+        return GateCheck(gate.id, RESOLVED, f"bead {target.id} is closed")
     if target.is_deleted:
-        return Finding(gate.id, ESCALATED, f"bead {target.id} was deleted")
-    return Finding(gate.id, PENDING, f"bead {target.id} is {target.status}")
+        return GateCheck(gate.id, ESCALATED, f"bead {target.id} was deleted")
+    return GateCheck(gate.id, PENDING, f"bead {target.id} is {target.status}")
 
 
-def _run(gate: Bead, github: GitHub) -> Finding:
+def _run(gate: Bead, github: GitHub) -> GateCheck:
     found = ""
     if not is_run_id(gate.await_id):
         try:
             runs = github.runs_of(gate.await_id, repo_of(gate))
         except GitHubFailure as failure:
-            return Finding(gate.id, PENDING, failure.message)
+            return GateCheck(gate.id, PENDING, failure.message)
         if not runs or runs[0].database_id <= 0:
-            return Finding(gate.id, PENDING, f"no runs found for workflow '{gate.await_id}'")
+            return GateCheck(gate.id, PENDING, f"no runs found for workflow '{gate.await_id}'")
         found = str(runs[0].database_id)
     try:
         run = github.run(found or gate.await_id, repo_of(gate))
     except Absent:
-        return Finding(gate.id, ESCALATED, "workflow run not found", found)
+        return GateCheck(gate.id, ESCALATED, "workflow run not found", found)
     if run.status != "completed":
-        return Finding(gate.id, PENDING, f"workflow '{run.name}' is {run.status}", found)
+        return GateCheck(gate.id, PENDING, f"workflow '{run.name}' is {run.status}", found)
     outcome = RESOLVED if run.conclusion in ("success", "skipped") else ESCALATED
-    return Finding(gate.id, outcome, f"workflow '{run.name}' ended with {run.conclusion}", found)
+    return GateCheck(gate.id, outcome, f"workflow '{run.name}' ended with {run.conclusion}", found)
 
 
-def _pull_request(gate: Bead, github: GitHub) -> Finding:
+def _pull_request(gate: Bead, github: GitHub) -> GateCheck:
     try:
         request = github.pull_request(gate.await_id, repo_of(gate))
     except Absent:
-        return Finding(gate.id, ESCALATED, "pull request not found")
+        return GateCheck(gate.id, ESCALATED, "pull request not found")
     if request.state == "MERGED":
-        return Finding(gate.id, RESOLVED, f"PR '{request.title}' was merged")
+        return GateCheck(gate.id, RESOLVED, f"PR '{request.title}' was merged")
     if request.state == "CLOSED":
-        return Finding(gate.id, ESCALATED, f"PR '{request.title}' was closed without merging")
-    return Finding(gate.id, PENDING, f"PR '{request.title}' is still {request.state.lower()}")
+        return GateCheck(gate.id, ESCALATED, f"PR '{request.title}' was closed without merging")
+    return GateCheck(gate.id, PENDING, f"PR '{request.title}' is still {request.state.lower()}")

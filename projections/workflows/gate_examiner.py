@@ -8,7 +8,7 @@ from beadlog.projections.stores import Stores
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.workflows import gate_checks, trees
-from beadlog.projections.workflows.gate_checks import BEAD, CHECKED_TYPES, TIMER, Finding
+from beadlog.projections.workflows.gate_checks import BEAD, CHECKED_TYPES, TIMER, GateCheck
 from beadlog.projections.workflows.github import GitHub
 
 
@@ -18,7 +18,7 @@ class GateExaminer:
         self._workspace = workspace
         self._open_other = cache(partial(repositories.open_other, workspace))
 
-    def examine(self, gate: Bead, now: int) -> Finding:
+    def examine(self, gate: Bead, now: int) -> GateCheck:
         """It may take long, so it is not for a caller that holds the lock."""
         return gate_checks.examine(gate, now, self.github, self._awaited)
 
@@ -32,7 +32,7 @@ class GateExaminer:
             finding = self._workspace.outside.ask(
                 question_of(gate),
                 partial(self.examine, gate, board.now),
-                guess=Finding(gate.id, gate_checks.RESOLVED, ""),
+                guess=GateCheck(gate.id, gate_checks.RESOLVED, ""),
             )
         if finding.outcome == gate_checks.ERROR:
             raise Failure(finding.reason)

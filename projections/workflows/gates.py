@@ -22,7 +22,7 @@ from beadlog.projections.values.arguments import checked_limit
 from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workflows import gate_checks, trees
 from beadlog.projections.workflows.blueprints import gate_fields
-from beadlog.projections.workflows.gate_checks import CHECKED_TYPES, GH_RUN, Finding, repo_of
+from beadlog.projections.workflows.gate_checks import CHECKED_TYPES, GH_RUN, GateCheck, repo_of
 from beadlog.projections.workflows.gate_examiner import GateExaminer, question_of
 from beadlog.projections.workflows.gate_runs import best_run
 from beadlog.projections.workflows.github import TIMEOUT_S
@@ -100,7 +100,7 @@ class Gates:
 
         return self._tracker.write(decide)
 
-    def check(self, type: str = "all", *, limit: int = 0, dry_run: bool = False) -> list[Finding]:
+    def check(self, type: str = "all", *, limit: int = 0, dry_run: bool = False) -> list[GateCheck]:
         """Close the gates that are satisfied. `type` is one that can be checked, `gh` or `all`."""
         kinds = [kind for kind in CHECKED_TYPES if type in ("", "all", kind, kind.split(":")[0])]
         if not kinds and type != "human":
@@ -129,7 +129,7 @@ class Gates:
         limit: int = 10,
         max_age: timedelta = timedelta(minutes=30),
         dry_run: bool = False,
-    ) -> list[Finding]:
+    ) -> list[GateCheck]:
         """Give `gh:run` gates that lack a run's number that of the likeliest recent run."""
         gates = [gate for gate in self._open([GH_RUN]) if not gate_checks.is_run_id(gate.await_id)]
         here, commit = self.examiner.github.checked_out() if gates else ("", "")
@@ -140,10 +140,10 @@ class Gates:
             run = best_run(gate, runs_in(repo_of(gate)), here, commit, since)
             reason = f"run {run.database_id} ({run.status})" if run else "no matching run found"
             run_id = str(run.database_id) if run else ""
-            findings.append(Finding(gate.id, gate_checks.PENDING, reason, run_id))
+            findings.append(GateCheck(gate.id, gate_checks.PENDING, reason, run_id))
         return findings if dry_run else self._record(gates, findings)
 
-    def escalate(self, finding: Finding) -> None:
+    def escalate(self, finding: GateCheck) -> None:
         """Tell Gas Town's `gt` of a gate that failed. If that fails too, it is a warning."""
         text = f"Gate {finding.id} needs attention: {finding.reason}"
         try:
@@ -167,18 +167,18 @@ class Gates:
 
         return self._tracker.read(query)
 
-    def _record(self, gates: list[Bead], findings: list[Finding]) -> list[Finding]:
+    def _record(self, gates: list[Bead], findings: list[GateCheck]) -> list[GateCheck]:
         pairs = list(zip(gates, findings, strict=True))
         if not any(each.run_id or each.outcome == gate_checks.RESOLVED for each in findings):
             return findings
         return self._tracker.write(lambda session: [_apply(session, *pair) for pair in pairs])
 
 
-def _apply(session: Session, asked: Bead, finding: Finding) -> Finding:
+def _apply(session: Session, asked: Bead, finding: GateCheck) -> GateCheck:
     gate = session.board.get(asked.uid)
     # The answer came with no lock held, so the question may have changed since.
     if gate is None or question_of(gate) != question_of(asked):
-        return Finding(asked.id, gate_checks.PENDING, "the gate changed while it was checked")
+        return GateCheck(asked.id, gate_checks.PENDING, "the gate changed while it was checked")
     if finding.run_id:
         found = {"await_id": finding.run_id}
         session.emit(editing.update(session.board, session.actor, gate, found))

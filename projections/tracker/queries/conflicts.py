@@ -15,7 +15,7 @@ CLAIM, COLLISION, CYCLE, SETTING = "claim", "id", "cycle", "setting"
 _KINDS = {"label": "label", "edge": "dependency", "metadata": "metadata", "comment": "comment"}
 
 
-class Finding(NamedTuple):
+class OpenConflict(NamedTuple):
     """A conflict as it is listed, with what it takes to settle it."""
 
     entry: dict[str, Any]
@@ -32,14 +32,14 @@ def list_conflicts(board: Board, *, cycles: bool = True) -> list[dict[str, Any]]
     return [finding.entry for finding in find_all(board, cycles=cycles)]
 
 
-def find_all(board: Board, *, cycles: bool = True) -> list[Finding]:
+def find_all(board: Board, *, cycles: bool = True) -> list[OpenConflict]:
     found = [*_collisions(board), *(_cycles(board) if cycles else ())]
     for subject, _ in board.state.conflicted.scan():
         found += of_subject(board, subject)
     return sorted(found, key=lambda finding: (finding.entry["id"], finding.entry["kind"]))
 
 
-def of_subject(board: Board, subject: bytes) -> Iterator[Finding]:
+def of_subject(board: Board, subject: bytes) -> Iterator[OpenConflict]:
     """The conflicts between the events of one bead or setting."""
     if len(subject) != UID_BYTES:
         if (setting := board.state.settings.get(subject)) is not None:
@@ -58,7 +58,7 @@ def of_subject(board: Board, subject: bytes) -> Iterator[Finding]:
 
 def _finding(
     id: str, kind: str, summary: str, subject: bytes, conflict: Conflict, kept: Side, **more: Any
-) -> Finding:
+) -> OpenConflict:
     sides = [
         {
             "event": side.event.hex(),
@@ -70,10 +70,10 @@ def _finding(
         for side in conflict.sides
     ]
     entry = {"id": id, "kind": kind, "stream": TRACKER, **more, "summary": summary, "sides": sides}
-    return Finding(entry, subject, conflict.slot, conflict.sides)
+    return OpenConflict(entry, subject, conflict.slot, conflict.sides)
 
 
-def _slot(board: Board, bead: Bead, conflict: Conflict) -> Finding:
+def _slot(board: Board, bead: Bead, conflict: Conflict) -> OpenConflict:
     group, colon, name = conflict.slot.partition(":")
     kind, field = (_KINDS.get(group, "field"), name) if colon else ("field", group)
     if group == "edge":
@@ -98,7 +98,7 @@ def _absent_id(board: Board, bead: Bead, target: str) -> str:
     return next((e.target_id for e in edges if e and e.target.hex() == target), target)
 
 
-def _rival_claims(board: Board, bead: Bead) -> Iterator[Finding]:
+def _rival_claims(board: Board, bead: Bead) -> Iterator[OpenConflict]:
     holder = bead.claims[0].assignee if bead.claims else ""
     if losers := sorted({claim.assignee for claim in bead.claims} - {holder}):
         sides = tuple(
@@ -109,19 +109,19 @@ def _rival_claims(board: Board, bead: Bead) -> Iterator[Finding]:
         yield _finding(bead.id, CLAIM, summary, bead.uid, Conflict(CLAIM, sides), sides[0], **more)
 
 
-def _collisions(board: Board) -> Iterator[Finding]:
+def _collisions(board: Board) -> Iterator[OpenConflict]:
     for uid, alias in board.state.indexes.aliases.scan():
         if (bead := board.state.bead(uid)) is not None:
             summary = f"two issues were given the id {bead.id}; the later is now {alias}"
             entry = {"id": alias, "kind": COLLISION, "stream": TRACKER, "original_id": bead.id}
-            yield Finding(entry | {"title": bead.title, "summary": summary, "sides": []}, uid)
+            yield OpenConflict(entry | {"title": bead.title, "summary": summary, "sides": []}, uid)
 
 
-def _cycles(board: Board) -> Iterator[Finding]:
+def _cycles(board: Board) -> Iterator[OpenConflict]:
     from beadlog.projections.tracker.queries.cycles import find_cycles
 
     for cycle in find_cycles(board, live_only=True):
         ids = [bead.id for bead in cycle]
         summary = f"these wait for each other: {' → '.join([*ids, ids[0]])}"
         entry = {"id": ids[0], "kind": CYCLE, "stream": TRACKER, "cycle": ids}
-        yield Finding(entry | {"summary": summary, "sides": []}, cycle[0].uid)
+        yield OpenConflict(entry | {"summary": summary, "sides": []}, cycle[0].uid)

@@ -8,14 +8,16 @@ from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.merge import DELETION
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries.conflicts import COLLISION, CYCLE, Finding
+from beadlog.projections.tracker.queries.conflicts import COLLISION, CYCLE, OpenConflict
 from beadlog.projections.tracker.rules import deletion, links
 from beadlog.projections.tracker.vocabulary import CLOSED
 
 OURS, THEIRS = "ours", "theirs"
 
 
-def resolve(board: Board, actor: str, finding: Finding, take: str | None = None) -> list[Change]:
+def resolve(
+    board: Board, actor: str, finding: OpenConflict, take: str | None = None
+) -> list[Change]:
     """`take` is `ours`, `theirs` or the start of a side's hash; without it the outcome stays."""
     entry, subject = finding.entry, finding.subject
     if entry["kind"] == CYCLE:
@@ -44,7 +46,7 @@ def resolve(board: Board, actor: str, finding: Finding, take: str | None = None)
     return [*_said_again(board, actor, board[subject], finding.slot, fact), settled]
 
 
-def _chosen(board: Board, finding: Finding, take: str) -> dict[str, object]:
+def _chosen(board: Board, finding: OpenConflict, take: str) -> dict[str, object]:
     sides: list[dict[str, object]] = [
         listed
         for side, listed in zip(finding.sides, finding.entry["sides"], strict=True)
