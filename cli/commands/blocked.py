@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.filters import LABEL_FLAGS, filter_flags, given_filter
 from beadlog.cli.needs import needs
 
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FilterFlags
+
 
 @parsing.command("blocked")
 @filter_flags("parent", *LABEL_FLAGS)
 @needs("issues")
-def command(app: App, **flags: Any) -> None:
+def command(app: App, **flags: Unpack[FilterFlags]) -> None:
     """Show issues that wait for others."""
     issues, output = app.tracker.blocked(given_filter(flags)), app.output
     if output.is_json or not issues:

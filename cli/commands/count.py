@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -12,7 +12,8 @@ from beadlog.cli.flags import filters
 from beadlog.cli.flags.inputs import at_most_one
 from beadlog.cli.output import one_line
 
-_GROUPS = ("status", "priority", "type", "assignee", "label")
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FilterFlags
 
 
 @parsing.command("count")
@@ -24,11 +25,27 @@ _GROUPS = ("status", "priority", "type", "assignee", "label")
 @click.option("--by-type", is_flag=True, help="A count for each type.")
 @click.option("--by-assignee", is_flag=True, help="A count for each assignee.")
 @click.option("--by-label", is_flag=True, help="A count for each label.")
-def command(app: App, **flags: Any) -> None:
+def command(
+    app: App,
+    *,
+    by_status: bool,
+    by_priority: bool,
+    by_type: bool,
+    by_assignee: bool,
+    by_label: bool,
+    **flags: Unpack[FilterFlags],
+) -> None:
     """Count issues, closed ones included."""
-    at_most_one(**{f"by_{name}": flags[f"by_{name}"] for name in _GROUPS})
+    by = {
+        "status": by_status,
+        "priority": by_priority,
+        "type": by_type,
+        "assignee": by_assignee,
+        "label": by_label,
+    }
+    at_most_one(**{f"by_{name}": is_asked for name, is_asked in by.items()})
     wanted = filters.given_filter(flags)
-    group = next((name for name in _GROUPS if flags[f"by_{name}"]), None)
+    group = next((name for name, is_asked in by.items() if is_asked), None)
     if group is None:
         count = app.tracker.count(wanted)
         app.output.answer({"count": count}, str(count))

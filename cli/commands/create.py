@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final, Unpack
 
 import click
 
@@ -17,15 +17,50 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import WISP_TYPES
 
 if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FieldFlags
     from beadlog.projections.tracker.shapes import Issue
 
+    class CreateFlags(FieldFlags):
+        labels: list[str]
+        depends_on: list[str]
+        id: str | None
+        prefix: str | None
+        parent: str | None
+        waits_for: str | None
+        waits_for_gate: str | None
+        wisp_type: str | None
+        mol_type: str | None
+        skills: str | None
+        context: str | None
+        event_kind: str | None
+        actor: str | None
+        target: str | None
+        payload: str | None
+        force: bool
+        no_inherit_labels: bool
+        ephemeral: bool
+        no_history: bool
+
+
 _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list, "metavar": "A,B"}
-_PASSED_ON = (
-    *("id", "force", "parent", "labels", "depends_on", "waits_for", "waits_for_gate", "ephemeral"),
+_PASSED_ON: Final = (
+    "id",
+    "force",
+    "parent",
+    "labels",
+    "depends_on",
+    "waits_for",
+    "waits_for_gate",
+    "ephemeral",
     "prefix",
-    *("no_history", "wisp_type", "mol_type", "event_kind", "actor", "target", "payload"),
+    "no_history",
+    "wisp_type",
+    "mol_type",
+    "event_kind",
+    "actor",
+    "target",
+    "payload",
 )
-_APPENDED = {"skills": "Required Skills", "context": "Context"}
 
 
 @parsing.command("create")
@@ -60,26 +95,41 @@ _APPENDED = {"skills": "Required Skills", "context": "Context"}
 @click.option("--dry-run", is_flag=True, help="Check everything, and create nothing.")
 @click.option("--silent", is_flag=True, help="Print only the id.")
 @needs("routing_keys")
-def command(app: App, words: str | None, title: str | None, **flags: Any) -> None:
+def command(
+    app: App,
+    words: str | None,
+    title: str | None,
+    *,
+    file: str | None,
+    graph: str | None,
+    repo: str | None,
+    validate: bool,
+    dry_run: bool,
+    silent: bool,
+    **flags: Unpack[CreateFlags],
+) -> None:
     """Create an issue, or several from a file."""
-    at_most_one(file=flags["file"], graph=flags["graph"], title=words or title)
+    at_most_one(file=file, graph=graph, title=words or title)
     fields = _fields(flags)
-    if flags["repo"]:
-        app.use_repository(flags["repo"])
+    if repo:
+        app.use_repository(repo)
     warn_of_spaces(app, flags["labels"])
-    if flags["file"] or flags["graph"]:
+    if file or graph:
         from beadlog.cli.shared.create_many import create_many
 
-        create_many(app, flags, fields)
+        at_most_one(file=file, graph=graph, id=flags["id"])
+        create_many(
+            app, fields, file=file, graph=graph, validate=validate, dry_run=dry_run, silent=silent
+        )
         return
     fields["title"] = _title(words, title)
-    fields["validation"] = "error" if flags["validate"] else None
-    if flags["dry_run"]:
+    fields["validation"] = "error" if validate else None
+    if dry_run:
         _preview(app, fields)
         return
     issue = app.tracker.create(**fields)
     app.touch(issue["id"])
-    if flags["silent"]:
+    if silent:
         app.output.answer(issue, issue["id"])
     else:
         app.output.result(issue, f"✓ Created issue: {titled(app, issue)}", *_facts(issue))
@@ -93,15 +143,17 @@ def _title(words: str | None, title: str | None) -> str:
     return words or title or ""
 
 
-def _fields(flags: dict[str, Any]) -> dict[str, Any]:
+def _fields(flags: CreateFlags) -> dict[str, Any]:
     if flags["waits_for_gate"] and not flags["waits_for"]:
         raise Refusal("--waits-for-gate needs --waits-for", hint="name the issue to wait for")
-    fields = given_fields(flags) | {name: flags[name] for name in _PASSED_ON if flags[name]}
+    fields = given_fields(flags)
+    fields.update({name: flags[name] for name in _PASSED_ON if flags[name]})
     if flags["no_inherit_labels"]:
         fields["inherit_labels"] = False
     if flags["append_notes"]:
         fields["notes"] = flags["append_notes"]
-    if added := [f"## {name}\n{flags[flag]}" for flag, name in _APPENDED.items() if flags[flag]]:
+    sections = {"Required Skills": flags["skills"], "Context": flags["context"]}
+    if added := [f"## {heading}\n{text}" for heading, text in sections.items() if text]:
         fields["description"] = "\n\n".join(filter(None, [fields.get("description"), *added]))
     return fields
 

@@ -1,8 +1,10 @@
 """`bd init`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
@@ -19,8 +21,31 @@ from beadlog.projections.setup.config import set_config
 from beadlog.projections.setup.planning import set_up_planning
 from beadlog.sync.maintenance.init import Onboarding, hide_from_git, onboard
 
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import ServerFlags
+
+    class InitFlags(ServerFlags):
+        prefix: str | None
+        remote: str | None
+        role: str | None
+        agents_file: str | None
+        agents_profile: str | None
+        agents_template: str | None
+        backend: str | None
+        from_jsonl: bool
+        init_if_missing: bool
+        again: bool
+        setup_exclude: bool
+        stealth: bool
+        contributor: bool
+        team: bool
+        skip_agents: bool
+        discard_remote: bool
+        server: bool
+        shared_server: bool
+
+
 _IDLE: dict[str, Any] = {"expose_value": False, "hidden": True}
-_SERVER_FLAGS = ("server", "shared_server", "server_host", "server_port", "server_user")
 
 
 class _Init(parsing.Command):
@@ -58,7 +83,7 @@ class _Init(parsing.Command):
 @server_flags
 @click.argument("url", default="")
 @click.pass_obj
-def command(app: App, /, url: str, **flags: Any) -> None:
+def command(app: App, /, url: str, **flags: Unpack[InitFlags]) -> None:
     """Create a workspace, with the issues of the remote or of bd's export."""
     _refuse_what_is_not_offered(flags)
     role = _role(flags)
@@ -71,13 +96,20 @@ def command(app: App, /, url: str, **flags: Any) -> None:
         app.output.result(record, f"This workspace is already initialized: {workspace.beads_dir}")
         return
     instructions = _instructions(app, flags)
-    chosen = {name: flags[name] for name in ("prefix", "remote", "from_jsonl", "again")}
-    if flags["backend"] == "postgres" or any(flags[name] for name in _SERVER_FLAGS):
+    address = None
+    if _wants_server(flags):
         database = flags["prefix"] or workspace.default_prefix
-        chosen["server"] = given_address(app, url, flags, database)
+        address = given_address(app, url, flags, database)
     elif url:
         raise Refusal("init takes a URL only after --server", hint="see `bd init --help`")
-    done = onboard(workspace, **chosen)
+    done = onboard(
+        workspace,
+        prefix=flags["prefix"],
+        remote=flags["remote"],
+        from_jsonl=flags["from_jsonl"],
+        again=flags["again"],
+        server=address,
+    )
     is_hidden = flags["stealth"] or flags["setup_exclude"]
     if is_hidden:
         hide_from_git(workspace, stealth=flags["stealth"])
@@ -90,7 +122,7 @@ def command(app: App, /, url: str, **flags: Any) -> None:
     app.output.result(record, *_lines(app, done))
 
 
-def _refuse_what_is_not_offered(flags: dict[str, Any]) -> None:
+def _refuse_what_is_not_offered(flags: InitFlags) -> None:
     if flags["discard_remote"]:
         raise Refusal(
             "--discard-remote is not offered by beadlog: a remote's history is never overwritten",
@@ -98,7 +130,12 @@ def _refuse_what_is_not_offered(flags: dict[str, Any]) -> None:
         )
 
 
-def _role(flags: dict[str, Any]) -> str | None:
+def _wants_server(flags: InitFlags) -> bool:
+    is_placed = any((flags["server_host"], flags["server_port"], flags["server_user"]))
+    return flags["server"] or flags["shared_server"] or flags["backend"] == "postgres" or is_placed
+
+
+def _role(flags: InitFlags) -> str | None:
     implied = {"contributor": flags["contributor"], "maintainer": flags["team"]}
     roles = {name for name, is_implied in implied.items() if is_implied or name == flags["role"]}
     if len(roles) > 1:
@@ -109,8 +146,9 @@ def _role(flags: dict[str, Any]) -> str | None:
     return next(iter(roles), None)
 
 
-def _instructions(app: App, flags: dict[str, Any]) -> list[editors.FileEdit]:
-    name, profile, template = (flags[f"agents_{n}"] for n in ("file", "profile", "template"))
+def _instructions(app: App, flags: InitFlags) -> list[editors.FileEdit]:
+    name, profile = flags["agents_file"], flags["agents_profile"]
+    template = flags["agents_template"]
     if flags["skip_agents"] or not (name or profile or template):
         return []
     body = guidance.POINTER if profile == "minimal" else guidance.INSTRUCTIONS

@@ -1,7 +1,5 @@
 """`bd lint`."""
 
-from typing import Any
-
 import click
 
 from beadlog.cli import parsing
@@ -15,13 +13,16 @@ from beadlog.projections.tracker.upkeep import lint
 @parsing.command("lint")
 @click.argument("ids", type=ISSUE, nargs=-1)
 @filter_flags("issue_type", "statuses")
-def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
+def command(
+    app: App, ids: tuple[str, ...], *, issue_type: str | None, statuses: list[str] | None
+) -> None:
     """Check open issues for the headings that their type calls for.
 
     A bug needs Steps to Reproduce; a bug, task, feature or story Acceptance Criteria; an epic
     Success Criteria. Findings exit 1, except with --json.
     """
-    checked, findings = lint(app.tracker, ids, given_filter(flags))
+    wanted = given_filter({"issue_type": issue_type, "statuses": statuses})
+    checked, findings = lint(app.tracker, ids, wanted)
     total = sum(finding["warnings"] for finding in findings)
     lines = [f"Template warnings ({len(findings)} issues, {total} warnings):"]
     for finding in findings:

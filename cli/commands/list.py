@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import click
 from msgspec.structs import replace
@@ -14,20 +14,42 @@ from beadlog.cli.needs import needs
 from beadlog.cli.shared import listings
 from beadlog.eventstore.errors import Refusal
 
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FilterFlags
+    from beadlog.projections.tracker.shapes import Issue
+
+    class ListFlags(FilterFlags):
+        limit: int | None
+        max_rows: int | None
+        sort: str | None
+        form: str | None
+        ready: bool
+        reverse: bool
+        tree: bool
+        pretty: bool
+        long: bool
+        watch: bool
+        skip_labels: bool
+        brief: bool
+
+
 _NOT_WITH_READY = (
-    *("ids", *filters.RANGE_FLAGS, *filters.TITLE_FLAGS, *filters.TEXT_FLAGS),
-    *(*filters.HISTORY_FLAGS, *filters.SCHEDULE_FLAGS),
+    "ids",
+    *filters.RANGE_FLAGS,
+    *filters.TITLE_FLAGS,
+    *filters.TEXT_FLAGS,
+    *filters.HISTORY_FLAGS,
+    *filters.SCHEDULE_FLAGS,
 )
 
 
 @parsing.command("list")
-@filters.filter_flags(
-    *("statuses", "include_closed", "issue_type", "exclude_types", "priority", "assignee"),
-    *("no_assignee", "spec_prefix", *filters.LABEL_FLAGS, "label_pattern", "label_regex"),
-    *("no_labels", *filters.METADATA_FLAGS, *_NOT_WITH_READY, "parent", "no_parent", "pinned"),
-    *("no_pinned", "mol_type", "wisp_type", "include_templates", "include_gates"),
-    *("include_infra", "include_ephemeral"),
-)
+@filters.filter_flags("statuses", "include_closed", "issue_type", "exclude_types", "priority")
+@filters.filter_flags("assignee", "no_assignee", "spec_prefix", *filters.LABEL_FLAGS)
+@filters.filter_flags("label_pattern", "label_regex", "no_labels", *filters.METADATA_FLAGS)
+@filters.filter_flags(*_NOT_WITH_READY, "parent", "no_parent", "pinned", "no_pinned")
+@filters.filter_flags("mol_type", "wisp_type", "include_templates", "include_gates")
+@filters.filter_flags("include_infra", "include_ephemeral")
 @click.option("--ready", is_flag=True, help="Only what `bd ready` gives.")
 @listings.limit_flag()
 @listings.sort_flags
@@ -41,12 +63,15 @@ _NOT_WITH_READY = (
 @listings.brief_flag
 @listings.max_rows_flag
 @needs("routing_keys", "issues")
-def command(app: App, **flags: Any) -> None:
+def command(app: App, **flags: Unpack[ListFlags]) -> None:
     """List issues, the most urgent and newest first."""
-    if (flags["form"] or "").lower() in ("json", "text"):  # As the global flag of that name.
+    if flags["form"] and flags["form"].lower() in (
+        "json",
+        "text",
+    ):  # As the global flag of that name.
         app.flags["format"], flags["form"] = flags["form"], None
     for name in _NOT_WITH_READY if flags["ready"] else ():
-        if flags[name]:
+        if flags.get(name):
             raise Refusal(
                 f"--ready cannot be combined with {filters.spelling_of(name)}",
                 hint="leave one of them out",
@@ -54,14 +79,22 @@ def command(app: App, **flags: Any) -> None:
     wanted = listings.with_directory_label(app, filters.given_filter(flags))
     limit = flags["limit"]
     if limit is None:
-        limit = listings.default_limit(app, wants_all=flags["include_closed"] or flags["form"])
-    options = {name: flags[name] for name in ("sort", "reverse", "ready")}
-    options["descendants"] = _is_tree(flags) and not app.output.is_json and not flags["form"]
+        wants_all = bool(flags.get("include_closed") or flags["form"])
+        limit = listings.default_limit(app, wants_all=wants_all)
+    descendants = _is_tree(flags) and not app.output.is_json and not flags["form"]
+
+    def rows(most: int | None) -> list[Issue]:
+        return app.tracker.list(
+            wanted,
+            limit=most,
+            sort=flags["sort"],
+            reverse=flags["reverse"],
+            ready=flags["ready"],
+            descendants=descendants,
+        )
 
     def fetch() -> listings.Page:
-        return listings.fetch_page(
-            lambda n: app.tracker.list(wanted, limit=n, **options), limit, flags["max_rows"]
-        )
+        return listings.fetch_page(rows, limit, flags["max_rows"])
 
     if flags["watch"]:
         from beadlog.cli.shared.watch import watch
@@ -71,11 +104,11 @@ def command(app: App, **flags: Any) -> None:
         _show(app, fetch(), flags)
 
 
-def _is_tree(flags: dict[str, Any]) -> bool:
+def _is_tree(flags: ListFlags) -> bool:
     return (flags["tree"] or flags["pretty"]) and not flags["long"]
 
 
-def _show(app: App, page: listings.Page, flags: dict[str, Any]) -> None:
+def _show(app: App, page: listings.Page, flags: ListFlags) -> None:
     output = app.output
     if flags["skip_labels"]:
         page = replace(page, rows=listings.without(page.rows, ["labels"]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -16,9 +16,21 @@ from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.shared import listings
 from beadlog.projections.tracker.filters import Filter
 
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FilterFlags
+
 _FILTERS = (
-    *("issue_type", "exclude_types", "priority", "assignee", "no_assignee", "parent", "mol_type"),
-    *(*filters.LABEL_FLAGS, *filters.METADATA_FLAGS, "include_deferred", "include_ephemeral"),
+    "issue_type",
+    "exclude_types",
+    "priority",
+    "assignee",
+    "no_assignee",
+    "parent",
+    "mol_type",
+    *filters.LABEL_FLAGS,
+    *filters.METADATA_FLAGS,
+    "include_deferred",
+    "include_ephemeral",
 )
 _ROWS = 100
 
@@ -38,21 +50,36 @@ _ROWS = 100
 @listings.brief_flag
 @listings.max_rows_flag
 @needs("routing_keys", "issues")
-def command(app: App, sort: str, claim: bool, explain: bool, **flags: Any) -> None:
+def command(
+    app: App,
+    *,
+    limit: int | None,
+    sort: str,
+    claim: bool,
+    confirm: bool | None,
+    explain: bool,
+    mol: str | None,
+    gated: bool,
+    pretty: bool,
+    brief: bool,
+    max_rows: int | None,
+    **flags: Unpack[FilterFlags],
+) -> None:
     """Show open issues that nothing blocks."""
-    at_most_one(claim=claim, explain=explain, mol=flags["mol"], gated=flags["gated"])
-    at_most_one(claim=claim, assignee=flags["assignee"])
-    confirm_claims(app, flags["confirm"], is_claiming=claim)
+    at_most_one(claim=claim, explain=explain, mol=mol, gated=gated)
+    at_most_one(claim=claim, assignee=flags.get("assignee"))
+    confirm_claims(app, confirm, is_claiming=claim)
     wanted = listings.with_directory_label(app, filters.given_filter(flags))
-    if explain or flags["gated"] or flags["mol"] is not None:
-        _warn_of_idle_flags(app, flags, is_explaining=explain)
+    if explain or gated or mol is not None:
+        mode = "--explain" if explain else "--gated" if gated else "--mol"
+        _warn_of_idle_flags(app, mode, limit, max_rows, {} if explain else flags)
     if claim:
         _claim(app, wanted, sort)
-    elif flags["mol"] is not None:
+    elif mol is not None:
         from beadlog.cli.shared.workflows import show_ready_steps
 
-        show_ready_steps(app, flags["mol"])
-    elif flags["gated"]:
+        show_ready_steps(app, mol)
+    elif gated:
         from beadlog.cli.shared.workflows import show_gated
 
         show_gated(app)
@@ -64,21 +91,21 @@ def command(app: App, sort: str, claim: bool, explain: bool, **flags: Any) -> No
     else:
         page = listings.fetch_page(
             lambda n: app.tracker.ready(wanted, sort=sort, limit=n),
-            _ROWS if flags["limit"] is None else flags["limit"],
-            flags["max_rows"],
+            _ROWS if limit is None else limit,
+            max_rows,
         )
         if app.output.is_json:
-            _print_json(app, page.brief if flags["brief"] else page, wanted)
+            _print_json(app, page.brief if brief else page, wanted)
         else:
-            _print_text(app, page, wanted, is_tree=flags["pretty"])
+            _print_text(app, page, wanted, is_tree=pretty)
 
 
-def _warn_of_idle_flags(app: App, flags: dict[str, Any], *, is_explaining: bool) -> None:
+def _warn_of_idle_flags(
+    app: App, mode: str, limit: int | None, max_rows: int | None, flags: FilterFlags
+) -> None:
     """bd takes these combinations, so its callers must not be refused."""
-    idle = [f"--{name.replace('_', '-')}" for name in ("limit", "max_rows") if flags[name]]
-    if not is_explaining:
-        idle += (filters.spelling_of(name) for name in _FILTERS if flags[name])
-    mode = "--explain" if is_explaining else "--gated" if flags["gated"] else "--mol"
+    idle = [flag for flag, value in (("--limit", limit), ("--max-rows", max_rows)) if value]
+    idle += (filters.spelling_of(name) for name in _FILTERS if flags.get(name))
     for flag in idle:
         app.output.warn(f"{flag} has no effect with {mode}")
 
@@ -109,7 +136,9 @@ def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool)
     if page.rows:
         total = app.tracker.ready_count(wanted) if page.is_cut else len(page.rows)
         output.text(*(tree_lines if is_tree else numbered_lines)(output, page.rows), "")
-        output.text(f"Ready: {total} issues with no active blockers", *[page.notice] * page.is_cut)
+        output.text(f"Ready: {total} issues with no active blockers")
+        if page.is_cut:
+            output.text(page.notice)
     elif not app.tracker.count(Filter(statuses=["open", "in_progress"])):
         output.text("✨ No open issues")
     elif wanted == Filter():

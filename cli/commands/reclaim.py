@@ -37,15 +37,32 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"
 @click.option("--dry-run", is_flag=True, help="Only say what would be reclaimed.")
 @confirm_flag
 def command(
-    app: App, older_than: str, holders: list[str], any_replica: bool, dry_run: bool, **scope: Any
+    app: App,
+    *,
+    older_than: str,
+    ids: list[str],
+    holders: list[str],
+    labels: list[str],
+    labels_any: list[str],
+    exclude_labels: list[str],
+    any_replica: bool,
+    dry_run: bool,
+    confirm: bool | None,
 ) -> None:
     """Reopen issues whose holder has stopped sending heartbeats."""
-    confirm_claims(app, scope.pop("confirm"))
-    wanted = Filter(**scope, where=lambda bead: not holders or bead.assignee in holders)
+    confirm_claims(app, confirm)
+    wanted = Filter(
+        ids=ids,
+        labels=labels,
+        labels_any=labels_any,
+        exclude_labels=exclude_labels,
+        where=lambda bead: not holders or bead.assignee in holders,
+    )
     age = parse_duration(older_than, "--older-than")
     issues = app.tracker.reclaim(wanted, older_than=age, any_replica=any_replica, dry_run=dry_run)
     freed = [{"id": issue["id"], "previous_owner": issue["assignee"]} for issue in issues]
-    report = {"reclaimed": freed, "count": len(freed), "scoped": any((holders, *scope.values()))}
+    is_scoped = any((holders, ids, labels, labels_any, exclude_labels))
+    report = {"reclaimed": freed, "count": len(freed), "scoped": is_scoped}
     verb = "Would reclaim" if dry_run else "✓ Reclaimed"
     app.output.result(
         report | {"dry_run": True} if dry_run else report,

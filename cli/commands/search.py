@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -12,27 +12,37 @@ from beadlog.cli.flags import filters
 from beadlog.cli.needs import needs
 from beadlog.cli.shared import listings
 
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FilterFlags
+
 
 @parsing.command("search")
 @click.argument("words", nargs=-1)
 @click.option("--query", help="The text, instead of the arguments.")
-@filters.filter_flags(
-    *("statuses", "issue_type", "exclude_types", "assignee", "no_assignee", *filters.RANGE_FLAGS),
-    *(*filters.LABEL_FLAGS, "no_labels", *filters.METADATA_FLAGS, *filters.TEXT_FLAGS),
-    *filters.HISTORY_FLAGS,
-)
+@filters.filter_flags("statuses", "issue_type", "exclude_types", "assignee", "no_assignee")
+@filters.filter_flags(*filters.RANGE_FLAGS, *filters.LABEL_FLAGS, "no_labels")
+@filters.filter_flags(*filters.METADATA_FLAGS, *filters.TEXT_FLAGS, *filters.HISTORY_FLAGS)
 @listings.limit_flag(50)
 @listings.sort_flags
 @click.option("--long", is_flag=True, help="Several lines for each issue.")
 @needs("issues")
-def command(app: App, words: tuple[str, ...], query: str | None, **flags: Any) -> None:
+def command(
+    app: App,
+    words: tuple[str, ...],
+    query: str | None,
+    *,
+    limit: int,
+    sort: str | None,
+    reverse: bool,
+    long: bool,
+    **flags: Unpack[FilterFlags],
+) -> None:
     """Find issues by a part of their title or id. For descriptions, use `list --desc-contains`."""
     if words and query:
         app.output.warn("--query has no effect beside words to search for")
     text, wanted, output = " ".join(words) or query or "", filters.given_filter(flags), app.output
-    order = {"sort": flags["sort"], "reverse": flags["reverse"]}
     page = listings.fetch_page(
-        lambda n: app.tracker.search(text, wanted, limit=n, **order), flags["limit"]
+        lambda n: app.tracker.search(text, wanted, limit=n, sort=sort, reverse=reverse), limit
     )
     if output.is_json:
         output.json(page.rows)
@@ -42,8 +52,8 @@ def command(app: App, words: tuple[str, ...], query: str | None, **flags: Any) -
     else:
         from beadlog.cli.render.listing import flat_lines, long_lines
 
-        found = f"{'more than ' * page.is_cut}{len(page.rows)}"
-        lines = (long_lines if flags["long"] else flat_lines)(output, page.rows)
-        output.text(
-            f"Found {found} issues matching '{text}':", *lines, *[page.notice] * page.is_cut
-        )
+        found = f"more than {len(page.rows)}" if page.is_cut else len(page.rows)
+        lines = (long_lines if long else flat_lines)(output, page.rows)
+        output.text(f"Found {found} issues matching '{text}':", *lines)
+        if page.is_cut:
+            output.text(page.notice)

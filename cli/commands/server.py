@@ -1,6 +1,8 @@
 """`bd server`."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -9,6 +11,9 @@ from beadlog.cli.app import App
 from beadlog.cli.flags.server import given_address, server_flags
 from beadlog.cli.needs import needs
 from beadlog.sync.confirmed.server import join_server, leave_server, server_of
+
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import ServerFlags
 
 
 @click.group("server", cls=parsing.Group)
@@ -21,7 +26,7 @@ def command() -> None:
 @server_flags
 @click.pass_obj
 @needs("no_server")
-def use(app: App, /, url: str, **flags: Any) -> None:
+def use(app: App, /, url: str, **flags: Unpack[ServerFlags]) -> None:
     """Exchange everything with a server, and write through it from now on."""
     address = given_address(app, url, flags, app.workspace.default_prefix)
     report = join_server(app.workspace, address)

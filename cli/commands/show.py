@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import click
 
@@ -16,6 +16,16 @@ from beadlog.projections.project import layout
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.shapes import Issue
+
+    class ViewFlags(TypedDict):
+        short: bool
+        long: bool
+        refs: bool
+        children: bool
+        thread: bool
+        local_time: bool
+        brief_deps: bool
+
 
 _BRIEF = ("id", "title", "status", "priority", "issue_type", "dependency_type")
 _NO_TIMES = dict.fromkeys(("created_at", "updated_at"), "0001-01-01T00:00:00Z")
@@ -33,21 +43,30 @@ _ALWAYS: dict[str, Any] = {"is_flag": True, "expose_value": False, "help": "Alwa
 @click.option("--thread", is_flag=True, help="The whole conversation that a message is part of.")
 @click.option("--as-of", metavar="TIME|HASH", help="As it was then; the same as --at.")
 @click.option("--local-time", is_flag=True, help="Show times in the local zone.")
-@click.option("-w", "--watch", is_flag=True, help="Print it again whenever it changes.")
+@click.option("-w", "--watch", "watches", is_flag=True, help="Print it again whenever it changes.")
 @click.option("--brief-deps", is_flag=True, help="Leave the texts of dependencies out of the JSON.")
 @click.option("--include-comments", **_ALWAYS)
 @click.option("--include-dependents", **_ALWAYS)
 @needs("issues")
-def command(app: App, ids: tuple[str, ...], named: tuple[str, ...], **flags: Any) -> None:
+def command(
+    app: App,
+    ids: tuple[str, ...],
+    named: tuple[str, ...],
+    *,
+    current: bool,
+    as_of: str | None,
+    watches: bool,
+    **flags: Unpack[ViewFlags],
+) -> None:
     """Show issues in full."""
-    at_most_one(**{name: flags[name] for name in ("refs", "children", "thread")})
-    at_most_one(as_of=flags["as_of"] or app.flags.get("at"), watch=flags["watch"])
-    if flags["as_of"] == "":
+    at_most_one(refs=flags["refs"], children=flags["children"], thread=flags["thread"])
+    at_most_one(as_of=as_of or app.flags.get("at"), watch=watches)
+    if as_of == "":
         raise Refusal("--as-of is empty", hint="give a time or an event's hash")
-    if flags["as_of"]:
-        app.flags["at"] = flags["as_of"]
-    wanted = _wanted_ids(app, [*ids, *named], is_current=flags["current"])
-    if flags["watch"]:
+    if as_of:
+        app.flags["at"] = as_of
+    wanted = _wanted_ids(app, [*ids, *named], is_current=current)
+    if watches:
         from beadlog.cli.shared.watch import watch
 
         watch(app, lambda: _fetch(app, wanted), lambda issues: _show(app, issues, flags))
@@ -82,7 +101,7 @@ def _fetch(app: App, ids: list[str]) -> list[Issue]:
     return issues
 
 
-def _show(app: App, issues: list[Issue], flags: dict[str, Any]) -> None:
+def _show(app: App, issues: list[Issue], flags: ViewFlags) -> None:
     if flags["refs"] or flags["children"]:
         _show_dependents(app, issues, only_children=flags["children"])
         return

@@ -1,6 +1,8 @@
 """`bd stale`."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -11,12 +13,15 @@ from beadlog.cli.render.issue_line import row_line
 from beadlog.cli.shared import listings
 from beadlog.projections.tracker.upkeep import stale
 
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FilterFlags
+
 
 @parsing.command("stale")
 @click.option("-d", "--days", type=click.IntRange(0), default=30, help="Quiet for this long (30).")
 @filter_flags("statuses", *LABEL_FLAGS)
 @listings.limit_flag(50)
-def command(app: App, days: int, limit: int, **flags: Any) -> None:
+def command(app: App, days: int, limit: int, **flags: Unpack[FilterFlags]) -> None:
     """List open and in-progress issues that have not been updated lately."""
     wanted = given_filter(flags)
     page = listings.fetch_page(

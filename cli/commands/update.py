@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any, Final, Unpack
 
 import click
 from msgspec import Raw
@@ -18,6 +18,27 @@ from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import apply_to_each, warn_of_spaces
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import checked_metadata_key
+
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FieldFlags
+
+    class UpdateFlags(FieldFlags):
+        title: str | None
+        parent: str | None
+        await_id: str | None
+        session: str | None
+        if_assignee: str | None
+        if_status: str | None
+        add_labels: tuple[str, ...]
+        remove_labels: tuple[str, ...]
+        set_labels: tuple[str, ...]
+        set_metadata: tuple[str, ...]
+        unset_metadata: tuple[str, ...]
+        ephemeral: bool
+        persistent: bool
+        no_history: bool
+        history: bool
+        allow_empty_description: bool
 
 
 @parsing.command("update")
@@ -44,22 +65,30 @@ from beadlog.projections.tracker.vocabulary import checked_metadata_key
 )
 @click.option("--if-status", help="Only if this is the status; else exit 13.")
 @click.option("--force", is_flag=True, help="Override the guards on closing and reassigning.")
-def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
+def command(
+    app: App,
+    ids: tuple[str, ...],
+    *,
+    claim: bool,
+    confirm: bool | None,
+    force: bool,
+    **flags: Unpack[UpdateFlags],
+) -> None:
     """Change issues."""
     ids = app.ids_or_last_touched(ids)
     changes = _fields(flags) | _labels(flags) | _metadata(flags) | _storage(flags)
     guards = {name: flags[name] for name in ("if_assignee", "if_status") if flags[name] is not None}
     for name in guards:
-        at_most_one(claim=flags["claim"], **{name: True})
+        at_most_one(claim=claim, **{name: True})
     if guards and not changes:
         raise Refusal("--if-assignee and --if-status need a field to change", hint="add the change")
-    is_claiming = flags["claim"] or changes.get("status") == "in_progress"
-    confirm_claims(app, flags["confirm"], is_claiming=is_claiming)
-    if not changes and not flags["claim"]:
+    is_claiming = claim or changes.get("status") == "in_progress"
+    confirm_claims(app, confirm, is_claiming=is_claiming)
+    if not changes and not claim:
         app.output.result([], "No updates specified")
         return
     warn_of_spaces(app, [*changes.get("add_labels", ()), *changes.get("set_labels", ())])
-    changes |= guards | {"claim": flags["claim"], "force": flags["force"]}
+    changes |= guards | {"claim": claim, "force": force}
     apply_to_each(
         app,
         "update",
@@ -70,7 +99,7 @@ def command(app: App, ids: tuple[str, ...], **flags: Any) -> None:
     )
 
 
-def _fields(flags: dict[str, Any]) -> dict[str, Any]:
+def _fields(flags: UpdateFlags) -> dict[str, Any]:
     fields = given_fields(flags)
     is_read = "description" in fields and inline_description(flags) in (None, "-")
     if is_read and not fields["description"].strip() and not flags["allow_empty_description"]:
@@ -80,17 +109,17 @@ def _fields(flags: dict[str, Any]) -> dict[str, Any]:
         )
     if flags["session"] and fields.get("status") == "closed":
         fields["closed_by_session"] = flags["session"]
-    own = ("title", "parent", "append_notes", "await_id")
+    own: Final = ("title", "parent", "append_notes", "await_id")
     return fields | {name: flags[name] for name in own if flags[name] is not None}
 
 
-def _labels(flags: dict[str, Any]) -> dict[str, Any]:
+def _labels(flags: UpdateFlags) -> dict[str, Any]:
     # Split here and not by a callback, since `--set-labels ""` differs from no flag.
-    names = ("add_labels", "remove_labels", "set_labels")
+    names: Final = ("add_labels", "remove_labels", "set_labels")
     return {name: ",".join(flags[name]).split(",") for name in names if flags[name]}
 
 
-def _metadata(flags: dict[str, Any]) -> dict[str, Any]:
+def _metadata(flags: UpdateFlags) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     at_most_one(metadata=flags["metadata"], set_metadata=flags["set_metadata"])
     at_most_one(metadata=flags["metadata"], unset_metadata=flags["unset_metadata"])
@@ -107,10 +136,12 @@ def _typed(text: str) -> Raw | str:
     return Raw(text) if re.fullmatch(scalar, text) else text
 
 
-def _storage(flags: dict[str, Any]) -> dict[str, Any]:
+def _storage(flags: UpdateFlags) -> dict[str, Any]:
+    at_most_one(ephemeral=flags["ephemeral"], persistent=flags["persistent"])
+    at_most_one(no_history=flags["no_history"], history=flags["history"])
     changes = {}
-    for field, opposite in (("ephemeral", "persistent"), ("no_history", "history")):
-        at_most_one(**{field: flags[field], opposite: flags[opposite]})
-        if flags[field] or flags[opposite]:
-            changes[field] = flags[field]
+    if flags["ephemeral"] or flags["persistent"]:
+        changes["ephemeral"] = flags["ephemeral"]
+    if flags["no_history"] or flags["history"]:
+        changes["no_history"] = flags["no_history"]
     return changes

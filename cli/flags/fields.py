@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Final
 
 from msgspec import Raw
 
@@ -12,9 +12,18 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import checked_priority
 from beadlog.projections.values import jsontext
 
-_PLAIN = (
-    *("acceptance_criteria", "notes", "external_ref", "spec_id", "assignee", "issue_type"),
-    *("estimated_minutes", "status"),
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FieldFlags
+
+_PLAIN: Final = (
+    "acceptance_criteria",
+    "notes",
+    "external_ref",
+    "spec_id",
+    "assignee",
+    "issue_type",
+    "estimated_minutes",
+    "status",
 )
 
 
@@ -53,8 +62,8 @@ field_flags = deferred_flags(
 )
 
 
-def inline_description(flags: dict[str, Any]) -> str | None:
-    texts: set[str] = {flags[name] for name in ("description", "body", "message")} - {None}
+def inline_description(flags: FieldFlags) -> str | None:
+    texts = {flags["description"], flags["body"], flags["message"]} - {None}
     if len(texts) > 1:
         raise Refusal(
             "cannot specify --description, --body and --message with different values",
@@ -63,9 +72,9 @@ def inline_description(flags: dict[str, Any]) -> str | None:
     return next(iter(texts), None)
 
 
-def given_fields(flags: dict[str, Any]) -> dict[str, Any]:
+def given_fields(flags: FieldFlags) -> dict[str, Any]:
     """The API's keyword arguments for the field flags that were given."""
-    fields = {name: flags[name] for name in _PLAIN if flags[name] is not None}
+    fields: dict[str, Any] = {name: flags[name] for name in _PLAIN if flags[name] is not None}
     inline = inline_description(flags)
     is_piped = inline == "-"
     text = None if is_piped else inline
@@ -77,11 +86,12 @@ def given_fields(flags: dict[str, Any]) -> dict[str, Any]:
     if flags["priority"] is not None:
         fields["priority"] = checked_priority(flags["priority"])
     at_most_one(notes=flags["notes"] is not None, append_notes=flags["append_notes"] is not None)
-    for flag, name in (("due", "due_at"), ("defer", "defer_until")):
-        if flags[flag] is not None:
+    times = (("--due", "due_at", flags["due"]), ("--defer", "defer_until", flags["defer"]))
+    for flag, field, time in times:
+        if time is not None:
             from beadlog.cli.flags.times import parse_time
 
-            fields[name] = parse_time(flags[flag], f"--{flag}") if flags[flag] else None
+            fields[field] = parse_time(time, flag) if time else None
     if metadata := flags["metadata"]:
         text = read_source(metadata[1:]) if metadata.startswith("@") else metadata
         fields["metadata"] = Raw(jsontext.compact(text, "JSON in --metadata"))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from beadlog.cli.flags.inputs import pairs
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.parsing import F, comma_list, deferred_flags
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.filters import Filter
+
+if TYPE_CHECKING:
+    from beadlog.cli.flags.shapes import FilterFlags
 
 _LIST: dict[str, Any] = {"multiple": True, "callback": comma_list, "metavar": "A,B"}
 _MANY: dict[str, Any] = {"multiple": True}
@@ -84,16 +87,27 @@ METADATA_FLAGS = ("metadata_fields", "metadata_keys")
 RANGE_FLAGS = ("priority_min", "priority_max")
 TITLE_FLAGS = ("title", "title_contains")
 TEXT_FLAGS = (
-    *("desc_contains", "notes_contains", "external_contains", "external_ref"),
+    "desc_contains",
+    "notes_contains",
+    "external_contains",
+    "external_ref",
     "empty_description",
 )
 HISTORY_FLAGS = (
-    *("created_after", "created_before", "updated_after", "updated_before"),
-    *("closed_after", "closed_before"),
+    "created_after",
+    "created_before",
+    "updated_after",
+    "updated_before",
+    "closed_after",
+    "closed_before",
 )
 SCHEDULE_FLAGS = (
-    *("due_after", "due_before", "defer_after", "defer_before"),
-    *("is_deferred", "is_overdue"),
+    "due_after",
+    "due_before",
+    "defer_after",
+    "defer_before",
+    "is_deferred",
+    "is_overdue",
 )
 
 
@@ -108,8 +122,8 @@ def spelling_of(name: str) -> str:
     return next(each for each in _FLAGS[name][0].split() if each.startswith("--"))
 
 
-def given_filter(flags: Mapping[str, Any]) -> Filter:
-    given = {name: flags[name] for name in _FLAGS if flags.get(name)}
+def given_filter(flags: FilterFlags) -> Filter:
+    given: dict[str, Any] = {name: value for name in _FLAGS if (value := flags.get(name))}
     values = {name: value for name, value in given.items() if name in Filter.__struct_fields__}
     for name in given.keys() & {"priority", *RANGE_FLAGS}:
         from beadlog.projections.tracker.vocabulary import checked_priority
@@ -127,24 +141,26 @@ def given_filter(flags: Mapping[str, Any]) -> Filter:
         values["pinned"] = False
     if "metadata_fields" in given:
         values["metadata"] = pairs("--metadata-field", given["metadata_fields"])
-    return Filter(**values, **_text_conditions(given), **_time_bounds(given))
+    return Filter(**values, **_text_conditions(flags), **_time_bounds(flags))
 
 
-def _text_conditions(given: Mapping[str, Any]) -> dict[str, Any]:
-    equals = [(name, given[name]) for name in _EXACT if name in given]
-    if "empty_description" in given:
+def _text_conditions(flags: FilterFlags) -> dict[str, Any]:
+    equals = [(name, text) for name in _EXACT if (text := flags.get(name))]
+    if flags.get("empty_description"):
         equals.append(("description", ""))
-    contains = [(field, given[name]) for name, field in _CONTAINED.items() if name in given]
+    contains = [(field, text) for name, field in _CONTAINED.items() if (text := flags.get(name))]
     return {"equals": tuple(equals), "contains": tuple(contains)}
 
 
-def _time_bounds(given: Mapping[str, Any]) -> dict[str, Any]:
+def _time_bounds(flags: FilterFlags) -> dict[str, Any]:
     bounds: dict[str, tuple[tuple[str, int], ...]] = {"after": (), "before": ()}
-    for flag, text in given.items():
+    for flag in _FLAGS:
         name, _, side = flag.partition("_")
-        if side in bounds:
+        if side in bounds and (text := flags.get(flag)):
             from beadlog.cli.flags.times import parse_time
             from beadlog.projections.values.times import from_datetime
 
-            bounds[side] += ((_TIMES[name], from_datetime(parse_time(text, spelling_of(flag)))),)
+            bounds[side] += (
+                (_TIMES[name], from_datetime(parse_time(str(text), spelling_of(flag)))),
+            )
     return bounds

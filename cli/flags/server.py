@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 if TYPE_CHECKING:
     from beadlog.cli.app import App
+    from beadlog.cli.flags.shapes import ServerFlags
     from beadlog.sync.postgres.address import Address
 
 F = TypeVar("F", bound=Callable[..., None])
@@ -27,12 +28,12 @@ def server_flags(function: F) -> F:
     return function
 
 
-def given_address(app: App, url: str, flags: dict[str, Any], default_database: str) -> Address:
+def given_address(app: App, url: str, flags: ServerFlags, default_database: str) -> Address:
     """The global flag `--database` names the database, which holds one project."""
     from beadlog.sync.postgres.address import parse_address
 
-    place = {name: flags[f"server_{name}"] for name in ("host", "port", "user")}
-    address = parse_address(url, **place, dbname=app.flags.get("database"))
+    host, port, user = flags["server_host"], flags["server_port"], flags["server_user"]
+    address = parse_address(url, host=host, port=port, user=user, dbname=app.flags.get("database"))
     if "service" not in address.settings:
         address.settings.setdefault("dbname", default_database)
     return address

@@ -5,22 +5,30 @@ from functools import partial
 from typing import Any
 
 from beadlog.cli.app import App
-from beadlog.cli.flags.inputs import at_most_one, read_source, source_name
+from beadlog.cli.flags.inputs import read_source, source_name
 from beadlog.cli.render.issue_line import row_line
 from beadlog.projections.tracker.plans.from_json import read_graph
 from beadlog.projections.tracker.plans.from_markdown import read_markdown
 
 
-def create_many(app: App, flags: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+def create_many(
+    app: App,
+    defaults: Mapping[str, Any],
+    *,
+    file: str | None,
+    graph: str | None,
+    validate: bool,
+    dry_run: bool,
+    silent: bool,
+) -> None:
     """`defaults` are the fields given as flags, for the issues that do not set them."""
-    at_most_one(file=flags["file"], graph=flags["graph"], id=flags["id"])
-    path, tracker, output = flags["file"] or flags["graph"], app.tracker, app.output
-    read = read_markdown if flags["file"] else read_graph
+    path, tracker, output = file or graph or "", app.tracker, app.output
+    read = read_markdown if file else read_graph
     plan = read(read_source(path), source_name(path)).with_defaults(defaults)
     if plan.ignored:
         output.warn(f"unknown fields of the plan were left out: {', '.join(plan.ignored)}")
-    create = partial(tracker.create_plan, plan, validation="error" if flags["validate"] else None)
-    if flags["dry_run"]:
+    create = partial(tracker.create_plan, plan, validation="error" if validate else None)
+    if dry_run:
         issues = tracker.rehearse(create)
         for issue in issues.values():
             issue["id"] = ""
@@ -29,10 +37,10 @@ def create_many(app: App, flags: Mapping[str, Any], defaults: Mapping[str, Any])
         issues = create()
         heading = f"✓ Created {len(issues)} issues from {source_name(path)}:"
     ids = {key: issue["id"] for key, issue in issues.items()}
-    value = list(issues.values()) if flags["file"] else {"ids": ids}
-    if flags["silent"]:
+    value = list(issues.values()) if file else {"ids": ids}
+    if silent:
         output.answer(value, *ids.values())
     else:
-        keys = (f"{key} -> " if flags["graph"] else "" for key in issues)
+        keys = (f"{key} -> " if graph else "" for key in issues)
         rows = zip(keys, issues.values(), strict=True)
         output.result(value, heading, *(f"  {key}{row_line(issue, output)}" for key, issue in rows))
