@@ -32,11 +32,8 @@ def needs(*wanted: Need) -> Callable[[F], F]:
     return decorate
 
 
-class Issues(click.types.StringParamType):
-    """The type of a parameter that names issues. The command runs in the repository of these."""
-
-    def __init__(self, deciding: slice = slice(None)) -> None:
-        self.deciding = deciding
+class Ids(click.types.StringParamType):
+    """The type of a parameter for which the shell completes issue ids."""
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
@@ -46,6 +43,14 @@ class Issues(click.types.StringParamType):
         return ids_starting(ctx, incomplete)
 
 
+class Issues(Ids):
+    """The type of a parameter that names issues. The command runs in the repository of these."""
+
+    def __init__(self, deciding: slice = slice(None)) -> None:
+        self.deciding = deciding
+
+
+ID = Ids()
 ISSUE = Issues()
 
 

@@ -69,10 +69,10 @@ class Output:
         else:
             self.text(*lines)
 
-    def json(self, value: Any, **beside: Any) -> None:
+    def json(self, value: Any, *, beside: dict[str, Any] | None = None) -> None:
         """`beside` goes next to the data in the envelope, if there is one."""
         if os.environ.get("BD_JSON_ENVELOPE") == "1":
-            value = {"data": value, **beside}
+            value = {"data": value, **(beside or {})}
         if isinstance(value, dict):
             if isinstance(value.get("schema_version"), str):  # A user's key, as in `kv list`.
                 self.warn("your key schema_version shows in JSON only with BD_JSON_ENVELOPE=1")
@@ -172,7 +172,9 @@ class Output:
 
     def _complain(self, message: str, hint: str) -> None:
         with suppress(OSError):
-            self.note(f"{self.paint('Error:', 'red')} {message}", *[f"Hint: {hint}"] * bool(hint))
+            self.note(f"{self.paint('Error:', 'red')} {message}")
+            if hint:
+                self.note(f"Hint: {hint}")
             self.flush()
 
 

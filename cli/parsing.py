@@ -71,10 +71,6 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _note_context(ctx)
         self.build_flags(None if ctx.resilient_parsing else args)
-        if ctx.resilient_parsing:
-            from beadlog.cli.help.completion import complete_ids
-
-            complete_ids(self)
         return super().parse_args(ctx, translate(self, ctx, args))
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -177,9 +173,12 @@ def deferred_flags(specs: Mapping[str, FlagSpec]) -> Callable[[F], F]:
     return decorate
 
 
-def command(name: str | None = None, **settings: Any) -> Callable[[Callable[..., None]], Command]:
+def command(
+    name: str | None = None, *, hidden: bool = False, context_settings: dict[str, Any] | None = None
+) -> Callable[[Callable[..., None]], Command]:
     """Declare a command whose function takes the `App` first."""
-    return lambda run: click.command(name, cls=Command, **settings)(click.pass_obj(run))
+    declare = click.command(name, cls=Command, hidden=hidden, context_settings=context_settings)
+    return lambda run: declare(click.pass_obj(run))
 
 
 def comma_list(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:

@@ -29,7 +29,7 @@ class Root(Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = ALIASES.get(cmd_name, cmd_name)
-        stem = name.replace("-", "_") + "_" * (name == "import")
+        stem = "import_" if name == "import" else name.replace("-", "_")
         path = os.path.join(os.path.dirname(commands.__file__), stem + ".py")
         if "_" in name or not stem.isidentifier() or stem[0] == "_" or not os.path.exists(path):
             return None

@@ -15,7 +15,9 @@ from beadlog.projections.audit.beads import blame
 def command(app: App, issue_id: str) -> None:
     """Show who last set each field of an issue, when, and on which clone."""
     rows = blame(app.tracker, issue_id)
-    actors = [brief(row["actor"], 24) + " (import)" * row.get("imported", False) for row in rows]
+    actors = [
+        brief(row["actor"], 24) + (" (import)" if row.get("imported") else "") for row in rows
+    ]
     width = max(map(len, actors), default=0)
     app.output.result(
         rows,

@@ -1,17 +1,22 @@
 """`bd bookbag`."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Unpack
 
 import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import bookbag as flags
-from beadlog.cli.needs import needs
+from beadlog.cli.needs import ID, needs
 from beadlog.cli.render import bookbag as text
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
 from beadlog.projections.bookbag.queries import shown_to
+
+if TYPE_CHECKING:
+    from beadlog.projections.bookbag.service import StudentFields
 
 _DECIDED = "Refuse if this is no longer the current submission."
 
@@ -38,13 +43,22 @@ def command() -> None:
 @click.option("--files-changed", multiple=True, callback=parsing.comma_list, help="Their paths.")
 @click.option("--blocker", "--blockers", "blockers", multiple=True, help="What stood in the way.")
 @flags.writing
-def submit(app: App, id: str, output: str | None, path: str | None, **given: Any) -> None:
+def submit(
+    app: App,
+    id: str,
+    output: str | None,
+    path: str | None,
+    *,
+    repo: str | None,
+    extra: dict[str, Any],
+    **fields: Unpack[StudentFields],
+) -> None:
     """Hand in an artifact. It starts a new round, which nobody has judged."""
     from beadlog.cli.flags.inputs import one_source
 
     if (artifact := one_source("output", output, path)) is None:
         raise Refusal("there is nothing to submit", hint="give --output TEXT or --file FILE")
-    record = app.bookbag.submit(id, artifact, **given)
+    record = app.bookbag.submit(id, artifact, repo=repo, extra=extra, **fields)
     app.output.result(record, f"✓ Submitted {text.name(record)}: {record['submission']}")
 
 
@@ -62,9 +76,33 @@ def submit(app: App, id: str, output: str | None, path: str | None, **given: Any
 @click.option("--lens", help="What the judge looked at.")
 @flags.submission("The submission that was judged; by default the current one.")
 @flags.writing
-def verdict(app: App, id: str, **given: Any) -> None:
+def verdict(
+    app: App,
+    id: str,
+    *,
+    judge: str,
+    verdict: str,
+    score: float | None,
+    confidence: float | None,
+    findings: tuple[str, ...],
+    lens: str | None,
+    submission: str | None,
+    repo: str | None,
+    extra: dict[str, Any],
+) -> None:
     """Give a judge's word on a submission."""
-    said = app.bookbag.verdict(id, **given)
+    said = app.bookbag.verdict(
+        id,
+        judge=judge,
+        verdict=verdict,
+        score=score,
+        confidence=confidence,
+        findings=findings,
+        lens=lens,
+        submission=submission,
+        repo=repo,
+        extra=extra,
+    )
     if not said["is_current"]:
         app.output.warn("that submission was superseded: the verdict is kept, but does not count")
     line = f"✓ {said['judge']} says {said['verdict']} on {text.name(said)}"
@@ -76,9 +114,20 @@ def verdict(app: App, id: str, **given: Any) -> None:
 @click.option("--override", "--force", is_flag=True, help="Accept although the rule is not met.")
 @flags.submission(_DECIDED)
 @flags.writing
-def accept(app: App, id: str, **given: Any) -> None:
+def accept(
+    app: App,
+    id: str,
+    *,
+    reason: str,
+    override: bool,
+    submission: str | None,
+    repo: str | None,
+    extra: dict[str, Any],
+) -> None:
     """Accept, if both judges say PASS, no score is under 50 and no finding is CRITICAL."""
-    record = app.bookbag.accept(id, **given)
+    record = app.bookbag.accept(
+        id, reason=reason, override=override, submission=submission, repo=repo, extra=extra
+    )
     how = " by override" if record.get("decision_override") else ""
     app.output.result(record, f"✓ Accepted {text.name(record)}{how}")
 
@@ -87,14 +136,22 @@ def accept(app: App, id: str, **given: Any) -> None:
 @click.option("-r", "--reason", default="", help="Why.")
 @flags.submission(_DECIDED)
 @flags.writing
-def reject(app: App, id: str, **given: Any) -> None:
+def reject(
+    app: App,
+    id: str,
+    *,
+    reason: str,
+    submission: str | None,
+    repo: str | None,
+    extra: dict[str, Any],
+) -> None:
     """Reject the current submission."""
-    record = app.bookbag.reject(id, **given)
+    record = app.bookbag.reject(id, reason=reason, submission=submission, repo=repo, extra=extra)
     app.output.result(record, f"✓ Rejected {text.name(record)}")
 
 
 @command.command()
-@click.argument("id")
+@click.argument("id", type=ID)
 @flags.repo
 @click.option("--judge", metavar="cto|coo", help="Leave out what the others have said.")
 @click.pass_obj
@@ -110,15 +167,17 @@ def show(app: App, id: str, repo: str | None, judge: str | None) -> None:
 @click.option("--outcome", type=click.Choice(OUTCOMES), help="Only records with this outcome.")
 @click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
 @click.pass_obj
-def list_(app: App, /, **given: Any) -> None:
+def list_(
+    app: App, /, *, repo: str | None, needs: str | None, outcome: str | None, limit: int | None
+) -> None:
     """List the records of every namespace, the oldest submission first."""
-    found = app.bookbag.list(**given)
-    judges = shown_to(given["needs"])
+    found = app.bookbag.list(repo=repo, needs=needs, outcome=outcome, limit=limit)
+    judges = shown_to(needs)
     app.output.result(found, *([text.row(record, judges) for record in found] or ["No records."]))
 
 
 @command.command()
-@click.argument("id")
+@click.argument("id", type=ID)
 @flags.repo
 @click.pass_obj
 @needs("fresh_logs")
@@ -129,7 +188,7 @@ def history(app: App, id: str, repo: str | None) -> None:
 
 
 @command.command()
-@click.argument("id", required=False)
+@click.argument("id", type=ID, required=False)
 @flags.repo
 @click.pass_obj
 def validate(app: App, id: str | None, repo: str | None) -> None:
@@ -143,7 +202,7 @@ def validate(app: App, id: str | None, repo: str | None) -> None:
 
 
 @command.command()
-@click.argument("id")
+@click.argument("id", type=ID)
 @flags.repo
 @click.option("--for", "goal", type=click.Choice(["verdicts", "decision"]), default="verdicts")
 @click.option(

@@ -35,7 +35,7 @@ def command(app: App, remote: str | None, dry_run: bool) -> None:
         "dry_run": dry_run,
     }
     if done.report:
-        sync.show_report(app, workspace, done.report, **plan)
+        sync.show_report(app, workspace, done.report, beside=plan)
     else:
         planned, finished = _WORDS[done.action]
         app.output.result(plan, f"{planned if dry_run else '✓ ' + finished}: {done.reason}")

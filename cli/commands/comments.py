@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import click
 
 from beadlog.cli import parsing
@@ -47,10 +45,17 @@ def show(app: App, issue_ids: tuple[str, ...], local_time: bool) -> None:
 @click.option("-a", "--author", help="Who says so, if not the actor.")
 @click.pass_obj
 def add(
-    app: App, /, issue_id: str, text: tuple[str, ...], author: str | None, **source: Any
+    app: App,
+    /,
+    issue_id: str,
+    text: tuple[str, ...],
+    author: str | None,
+    *,
+    path: str | None,
+    stdin: bool,
 ) -> None:
     """Add a comment."""
-    said = words_or_source("comment", text, **source)
+    said = words_or_source("comment", text, path, stdin)
     comment = app.tracker.comment(issue_id, said, author=author)
     app.output.result(comment, f"Comment added to {comment['issue_id']}")
 
@@ -62,9 +67,18 @@ def add(
 @_file_flag
 @_stdin_flag
 @click.pass_obj
-def edit(app: App, /, issue_id: str, comment_id: str, text: tuple[str, ...], **source: Any) -> None:
+def edit(
+    app: App,
+    /,
+    issue_id: str,
+    comment_id: str,
+    text: tuple[str, ...],
+    *,
+    path: str | None,
+    stdin: bool,
+) -> None:
     """Replace a comment's text. The old text stays in history until `bd redact` removes it."""
-    _change(app, "edited", issue_id, comment_id, words_or_source("comment", text, **source))
+    _change(app, "edited", issue_id, comment_id, words_or_source("comment", text, path, stdin))
 
 
 @command.command()

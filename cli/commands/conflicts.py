@@ -13,8 +13,20 @@ from beadlog.projections.conflicts import Conflicts, Entry
 from beadlog.projections.values import jsontext
 
 KINDS = (
-    *("field", "label", "dependency", "metadata", "comment", "setting", "claim", "deleted"),
-    *("id", "cycle", "verdict", "submission", "acceptance", "decision"),
+    "field",
+    "label",
+    "dependency",
+    "metadata",
+    "comment",
+    "setting",
+    "claim",
+    "deleted",
+    "id",
+    "cycle",
+    "verdict",
+    "submission",
+    "acceptance",
+    "decision",
 )
 
 

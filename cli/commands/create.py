@@ -10,7 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.fields import field_flags, given_fields
 from beadlog.cli.flags.inputs import at_most_one
-from beadlog.cli.needs import ISSUE, needs
+from beadlog.cli.needs import ID, ISSUE, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
@@ -68,12 +68,14 @@ _PASSED_ON: Final = (
 @click.option("--title", help="The title, instead of the argument.")
 @field_flags
 @click.option("-l", "--labels", "--label", **_LIST, help="Labels.")
-@click.option("--id", help="Choose the id.")
+@click.option("--id", type=ID, help="Choose the id.")
 @click.option("--prefix", hidden=True)
 @click.option("--force", is_flag=True, help="Allow an id with another prefix.")
 @click.option("--parent", type=ISSUE, help="Make it a child of this issue.")
 @click.option("--no-inherit-labels", is_flag=True, help="Leave out the parent's labels.")
-@click.option("--deps", "depends_on", **_LIST, help="ID, TYPE:ID, or blocks:ID (reversed).")
+@click.option(
+    "--deps", "depends_on", type=ID, **_LIST, help="ID, TYPE:ID, or blocks:ID (reversed)."
+)
 @click.option("--waits-for", metavar="ID", help="Wait for that issue's children.")
 @click.option("--waits-for-gate", help="all-children (the default) or any-children.")
 @click.option("--ephemeral", is_flag=True, help="A wisp: kept on this clone, and never synced.")

@@ -9,7 +9,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import read_source, source_name
-from beadlog.cli.needs import ISSUE, Issues
+from beadlog.cli.needs import ID, ISSUE, Issues
 from beadlog.cli.render.issue_line import edge_sentence
 from beadlog.cli.shared.outcomes import warn_of_unknown_types
 from beadlog.eventstore.errors import Refusal
@@ -87,7 +87,7 @@ def _add_from_file(app: App, path: str, edge_type: str) -> None:
 
 @command.command()
 @click.argument("issue_id", type=ISSUE)
-@click.argument("depends_on")
+@click.argument("depends_on", type=ID)
 @click.pass_obj
 def remove(app: App, issue_id: str, depends_on: str) -> None:
     """Remove a dependency."""
@@ -163,7 +163,9 @@ def tree(
     direction: str | None,
     reverse: bool,
     form: str | None,
-    **limits: Any,
+    *,
+    max_depth: int,
+    status: str | None,
 ) -> None:
     """Show everything that an issue depends on, each issue once."""
     from beadlog.cli.render.dependencies import mermaid_lines, tree_lines
@@ -171,7 +173,7 @@ def tree(
     if reverse and direction not in (None, "", "up"):
         app.output.warn("--reverse has no effect with --direction")
     direction = direction or ("up" if reverse else "down")
-    nodes = app.tracker.tree(issue_id, direction=direction, **limits)
+    nodes = app.tracker.tree(issue_id, direction=direction, max_depth=max_depth, status=status)
     if form == "mermaid":
         app.output.text(*mermaid_lines(nodes, direction))
     elif form == "json" or app.output.is_json:

@@ -1,7 +1,6 @@
 """`bd doctor`."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
@@ -33,27 +32,37 @@ _MARKS: dict[str, tuple[str, terminal.Style]] = {
 @click.option("--clean", is_flag=True, help="With --check=pollution and --yes, delete them.")
 @click.option("-y", "--yes", is_flag=True, help="Confirm --clean. --fix needs no confirmation.")
 @click.option("--deep", "--agent", is_flag=True, expose_value=False, hidden=True)
-def command(app: App, path: str | None, **flags: Any) -> None:
+def command(
+    app: App,
+    path: str | None,
+    *,
+    fix: bool,
+    dry_run: bool,
+    source: str | None,
+    check: str | None,
+    clean: bool,
+    yes: bool,
+) -> None:
     """Check the logs, cache, git setup and dependencies, and repair them."""
     if path:
         app.flags["directory"] = path
-    if flags["check"] == "pollution":
-        _pollution(app, clean=flags["clean"] and not flags["dry_run"], is_confirmed=flags["yes"])
+    if check == "pollution":
+        _pollution(app, clean=clean and not dry_run, is_confirmed=yes)
         return
-    if flags["clean"]:
+    if clean:
         raise Refusal("--clean needs --check=pollution", hint="use --fix for other repairs")
     checks = diagnose(
         app.open(app.location),
-        fix=flags["fix"] and not flags["dry_run"],
-        source=flags["source"],
-        only=DATA_CHECKS if flags["check"] else None,
+        fix=fix and not dry_run,
+        source=source,
+        only=DATA_CHECKS if check else None,
     )
-    is_ok = all(check.status != "error" for check in checks)
+    is_ok = all(each.status != "error" for each in checks)
     report = {"path": app.location.beads_dir, "checks": checks, "overall_ok": is_ok}
     app.output.answer(report | {"cli_version": BD_VERSION}, *_lines(app, checks))
     # beads-mcp discards the report of a --check that exits 1.
-    if not is_ok and not (flags["check"] and app.output.is_json):
-        failed = ", ".join(check.name for check in checks if check.status == "error")
+    if not is_ok and not (check and app.output.is_json):
+        failed = ", ".join(each.name for each in checks if each.status == "error")
         raise Refusal(f"these checks failed: {failed}")
 
 
@@ -74,7 +83,7 @@ def _pollution(app: App, *, clean: bool, is_confirmed: bool) -> None:
         raise Refusal("--clean deletes issues", hint="look at them without it, then add --yes")
     found = filler_issues(app.tracker, delete=clean)
     app.output.answer(
-        {"polluted_count": len(found), "issues": found, "deleted": len(found) * clean},
+        {"polluted_count": len(found), "issues": found, "deleted": len(found) if clean else 0},
         f"{'Deleted' if clean else 'Found'} {len(found)} issue(s) that look like a test's",
         *(f"  {issue['id']}: {issue['title']}" for issue in found),
     )

@@ -24,8 +24,24 @@ from beadlog.projections.tracker.people import replace_text
 @click.option("--design", is_flag=True, help="Edit the design.")
 @click.option("--notes", is_flag=True, help="Edit the notes.")
 @click.option("--acceptance", "acceptance_criteria", is_flag=True, help="Edit the criteria.")
-def command(app: App, issue_id: str, **chosen: bool) -> None:
+def command(
+    app: App,
+    issue_id: str,
+    *,
+    title: bool,
+    description: bool,
+    design: bool,
+    notes: bool,
+    acceptance_criteria: bool,
+) -> None:
     """Edit one of an issue's texts in $EDITOR."""
+    chosen = {
+        "title": title,
+        "description": description,
+        "design": design,
+        "notes": notes,
+        "acceptance_criteria": acceptance_criteria,
+    }
     field, *others = [name for name, is_chosen in chosen.items() if is_chosen] or ["description"]
     if others:
         raise Refusal("cannot edit more than one field at a time", hint="give one of the flags")

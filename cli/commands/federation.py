@@ -7,7 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.needs import needs
-from beadlog.cli.shared import sync as syncing
+from beadlog.cli.shared.sync import counted, ending_git_on_signals, news_lines, news_of
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
@@ -32,16 +32,26 @@ def command() -> None:
 @click.option("--sovereignty", default="", help="T1 to T4. Only recorded.")
 @click.pass_obj
 def add_peer(
-    app: App, /, name: str, url: str, only: str | None, password: str | None, **options: str
+    app: App,
+    /,
+    name: str,
+    url: str,
+    only: str | None,
+    password: str | None,
+    *,
+    user: str,
+    sovereignty: str,
 ) -> None:
     """Name a peer. It is not contacted yet."""
     if password is not None:
         hint = "put it in git's credential helper, or in ~/.pgpass for PostgreSQL"
         raise Refusal("beadlog stores no password", hint=hint)
     streams = [only] if only else SYNCED_STREAMS
-    peer = federation.add_peer(app.workspace, name, url, streams=streams, **options)
+    peer = federation.add_peer(
+        app.workspace, name, url, streams=streams, user=user, sovereignty=sovereignty
+    )
     shown = without_credentials(peer.url)
-    record = {"added": name, "url": shown, "has_auth": bool(options["user"])}
+    record = {"added": name, "url": shown, "has_auth": bool(user)}
     app.output.result(
         record | {"sovereignty": peer.sovereignty, "streams": peer.streams},
         f"✓ Added peer {name}: {shown}",
@@ -78,15 +88,15 @@ def sync(app: App, peer: str | None, strategy: str | None) -> None:
     """Pull from and push to each peer. Exits 1 if any failed, after trying them all."""
     if strategy not in (None, "ours", "theirs"):
         raise Refusal(f"invalid strategy {strategy!r}", hint="use ours or theirs, or leave it out")
-    with syncing.ending_git_on_signals():
+    with ending_git_on_signals():
         results = federation.sync_peers(app.workspace, peer)
     records, lines = [], []
     for result in results:
-        report, news = result.report, syncing.news_of(app.workspace, result.report)
+        report, news = result.report, news_of(app.workspace, result.report)
         records.append(_sync_record(result, news))
-        moved = f"{syncing.counted(report.received)} in, {syncing.counted(report.sent)} out"
+        moved = f"{counted(report.received)} in, {counted(report.sent)} out"
         lines += [f"{'✗' if records[-1]['Error'] else '✓'} {result.peer.name}: {moved}"]
-        lines += syncing.news_lines(news)
+        lines += news_lines(news)
     app.output.result({"peers": [each["Peer"] for each in records], "results": records}, *lines)
     if failed := [each for each in records if each["Error"]]:
         app.output.note(*(f"Error: {each['Peer']}: {each['Error']}" for each in failed))
@@ -100,7 +110,7 @@ def sync(app: App, peer: str | None, strategy: str | None) -> None:
 @needs("fresh_logs")
 def status(app: App, peer: str | None) -> None:
     """Ask each peer how many events it lacks, and how many it has that are new."""
-    with syncing.ending_git_on_signals():
+    with ending_git_on_signals():
         statuses = federation.peer_statuses(app.workspace, peer)
     has_conflicts = bool(app.tracker.read(list_conflicts))
     records = [_status_record(each, has_conflicts=has_conflicts) for each in statuses]

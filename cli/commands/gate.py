@@ -8,7 +8,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import dry_run_flag, duration, workflows
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ID, ISSUE
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.workflows.gate_checks import ERROR, ESCALATED, RESOLVED, GateCheck
@@ -24,7 +24,7 @@ def command() -> None:
 @command.command()
 @click.option("--blocks", type=ISSUE, required=True, help="The issue that has to wait.")
 @click.option("-t", "--type", "kind", default="human", help="human, timer, bead, gh:run or gh:pr.")
-@click.option("--await-id", default="", help="The issue, run, workflow or pull request.")
+@click.option("--await-id", type=ID, default="", help="The issue, run, workflow or pull request.")
 @click.option("--timeout", default="", help="A timer's length, such as 1h30m.")
 @click.option("-r", "--reason", default="", help="Why it has to wait.")
 @click.pass_obj

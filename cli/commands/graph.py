@@ -41,11 +41,22 @@ def command() -> None:
 @click.option("--format", "named", type=click.Choice(_FORMATS), help="The same, by name.")
 @click.pass_obj
 def show(
-    app: App, /, issue_id: str | None, everything: bool, named: str | None, **forms: bool
+    app: App,
+    /,
+    issue_id: str | None,
+    everything: bool,
+    named: str | None,
+    *,
+    compact: bool,
+    box: bool,
+    dot: bool,
+    mermaid: bool,
+    html: bool,
 ) -> None:
     """Draw an issue and all that is linked to it. The word `show` may be left out."""
     if bool(issue_id) == everything:
         raise Refusal("give either an issue ID or --all", hint="`bd graph --all` draws open work")
+    forms = {"compact": compact, "box": box, "dot": dot, "mermaid": mermaid, "html": html}
     form, *others = {name for name in _FORMATS if forms.get(name) or name == named} or [""]
     if others:
         raise Refusal("cannot draw in more than one format", hint="give one of the flags")

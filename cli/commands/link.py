@@ -6,14 +6,14 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ID, ISSUE
 from beadlog.cli.render.issue_line import edge_sentence
 from beadlog.cli.shared.outcomes import warn_of_unknown_types
 
 
 @parsing.command("link")
 @click.argument("issue_id", type=ISSUE)
-@click.argument("depends_on")
+@click.argument("depends_on", type=ID)
 @click.option("-t", "--type", "edge_type", default="blocks", help="The kind of dependency.")
 def command(app: App, issue_id: str, depends_on: str, edge_type: str) -> None:
     """Make the first issue depend on the second."""

@@ -28,11 +28,29 @@ _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
 @click.option("-n", "--limit", type=int, default=0, help="Only the newest N; 0 for all.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new events (JSON: one a line).")
 @needs("fresh_logs")
-def command(app: App, issue_id: str | None, limit: int, follow: bool, **parts: Any) -> None:
+def command(
+    app: App,
+    issue_id: str | None,
+    limit: int,
+    follow: bool,
+    *,
+    actors: tuple[str, ...],
+    types: list[str],
+    streams: list[str],
+    writers: list[str],
+    since: str | None,
+    until: str | None,
+) -> None:
     """Show the events of the tracker and the bookbag, or of one issue, causes first."""
-    for name in ("since", "until"):
-        parts[name] = None if parts[name] is None else parse_time(parts[name], f"--{name}")
-    wanted = LogFilter(id=issue_id or "", **parts)
+    wanted = LogFilter(
+        id=issue_id or "",
+        actors=actors,
+        types=types,
+        streams=streams,
+        writers=writers,
+        since=None if since is None else parse_time(since, "--since"),
+        until=None if until is None else parse_time(until, "--until"),
+    )
     if follow:
         tail = waiting_tail(app, streams_of(app.workspace, wanted))
         for entry in follow_log(app.workspace, tail, wanted, limit=limit):

@@ -20,8 +20,17 @@ for subcommand in (mol_create.create_wisp, mol_show.list_wisps, mol_delete.colle
     wisp.add_command(subcommand)
 
 for subcommand in (
-    *(mol_create.pour, mol_create.bond, mol_create.distill, mol_create.seed),
-    *(mol_show.show, mol_show.current, mol_show.progress, mol_show.ready),
-    *(mol_show.stale, mol_show.last_activity, mol_delete.squash, mol_delete.burn),
+    mol_create.pour,
+    mol_create.bond,
+    mol_create.distill,
+    mol_create.seed,
+    mol_show.show,
+    mol_show.current,
+    mol_show.progress,
+    mol_show.ready,
+    mol_show.stale,
+    mol_show.last_activity,
+    mol_delete.squash,
+    mol_delete.burn,
 ):
     command.add_command(subcommand)

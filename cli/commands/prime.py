@@ -15,19 +15,28 @@ from beadlog.projections.integrations.prime import prime_text
 @click.option("--memories-only", is_flag=True, help="Only the memories.")
 @click.option("--export", is_flag=True, help="The standard text, even if there is a PRIME.md.")
 @click.option("--hook-json", is_flag=True, help="Wrap it as the answer of a SessionStart hook.")
-def command(app: App, **flags: bool) -> None:
+def command(
+    app: App,
+    *,
+    full: bool,
+    mcp: bool,
+    stealth: bool,
+    memories_only: bool,
+    export: bool,
+    hook_json: bool,
+) -> None:
     """Print guidance and memories for an agent's session."""
     text = ""
     if workspace := agent_sessions.workspace_if_any(app):
         text = prime_text(
             workspace,
-            brief=flags["mcp"] and not flags["full"],
-            stealth=flags["stealth"],
-            memories_only=flags["memories_only"],
-            use_override=not flags["export"],
+            brief=mcp and not full,
+            stealth=stealth,
+            memories_only=memories_only,
+            use_override=not export,
             tracker=app.tracker if app.flags.get("at") else None,
         )
-    if flags["hook_json"]:
+    if hook_json:
         app.output.json_line(agent_sessions.hook_output("SessionStart", text))
     elif text:
         app.output.text(text.removesuffix("\n"))

@@ -125,7 +125,7 @@ def _print_json(app: App, page: listings.Page, wanted: Filter) -> None:
     if page.is_cut and os.environ.get("BD_JSON_ENVELOPE") == "1":
         total = app.tracker.ready_count(wanted)
         beside["pagination"] = {"returned": len(page.rows), "total": total, "truncated": True}
-    app.output.json(page.rows, **beside)
+    app.output.json(page.rows, beside=beside)
     page.note_if_cut(app)
 
 

@@ -93,4 +93,5 @@ def _named(entry: Entry) -> str:
 
 def _listed(entries: list[Entry]) -> str:
     more = len(entries) - _EVENTS_SHOWN
-    return ", ".join(map(_named, entries[:_EVENTS_SHOWN])) + f" and {more} more" * (more > 0)
+    shown = ", ".join(map(_named, entries[:_EVENTS_SHOWN]))
+    return f"{shown} and {more} more" if more > 0 else shown

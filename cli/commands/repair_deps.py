@@ -13,7 +13,7 @@ def command(app: App, fix: bool) -> None:
     """Find dependencies on issues that do not exist."""
     orphans = dangling_edges(app.tracker, remove=fix)
     app.output.answer(
-        {"orphans_found": len(orphans), "orphans": orphans, "fixed": len(orphans) * fix},
+        {"orphans_found": len(orphans), "orphans": orphans, "fixed": len(orphans) if fix else 0},
         f"{'Removed' if fix else 'Found'} {len(orphans)} dangling dependencies",
         *(f"  {o['issue_id']} → {o['depends_on_id']} ({o['type']})" for o in orphans),
     )

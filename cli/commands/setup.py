@@ -22,30 +22,40 @@ from beadlog.projections.project.checkouts import find_checkout
 @click.option("--global", "is_global", is_flag=True, help="Install the hooks for every project.")
 @click.option("--project", is_flag=True, expose_value=False, hidden=True)
 @click.option("--stealth", is_flag=True, help="Have Claude's hook ask for no git operations.")
-def command(app: App, editor: str | None, **flags: bool) -> None:
+def command(
+    app: App,
+    editor: str | None,
+    *,
+    wants_list: bool,
+    check: bool,
+    remove: bool,
+    wants_text: bool,
+    is_global: bool,
+    stealth: bool,
+) -> None:
     """Set Claude Code, Codex, Cursor or another agent up to use bd."""
-    if flags["wants_text"]:
+    if wants_text:
         app.output.text(INSTRUCTIONS.rstrip())
         return
-    if editor is None and (flags["check"] or flags["remove"]):
+    if editor is None and (check or remove):
         raise Refusal("name the editor", hint="`bd setup --list` shows them")
-    if editor is None or flags["wants_list"]:
+    if editor is None or wants_list:
         app.output.answer(EDITORS, *terminal.aligned(list(EDITORS.items())))
         return
     edits = plan_setup(
         editor.lower(),
-        os.path.expanduser("~") if flags["is_global"] else _project_root(app),
-        is_global=flags["is_global"],
-        stealth=flags["stealth"],
-        remove=flags["remove"] and not flags["check"],
+        os.path.expanduser("~") if is_global else _project_root(app),
+        is_global=is_global,
+        stealth=stealth,
+        remove=remove and not check,
     )
-    if flags["check"]:
+    if check:
         _check(app, editor, edits)
         return
     app.refuse_if_read_only()
     apply_edits(edits)
     changed = [edit.path for edit in edits if edit.is_needed]
-    outcome = "removed" if flags["remove"] else "installed"
+    outcome = "removed" if remove else "installed"
     app.output.result(
         {"recipe": editor, "status": outcome, "changed": changed},
         f"✓ {editor} integration {outcome}" + ("" if changed else " (nothing to change)"),

@@ -13,7 +13,7 @@ from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.fields import field_flags, given_fields, inline_description
 from beadlog.cli.flags.inputs import at_most_one, pairs
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ID, ISSUE
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import apply_to_each, warn_of_spaces
 from beadlog.eventstore.errors import Refusal
@@ -57,7 +57,7 @@ if TYPE_CHECKING:
 @click.option("--persistent", is_flag=True, help="Make a wisp a lasting issue, which syncs.")
 @click.option("--no-history", is_flag=True, help="Mark it as needing no history.")
 @click.option("--history", is_flag=True, help="Undo --no-history; the issue then syncs.")
-@click.option("--await-id", help="What a gate waits for.")
+@click.option("--await-id", type=ID, help="What a gate waits for.")
 @click.option("--session", envvar="CLAUDE_SESSION_ID", help="The session that closes it.")
 @click.option("--allow-empty-description", is_flag=True, help="Even from an empty file or stdin.")
 @click.option(

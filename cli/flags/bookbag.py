@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from beadlog.cli.needs import ID
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.values import tracker_field
 from beadlog.projections.values import jsontext
@@ -41,7 +42,7 @@ def writing(run: Run) -> Run:
         metavar="KEY=VALUE",
         help="A further key of the record; the value is JSON, or else text. Repeatable.",
     )(run)
-    return click.argument("id")(repo(click.pass_obj(run)))
+    return click.argument("id", type=ID)(repo(click.pass_obj(run)))
 
 
 def seconds(context: click.Context, option: click.Parameter, given: str) -> float:

@@ -4,7 +4,6 @@ import click
 from click.shell_completion import CompletionItem, get_completion_class, shell_complete
 
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.terminal import visible
 from beadlog.cli.root import root
 from beadlog.eventstore.errors import Failure, Refusal
@@ -22,15 +21,6 @@ def ids_starting(context: click.Context, start: str) -> list[CompletionItem]:
         CompletionItem(visible(id), help=visible(" ".join(title.split())))
         for id, title in titles.items()
     ]
-
-
-def complete_ids(command: click.Command) -> None:
-    """Also for parameters that name an issue without choosing the command's repository."""
-    for parameter in command.params:
-        words = set((parameter.name or "").split("_"))
-        is_text = parameter.type is click.STRING
-        if is_text and words & {"id", "ids", "issue", "parent", "depends"}:
-            parameter.type = ISSUE
 
 
 def complete(instruction: str) -> int:

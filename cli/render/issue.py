@@ -19,8 +19,17 @@ _FACTS = (
 )
 _SECTIONS = ("description", "design", "notes", "acceptance_criteria")
 _SHOWN_ANYWAY = {
-    *("id", "title", "status", "priority", "labels", "metadata", "comments", "parent"),
-    *("dependencies", "dependents", *_SECTIONS),
+    "id",
+    "title",
+    "status",
+    "priority",
+    "labels",
+    "metadata",
+    "comments",
+    "parent",
+    "dependencies",
+    "dependents",
+    *_SECTIONS,
     *(name for line in _FACTS for name in line),
 }
 # For each type of edge, the headings over the issues at its far end: going out, and coming in.

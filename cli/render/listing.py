@@ -66,7 +66,8 @@ def page_lines(output: Output, page: Page, *, is_tree: bool, is_long: bool = Fal
     if not page.rows:
         return ["No issues found."]
     layout = long_lines if is_long else tree_lines if is_tree else flat_lines
-    return [*layout(output, page.rows), *[""] * (not is_long), _total_line(page)]
+    gap = [] if is_long else [""]
+    return [*layout(output, page.rows), *gap, _total_line(page)]
 
 
 def _total_line(page: Page) -> str:

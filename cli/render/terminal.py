@@ -84,9 +84,9 @@ def width(text: str) -> int:
     plain = render(text, is_coloured=False)
     if plain.isascii():
         return len(plain)
-    from unicodedata import combining, east_asian_width
+    from rich.cells import cell_len
 
-    return sum(1 + (east_asian_width(c) in "WF") for c in plain if not combining(c))
+    return cell_len(plain)
 
 
 def pad(text: str, cells: int) -> str:

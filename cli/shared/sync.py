@@ -14,7 +14,7 @@ from beadlog.cli.app import App
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.project import discovery, layout
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.exchange import sync
+from beadlog.sync.exchange import ATTEMPTS, sync
 from beadlog.sync.report import Report, Unfinished
 
 _NEWS_SHOWN = 20
@@ -54,7 +54,15 @@ def ending_git_on_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def run_sync(app: App, remote: str | None, **options: Any) -> None:
+def run_sync(
+    app: App,
+    remote: str | None,
+    *,
+    pull: bool = True,
+    push: bool = True,
+    attempts: int = ATTEMPTS,
+    adopt_origin: bool = True,
+) -> None:
     workspace = workspace_or_new(app)
     location = workspace.location
     with ending_git_on_signals():
@@ -66,7 +74,18 @@ def run_sync(app: App, remote: str | None, **options: Any) -> None:
                 raise (
                     discovery.NotMovedOver(location.files_dir) if is_bds else discovery.NoWorkspace
                 )
-        run_and_report(app, workspace, lambda: sync(workspace, remote, **options))
+        run_and_report(
+            app,
+            workspace,
+            lambda: sync(
+                workspace,
+                remote,
+                pull=pull,
+                push=push,
+                attempts=attempts,
+                adopt_origin=adopt_origin,
+            ),
+        )
 
 
 def run_and_report(app: App, workspace: Workspace, carry: Callable[[], Report]) -> None:
@@ -81,12 +100,14 @@ def run_and_report(app: App, workspace: Workspace, carry: Callable[[], Report]) 
     show_report(app, workspace, report)
 
 
-def show_report(app: App, workspace: Workspace, report: Report, **beside: Any) -> None:
+def show_report(
+    app: App, workspace: Workspace, report: Report, *, beside: dict[str, Any] | None = None
+) -> None:
     """Exits 1 if a batch had to be set aside."""
     news = news_of(workspace, report)
     summary = f"{counted(report.received)} in, {counted(report.sent)} out"
     app.output.result(
-        _as_json(report, news) | beside,
+        _as_json(report, news) | (beside or {}),
         f"{'!' if report.set_aside else '✓'} Synced with {', '.join(report.remotes)}: {summary}"
         if report.remotes
         else "No remote is configured, so there is nothing to sync with.",
@@ -112,8 +133,9 @@ def news_of(workspace: Workspace, report: Report) -> list[dict[str, str]]:
 def news_lines(news: list[dict[str, str]]) -> list[str]:
     ordered = sorted(news, key=lambda item: item["kind"] == "conflict")
     lines = [f"  ! {item['message']}" for item in ordered[:_NEWS_SHOWN]]
-    rest = len(news) - len(lines)
-    return lines + [f"  and {rest:,} more; see `bd conflicts`"] * bool(rest)
+    if rest := len(news) - len(lines):
+        lines.append(f"  and {rest:,} more; see `bd conflicts`")
+    return lines
 
 
 def _as_json(report: Report, news: list[dict[str, str]]) -> dict[str, Any]:
@@ -144,7 +166,7 @@ def show_status(app: App, remote: str | None) -> None:
     lines = [] if remotes else ["No remote is configured."]
     for each in remotes:
         when = f"last sync {each['last_sync']}" if each["last_sync"] else "no sync on record"
-        lines.append(f"{each['remote']}{' (default)' * each['default']}  {each['url']}")
+        lines.append(f"{each['remote']}{' (default)' if each['default'] else ''}  {each['url']}")
         lines.append(f"  {when}; {counted(each['unsent'])} to send")
         for bad in each["set_aside"][:_NEWS_SHOWN]:
             lines.append(f"  set aside {bad['stream']} batch {bad['batch'][:12]}: {bad['problem']}")
