@@ -3,7 +3,9 @@
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 BINARY: int = getattr(os, "O_BINARY", 0)
 _RENAMING = "renaming"
@@ -52,17 +54,44 @@ class Disk:
     def replace(self, path: str, data: bytes) -> None:
         """Give a file new content, whole or not at all. The caller keeps other writers out."""
         draft, folder = path + ".new", os.path.dirname(path)
-        try:
+        with self._renamed_when_done(draft, path):
             self.write(draft, 0, data)
             self.truncate(draft, len(data))
             self.sync(draft)
             self.write(os.path.join(folder, _RENAMING), 0, b"")
-            self.rename(draft, path)
-        except OSError:
-            if os.path.exists(draft):
-                self.remove(draft)
-            raise
         self.settle(folder)
+
+    @contextmanager
+    def replacing(
+        self, path: str, *, mode: int | None = None, is_durable: bool = True
+    ) -> Iterator[BinaryIO]:
+        """A file to fill, which then takes the place of `path`, or of a link there.
+
+        It is for files outside a log: writers need no lock, and readers see the old or the new.
+        """
+        folder, name = os.path.split(path)
+        draft = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY
+        with self._renamed_when_done(draft, path):
+            descriptor = os.open(draft, flags, 0o666 if mode is None else mode | 0o200)
+            with open(descriptor, "wb", buffering=1 << 20) as file:
+                yield file
+            if is_durable:
+                self.sync(draft)
+            if mode is not None:
+                with suppress(OSError):  # Some file systems have no modes.
+                    os.chmod(draft, mode)
+
+    @contextmanager
+    def _renamed_when_done(self, draft: str, path: str) -> Iterator[None]:
+        try:
+            yield
+            self.rename(draft, path)
+        except BaseException:
+            if os.path.exists(draft):
+                with suppress(OSError):
+                    self.remove(draft)
+            raise
 
     def settle(self, folder: str) -> None:
         """Finish a `replace` that may have been cut short after its rename.

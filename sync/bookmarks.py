@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct, msgpack
 
-from beadlog.eventstore.disk import read_file
+from beadlog.eventstore.disk import Disk, read_file
 from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import HASH_BYTES, digest
 from beadlog.eventstore.store import Store
@@ -67,9 +67,8 @@ def save_note(workspace: Workspace, name: str, text: str) -> None:
 def _save(path: str, data: bytes) -> None:
     with suppress(OSError):
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path + ".new", "wb") as file:
+        with Disk().replacing(path, is_durable=False) as file:
             file.write(data)
-        os.replace(path + ".new", path)
 
 
 def _grew_from(store: Store[Any], stream: str, position: Head) -> bool:

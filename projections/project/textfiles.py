@@ -70,16 +70,9 @@ def rewrite_text(path: str, text: str) -> None:
             text = text.replace("\n", "\r\n")
         data = text.encode(encoding)
         disk.make_folder(os.path.dirname(path))
-        draft = f"{path}.{os.getpid()}.new"
-        try:
-            disk.write(draft, 0, data)
-            disk.sync(draft)
-            if os.path.exists(path):
-                os.chmod(draft, os.stat(path).st_mode)
-            disk.rename(draft, path)
-        finally:
-            if os.path.exists(draft):
-                disk.remove(draft)
+        mode = os.stat(path).st_mode if os.path.exists(path) else None
+        with disk.replacing(path, mode=mode) as file:
+            file.write(data)
     except UnicodeEncodeError:
         raise Refusal(f"the text for {path} is not valid UTF-8", hint="check the locale") from None
     except OSError as error:

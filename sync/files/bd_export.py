@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
@@ -108,15 +107,6 @@ def _replace(
     disk, (folder, name) = workspace.surroundings.disk, os.path.split(path)
     if name in _OWN_FILES and folder == os.path.realpath(workspace.location.files_dir):
         raise Refusal(f"cannot export over the workspace's {name}", hint="choose another file")
-    draft = os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
-    try:
-        with open(draft, "xb", buffering=1 << 20) as file:
-            with suppress(OSError):
-                os.chmod(draft, os.stat(path).st_mode & 0o777 | 0o200)
-            report = fill(file)
-        disk.sync(draft)
-        disk.rename(draft, path)
-    finally:
-        with suppress(OSError):
-            os.remove(draft)
-    return report
+    mode = os.stat(path).st_mode & 0o777 | 0o200 if os.path.exists(path) else None
+    with disk.replacing(path, mode=mode) as file:
+        return fill(file)
