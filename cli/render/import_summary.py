@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from beadlog.cli.output import one_line
-from beadlog.projections.tracker.rules.import_records import ImportReport
+from beadlog.projections.tracker.reports import ImportReport
 
 _NAMES_SHOWN = 6
 

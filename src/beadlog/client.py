@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from beadlog.projections.audit.verification import Audit
     from beadlog.projections.history import Past
     from beadlog.projections.tracker.fold.state import TrackerState
-    from beadlog.projections.tracker.rules.import_records import ImportReport
+    from beadlog.projections.tracker.reports import ImportReport
     from beadlog.projections.tracker.service import Tracker
     from beadlog.projections.workflows.service import Workflows
     from beadlog.sync.confirmed.server import Server

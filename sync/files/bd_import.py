@@ -9,7 +9,8 @@ from beadlog.eventstore.follower import no_progress
 from beadlog.projections.project import layout
 from beadlog.projections.stores import takes_in
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.rules.import_records import Contents, ImportReport
+from beadlog.projections.tracker.reports import ImportReport
+from beadlog.projections.tracker.rules.import_records import Contents
 from beadlog.projections.tracker.rules.importing import ImportPlan
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.workspace import Workspace

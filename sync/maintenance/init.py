@@ -12,7 +12,7 @@ from beadlog.projections.project.write_guard import refuse_unless_writable
 from beadlog.projections.setup.config import set_config
 from beadlog.projections.stores import SERVER_KEY, takes_in
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.rules.import_records import ImportReport
+from beadlog.projections.tracker.reports import ImportReport
 from beadlog.projections.workspace import Workspace
 
 if TYPE_CHECKING:

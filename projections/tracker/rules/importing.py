@@ -21,10 +21,11 @@ from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.apply import edge_slot, label_slot
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import listing
+from beadlog.projections.tracker.reports import ImportReport
 from beadlog.projections.tracker.rules import import_diff, links
 from beadlog.projections.tracker.rules.editing import change
 from beadlog.projections.tracker.rules.import_match import Match, match_all
-from beadlog.projections.tracker.rules.import_records import Contents, ImportReport, Incoming
+from beadlog.projections.tracker.rules.import_records import Contents, Incoming
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.tracker.rules.values import split
 from beadlog.projections.tracker.vocabulary import EDGE_TYPES, EXTERNAL, OPEN
