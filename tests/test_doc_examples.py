@@ -32,10 +32,10 @@ EXAMPLES = {
 def furnish(team):
     """A clone with a remote, and with something for each example's loops to find."""
     project = team.clone("ana")
+    project.create("Restyle the cart", "-l", "web")
     bug = project.create("Login times out", "-t", "bug", "-p", "1")
     project.run("update", bug, "--claim")
     project.run("bookbag", "submit", bug, "--output", "A patch")
-    project.create("Restyle the cart", "-l", "web")
     (project.beads / "formulas").mkdir()
     formula = examples(ROOT / "docs/workflows.md", "toml")[0]
     (project.beads / "formulas/release.formula.toml").write_text(formula)

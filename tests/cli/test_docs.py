@@ -11,12 +11,9 @@ import click
 from beadlog.cli.help.not_offered import NOT_OFFERED
 from beadlog.cli.root import root
 from tests.harness import BD
+from tests.test_doc_examples import examples
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
 
 def test_the_command_reference_is_current():
@@ -41,16 +38,9 @@ def test_the_quick_start_runs_as_written(team):
     project = team.repository()
     project.git("remote", "add", "origin", team.remote)
     env = os.environ | {"PATH": f"{Path(BD).parent}{os.pathsep}{os.environ['PATH']}"}
-    script = "".join(examples("quickstart.md", "sh"))
+    script = "".join(examples(DOCS / "quickstart.md", "sh"))
     subprocess.run(["sh", "-ec", script], cwd=project.path, env=env, check=True)
     assert {issue["title"] for issue in project.json("ready")} == {
         "Write the API",
         "Dates lack a zone",
     }
-
-
-def test_the_python_examples_run(team, monkeypatch, capsys):
-    monkeypatch.chdir(team.repository().path)
-    for example in (*examples("migrating.md", "python"), *examples("configuration.md", "python")):
-        exec(example, {})
-    assert capsys.readouterr().out.startswith("0\nreview:wip # Beads Workflow Context")
