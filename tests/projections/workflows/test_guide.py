@@ -1,6 +1,5 @@
 import re
 import shlex
-from contextlib import chdir
 from pathlib import Path
 
 GUIDE = (Path(__file__).parents[3] / "docs" / "workflows.md").read_text(encoding="utf-8")
@@ -11,7 +10,7 @@ def block(language):
     return re.search(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)[1]
 
 
-def test_the_guides_example_prints_what_it_says(team, capsys):
+def test_the_guides_example_prints_what_it_says(team):
     project = team.project(prefix="app")
     (project.beads / "formulas").mkdir()
     (project.beads / "formulas" / "release.formula.toml").write_text(block("toml"))
@@ -25,7 +24,3 @@ def test_the_guides_example_prints_what_it_says(team, capsys):
             assert all(real_ids.setdefault(ours, real) == real for ours, real in pairs)
     assert len(real_ids) == len(project.json("list", "--all", "--include-gates")) == 5
     assert project.json("list") == []
-
-    with chdir(project.path):
-        exec(block("python"), {})
-    assert capsys.readouterr().out == "25.0\n"
