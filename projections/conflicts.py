@@ -11,6 +11,7 @@ from beadlog.projections.tracker.queries import conflicts
 from beadlog.projections.tracker.rules import conflicts as resolving
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
+from beadlog.projections.values.arguments import listed
 
 Entry = dict[str, Any]
 
@@ -25,8 +26,8 @@ class Conflicts:
     ) -> list[Entry]:
         """The conflicts that are about one of these ids, or else all of them."""
         everything = self._tracker.read(conflicts.list_conflicts) + self._bookbag.conflicts()
-        listed = {name for entry in everything for name in _names(entry)}
-        wanted = {each if each in listed else self._full_id(each) for each in ids}
+        known = {name for entry in everything for name in _names(entry)}
+        wanted = {each if each in known else self._full_id(each) for each in listed(ids)}
         return [
             entry
             for entry in everything

@@ -19,7 +19,7 @@ from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.workspace import Workspace
 from beadlog.sync import batch
 from beadlog.sync.batch import BadBatch
-from beadlog.sync.exchange import check_streams
+from beadlog.sync.exchange import checked_streams
 from beadlog.sync.report import Report, Unfinished
 
 MAGIC = b"BEADBDL\n"
@@ -33,7 +33,7 @@ def create_bundle(
     workspace: Workspace, path: str | os.PathLike[str], streams: Sequence[str] = SYNCED_STREAMS
 ) -> dict[str, int]:
     """Write the whole history of these streams to a file. Returns how many events each has."""
-    check_streams(streams)
+    streams = checked_streams(streams)
     contents = {stream: shareable_events(workspace, stream) for stream in streams}
     write_bundle(os.fspath(path), contents, workspace.surroundings.disk)
     return {stream: len(events) for stream, events in contents.items()}
@@ -44,7 +44,7 @@ def apply_bundle(
     workspace: Workspace, path: str | os.PathLike[str], streams: Sequence[str] = SYNCED_STREAMS
 ) -> Report:
     """Merge a bundle in. It removes nothing, and a second time it adds nothing."""
-    check_streams(streams)
+    streams = checked_streams(streams)
     return adopt_contents(workspace, read_bundle(os.fspath(path)), os.fspath(path), streams)
 
 

@@ -8,6 +8,7 @@ from beadlog.eventstore.errors import Damage, Failure, Refusal
 from beadlog.eventstore.lock import locked
 from beadlog.projections.stores import takes_in
 from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.values.arguments import listed
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.bookmarks import sync_folder
 from beadlog.sync.mailbox import Mailbox
@@ -36,7 +37,7 @@ def sync(
     """
     from beadlog.sync.remotes import find_remote, note_choice, note_visit, routes_to
 
-    report = Report()
+    report, streams = Report(), listed(streams)
     chosen = find_remote(workspace, remote, adopt_origin=adopt_origin)
     if chosen and not remote:
         workspace.tracker_store.before_write()
@@ -75,7 +76,7 @@ def exchange(
 
     After `attempts` lost races the rest is spilled, so contention never makes it fail.
     """
-    check_streams(streams)
+    streams = checked_streams(streams)
     report = report or Report()
     if mailbox.label not in report.remotes:
         report.remotes.append(mailbox.label)
@@ -102,11 +103,13 @@ def exchange(
     return report
 
 
-def check_streams(streams: Sequence[str]) -> None:
+def checked_streams(streams: Sequence[str]) -> list[str]:
+    streams = listed(streams)
     for stream in streams:
         if stream not in SYNCED_STREAMS:
             hint = f"choose {' or '.join(SYNCED_STREAMS)}"
             raise Refusal(f"there is no synced stream called {stream!r}", hint=hint)
+    return streams
 
 
 @contextmanager

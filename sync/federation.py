@@ -16,7 +16,7 @@ from beadlog.projections.values import jsontext
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.bookmarks import load_bookmark
-from beadlog.sync.exchange import check_streams, exchange
+from beadlog.sync.exchange import checked_streams, exchange
 from beadlog.sync.git.mailbox import GitMailbox
 from beadlog.sync.git.remote import HERE
 from beadlog.sync.mailbox import START, Mailbox
@@ -85,7 +85,7 @@ def add_peer(
     if any(peer.name == name for peer in list_peers(workspace)):
         hint = f"`bd federation remove-peer {name}` first"
         raise Refusal(f"the peer {name} already exists", hint=hint)
-    check_streams(streams)
+    streams = checked_streams(streams)
     peer = Peer(name, _stored_url(workspace, url, user), tuple(streams), sovereignty.upper())
     _check_allowed(workspace, peer.url)
     _save(workspace, name, peer.url, ",".join(peer.streams), peer.sovereignty)

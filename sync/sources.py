@@ -10,7 +10,7 @@ from beadlog.eventstore.event import Event
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.bundle import read_bundle
-from beadlog.sync.exchange import check_streams
+from beadlog.sync.exchange import checked_streams
 from beadlog.sync.git.mailbox import GitMailbox
 from beadlog.sync.git.process import Git
 from beadlog.sync.git.refs import COPIES, RefNames, ref_names
@@ -32,7 +32,7 @@ def read_source(
     Each matches its hash, and comes once. A remote's bad batches are left out, and given to
     `on_fault`, so the result may have gaps. The workspace's own logs are not read.
     """
-    check_streams([stream])
+    checked_streams([stream])
     if os.path.isfile(source):
         return distinct(read_bundle(source).get(stream, ()))
     events = []

@@ -17,6 +17,7 @@ from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import Past
 from beadlog.projections.streams import LOCAL, SYNCED_STREAMS, TRACKER
 from beadlog.projections.tracker.fold.state import TrackerState
+from beadlog.projections.values.arguments import listed
 from beadlog.projections.workspace import Workspace
 
 Checks = dict[str, Verification[Any]]
@@ -47,6 +48,7 @@ def verify(source: Workspace | Past, streams: Sequence[str] = SYNCED_STREAMS) ->
 
 
 def checked_streams(streams: Sequence[str]) -> list[str]:
+    streams = listed(streams)
     for stream in streams:
         if stream not in SYNCED_STREAMS:
             raise Refusal(f"cannot verify the stream {stream!r}", hint="use tracker or bookbag")

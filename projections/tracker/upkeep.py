@@ -14,6 +14,7 @@ from beadlog.projections.tracker.rules.validation import missing_sections
 from beadlog.projections.tracker.session import Sessions
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import IN_PROGRESS, OPEN
+from beadlog.projections.values.arguments import checked_limit, listed
 from beadlog.projections.values.times import DAY_US
 
 
@@ -30,12 +31,13 @@ def stale(
 ) -> list[Issue]:
     """Issues not updated for `days`, the quietest first: open and in progress, unless told."""
     given = _with_statuses(wanted, OPEN, IN_PROGRESS)
+    kept = checked_limit(limit)
 
     def query(board: Board) -> list[Issue]:
         listing.check_filter(board, given)
         cutoff = board.now - days * DAY_US
         quiet = (bead for bead in listing.listed(board, given) if bead.updated_at < cutoff)
-        beads = nsmallest(limit or board.size(), quiet, lambda bead: (bead.updated_at, bead.id))
+        beads = nsmallest(kept or board.size(), quiet, lambda bead: (bead.updated_at, bead.id))
         return [records.issue(board, bead) for bead in beads]
 
     return tracker.read(query)
@@ -49,7 +51,7 @@ def lint(
 
     def query(board: Board) -> tuple[int, list[LintResult]]:
         listing.check_filter(board, given)
-        beads = map(board.find, ids) if ids else listing.listed(board, given)
+        beads = map(board.find, listed(ids)) if ids else listing.listed(board, given)
         findings = list(map(_finding, beads))
         return len(findings), [finding for finding in findings if finding["missing"]]
 

@@ -131,6 +131,7 @@ class Gates:
         dry_run: bool = False,
     ) -> list[GateCheck]:
         """Give `gh:run` gates that lack a run's number that of the likeliest recent run."""
+        checked_limit(limit)
         gates = [gate for gate in self._open([GH_RUN]) if not gate_checks.is_run_id(gate.await_id)]
         here, commit = self.examiner.github.checked_out() if gates else ("", "")
         since = self._tracker.access.now() - max_age // timedelta(microseconds=1)

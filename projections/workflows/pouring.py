@@ -9,6 +9,7 @@ from beadlog.projections.tracker.rules.values import checked_fields
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import BLOCKS, CONDITIONAL_BLOCKS, PARENT_CHILD
+from beadlog.projections.values.arguments import listed
 from beadlog.projections.workflows import blueprints, stamping
 from beadlog.projections.workflows.blueprints import Blueprint, Draft
 from beadlog.projections.workflows.formula_files import FormulaNotFound, Library
@@ -60,6 +61,7 @@ class Pouring:
     ) -> Poured:
         """Create a molecule, with the `attach` sources bonded to it, in one transaction."""
         edge_type, given = bond_edge(attach_type), values or {}
+        attach = listed(attach)
         cooked = {name: self._cooked(name, given, is_liquid=True) for name in (source, *attach)}
 
         def decide(session: Session) -> Poured:

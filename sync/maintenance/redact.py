@@ -9,6 +9,7 @@ from typing import NamedTuple
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.audit.redaction import Redaction, redact
 from beadlog.projections.streams import LOCAL
+from beadlog.projections.values.arguments import listed
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.backup import backup_file
 from beadlog.sync.confirmed.server import server_of
@@ -43,7 +44,7 @@ def redact_everywhere(
 
     Without `remotes`, that is the one that `bd sync` uses. A server is purged too.
     """
-    named = [remote for name in remotes if (remote := find_remote(workspace, name))]
+    named = [remote for name in listed(remotes) if (remote := find_remote(workspace, name))]
     default, server = _default_remote(workspace), server_of(workspace)
     redaction = redact(workspace, hash, reason, secret=secret)
     auto_export(workspace)
