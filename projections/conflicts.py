@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.bookbag.events import BOOKBAG
 from beadlog.projections.bookbag.service import Bookbag
+from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.queries import conflicts
 from beadlog.projections.tracker.rules import conflicts as resolving

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.event import Event, Header
-from beadlog.projections.streams import TRACKER
+from beadlog.projections.streams import BOOKBAG, TRACKER
 from beadlog.projections.tracker import events as kinds
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
@@ -32,7 +32,7 @@ def news_of(workspace: Workspace, report: Report) -> list[News]:
     """What a person or agent on this clone should hear after an exchange."""
     arrived = report.streams[TRACKER].received
     news = workspace.tracker.read(lambda board: list(_of_beads(board, arrived))) if arrived else []
-    if judged := {event.hash.hex() for event in report.streams["bookbag"].received}:
+    if judged := {event.hash.hex() for event in report.streams[BOOKBAG].received}:
         entries = workspace.bookbag.conflicts()
         news += (_conflict(e) for e in entries if any(s["event"] in judged for s in e["sides"]))
     headers = [event.header for traffic in report.streams.values() for event in traffic.received]

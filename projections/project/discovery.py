@@ -14,6 +14,7 @@ from beadlog.eventstore.stream import EMPTY_HEAD, Stream
 from beadlog.projections.project import layout
 from beadlog.projections.project.checkouts import FOLDER, Checkout, find_checkout, first_line
 from beadlog.projections.project.config import Config
+from beadlog.projections.streams import TRACKER
 
 __all__ = ["FOLDER", "Checkout", "Location", "NoWorkspace", "find_checkout", "find_location"]
 
@@ -75,7 +76,7 @@ class Location(Struct, frozen=True):
     @property
     def has_events(self) -> bool:
         """An `init` that was cut short leaves a log with none."""
-        stream = Stream(os.path.join(self.beads_dir, layout.LOG, "tracker"), Disk())
+        stream = Stream(os.path.join(self.beads_dir, layout.LOG, TRACKER), Disk())
         head = stream.acknowledged()
         return stream.has_overhang(None) if head is None else head != EMPTY_HEAD
 

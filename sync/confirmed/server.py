@@ -12,7 +12,7 @@ from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
 from beadlog.eventstore.folding import P, View
 from beadlog.projections.project.write_guard import ReadOnly
 from beadlog.projections.stores import SERVER_KEY
-from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.streams import BOOKBAG, SYNCED_STREAMS
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import encode_batches
 from beadlog.sync.bookmarks import load_bookmark
@@ -80,8 +80,8 @@ class Server(Arbiter):
 
     def check(self) -> None:
         """Raises `RemoteFailure` unless the server answers and holds a project."""
-        cursor = load_bookmark(self.workspace, self.mailbox.key, "bookbag").cursor
-        self.mailbox.fetch({"bookbag": cursor})
+        cursor = load_bookmark(self.workspace, self.mailbox.key, BOOKBAG).cursor
+        self.mailbox.fetch({BOOKBAG: cursor})
 
     def exchange(self) -> Report:
         """Also hand over what came by other ways, such as `bd sync` or a bundle."""

@@ -14,6 +14,7 @@ from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.eventstore.lock import is_held, locked
 from beadlog.projections.project import layout
 from beadlog.projections.project.discovery import Location
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.files.bd_export import export_file, is_inside
@@ -59,7 +60,7 @@ def refresh(workspace: Workspace) -> None:
 
 
 def _size_and_redactions(board: Board) -> tuple[int, bytes]:
-    return board.size(), b"%d" % sum(1 for _ in board.view.redactions["tracker"].keys())  # noqa: SIM118
+    return board.size(), b"%d" % sum(1 for _ in board.view.redactions[TRACKER].keys())  # noqa: SIM118
 
 
 def _write(workspace: Workspace, path: str) -> None:

@@ -8,10 +8,8 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.survey import Survey, survey
 from beadlog.projections.stores import takes_in
-from beadlog.projections.streams import LOCAL, SYNCED_STREAMS
+from beadlog.projections.streams import LOCAL, STREAMS
 from beadlog.projections.workspace import Workspace
-
-_STREAMS = (*SYNCED_STREAMS, LOCAL)
 
 
 class LogFault(Struct, frozen=True):
@@ -63,7 +61,7 @@ def check_logs(workspace: Workspace) -> list[LogFault]:
 
     It takes no lock and writes nothing. A loss that a repair has recorded is not listed again.
     """
-    return [_fault(name, damage) for name in _STREAMS for damage in _survey(workspace, name).faults]
+    return [_fault(name, damage) for name in STREAMS for damage in _survey(workspace, name).faults]
 
 
 @takes_in
@@ -76,7 +74,7 @@ def repair_logs(workspace: Workspace, source: str | None = None) -> list[Repair]
     """
     workspace.tracker_store.before_write()
     plans: list[tuple[str, list[Event], list[str]]] = []
-    for stream in _STREAMS:
+    for stream in STREAMS:
         found = _survey(workspace, stream)
         if found.faults or (source and found.gaps):
             is_hurt = found.gaps or found.head is None or any(log.faults for log in found.logs)
