@@ -8,7 +8,7 @@ from beadlog.projections.bookbag.service import Bookbag
 from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.queries import conflicts
-from beadlog.projections.tracker.rules import conflicts as resolving
+from beadlog.projections.tracker.rules.conflicts import resolve
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
 from beadlog.projections.values.arguments import listed
@@ -65,7 +65,7 @@ class Conflicts:
                 with session.transaction.atomic():
                     # Settling one conflict of a bead can settle another, as a claim does.
                     if found := _still_open(session.board, present.get(_identity(entry))):
-                        session.emit(resolving.resolve(session.board, session.actor, found, take))
+                        session.emit(resolve(session.board, session.actor, found, take))
                 outcomes.done.append(entry)
             except Refusal as refusal:
                 outcomes.refused.append((entry["id"], refusal))

@@ -34,8 +34,13 @@ _FORCED: dict[type, str] = {
 _SETS_NO_STATUS = frozenset(
     body.TYPE
     for body in (
-        *(events.Commented, events.Noted, events.Labelled, events.MetadataChanged),
-        *(events.Linked, events.Unlinked, events.ClaimRenewed),
+        events.Commented,
+        events.Noted,
+        events.Labelled,
+        events.MetadataChanged,
+        events.Linked,
+        events.Unlinked,
+        events.ClaimRenewed,
     )
 )
 

@@ -78,7 +78,7 @@ def context(workspace: Workspace) -> dict[str, Any]:
 def migration_report(workspace: Workspace) -> dict[str, Any]:
     """Every release reads every older log, so the one migration is the move from bd."""
     location = workspace.location
-    pending = [NotMovedOver(location.files_dir)] * location.awaits_moving_over
+    pending = [NotMovedOver(location.files_dir)] if location.awaits_moving_over else []
     state = info(workspace)
     return {
         "registered_migrations": [

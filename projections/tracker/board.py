@@ -72,9 +72,12 @@ class Board:
             return None
         if (alias := self.state.indexes.aliases.get(uid)) is not None:
             bead = replace(bead, id=alias)
-        if bead.status == DEFERRED and bead.defer_until is not None:  # noqa: SIM102
-            if bead.defer_until <= self.now:
-                bead = replace(bead, status=OPEN, defer_until=None, is_woken=True)
+        if (
+            bead.status == DEFERRED
+            and bead.defer_until is not None
+            and bead.defer_until <= self.now
+        ):
+            bead = replace(bead, status=OPEN, defer_until=None, is_woken=True)
         return bead
 
     def __getitem__(self, uid: bytes) -> Bead:

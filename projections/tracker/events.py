@@ -268,9 +268,26 @@ class LeaseRenewed(Body, frozen=True):
 
 VOCABULARY = Vocabulary(
     (
-        *(Created, Updated, Claimed, Released, Closed, Reopened, Deleted, Renamed, Noted),
-        *(Labelled, MetadataChanged, Linked, Unlinked, Reparented),
-        *(Commented, CommentEdited, CommentDeleted, ConflictsSettled, SettingChanged, LeaseRenewed),
+        Created,
+        Updated,
+        Claimed,
+        Released,
+        Closed,
+        Reopened,
+        Deleted,
+        Renamed,
+        Noted,
+        Labelled,
+        MetadataChanged,
+        Linked,
+        Unlinked,
+        Reparented,
+        Commented,
+        CommentEdited,
+        CommentDeleted,
+        ConflictsSettled,
+        SettingChanged,
+        LeaseRenewed,
         ClaimRenewed,
     )
 )

@@ -33,8 +33,23 @@ _TIMES = ("created", "updated", "started", "closed")
 _SYNONYMS = {f"{name}_at": name for name in _TIMES}
 _SYNONYMS |= {"issue_type": "type", "labels": "label", "desc": "description", "spec_id": "spec"}
 _FIELDS = (
-    *("status", "priority", "type", "assignee", "owner", "label", "title", "description", "notes"),
-    *(*_TIMES, "id", "spec", "pinned", "ephemeral", "template", "parent", "mol_type"),
+    "status",
+    "priority",
+    "type",
+    "assignee",
+    "owner",
+    "label",
+    "title",
+    "description",
+    "notes",
+    *_TIMES,
+    "id",
+    "spec",
+    "pinned",
+    "ephemeral",
+    "template",
+    "parent",
+    "mol_type",
     "metadata.KEY",
 )
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

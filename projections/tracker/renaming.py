@@ -85,7 +85,8 @@ def _new_ids(board: Board, beads: Sequence[Bead], new: str, *, repair: bool) -> 
         seed = issue_id.encode()
         while wanted in taken:
             wanted = ids.top_level_id(board, new, seed := digest(seed))
-            wanted += f"-{seed[:2].hex()}" * (wanted in taken)
+            if wanted in taken:
+                wanted += f"-{seed[:2].hex()}"
         taken.add(wanted)
         renames[issue_id] = wanted
     return renames

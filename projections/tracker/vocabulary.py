@@ -26,8 +26,15 @@ STATUS_CATEGORIES = {
 }
 
 CORE_TYPES = (
-    *("task", "bug", "feature", "chore", "epic"),
-    *("decision", "spike", "story", "milestone"),
+    "task",
+    "bug",
+    "feature",
+    "chore",
+    "epic",
+    "decision",
+    "spike",
+    "story",
+    "milestone",
 )
 SYSTEM_TYPES = ("message", "molecule", "gate", "event")
 INFRA_TYPES = frozenset({"agent", "role", "message", "rig"})
@@ -59,9 +66,22 @@ ORDERING_TYPES = (*HARD_BLOCKERS, PARENT_CHILD)
 """Edges that may not form a cycle."""
 EDGE_TYPES = (
     *BLOCKING_TYPES,
-    *(PARENT_CHILD, "related", "relates-to", "discovered-from", "replies-to", "duplicates"),
-    *("supersedes", "tracks", "until", "caused-by", "validates", "authored-by", "assigned-to"),
-    *("approved-by", "attests", "delegated-from"),
+    PARENT_CHILD,
+    "related",
+    "relates-to",
+    "discovered-from",
+    "replies-to",
+    "duplicates",
+    "supersedes",
+    "tracks",
+    "until",
+    "caused-by",
+    "validates",
+    "authored-by",
+    "assigned-to",
+    "approved-by",
+    "attests",
+    "delegated-from",
 )
 EXTERNAL = "external:"
 

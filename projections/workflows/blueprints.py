@@ -17,13 +17,26 @@ from beadlog.projections.workflows.trees import GATE, MOLECULE, TEMPLATE, member
 
 _STEP_TYPES = ("task", "bug", "feature", "epic", "chore")
 _SUBSTITUTED = (
-    *("title", "description", "design", "acceptance_criteria", "notes"),
-    *("assignee", "await_id"),
+    "title",
+    "description",
+    "design",
+    "acceptance_criteria",
+    "notes",
+    "assignee",
+    "await_id",
 )
 _COPIED = (
     *_SUBSTITUTED,
-    *("priority", "issue_type", "estimated_minutes", "metadata", "bonded_from"),
-    *("await_type", "timeout", "source_formula", "mol_type", "work_type"),
+    "priority",
+    "issue_type",
+    "estimated_minutes",
+    "metadata",
+    "bonded_from",
+    "await_type",
+    "timeout",
+    "source_formula",
+    "mol_type",
+    "work_type",
 )
 
 

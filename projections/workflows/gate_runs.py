@@ -23,11 +23,11 @@ def best_run(gate: Bead, runs: Iterable[Run], branch: str, commit: str, since: i
             continue
         minutes = abs(created - gate.created_at) / (60 * SECOND_US)
         points = (
-            200 * bool(hint)
-            + 100 * bool(commit and run.head_sha == commit)
-            + 50 * bool(branch and run.head_branch == branch)
+            (200 if hint else 0)
+            + (100 if commit and run.head_sha == commit else 0)
+            + (50 if branch and run.head_branch == branch else 0)
             + next((worth for worth, within in _POINTS_WITHIN_MINUTES if minutes < within), 0)
-            + 5 * (run.status in ("queued", "in_progress"))
+            + (5 if run.status in ("queued", "in_progress") else 0)
         )
         if points > most:
             best, most = run, points

@@ -15,8 +15,13 @@ from beadlog.projections.values.arguments import listed
 # The parameters that name issues. The first that a call gives decides.
 _NAMING = ("id", "ids", "references", "first", "blocks", "closed_id", "parent")
 _FOLLOW_THE_KEYS = (
-    *("create", "create_plan", "list"),
-    *("ready", "ready_count", "explain", "claim_ready"),
+    "create",
+    "create_plan",
+    "list",
+    "ready",
+    "ready_count",
+    "explain",
+    "claim_ready",
 )
 
 

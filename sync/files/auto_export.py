@@ -77,10 +77,10 @@ def _refuse_to_lose(workspace: Workspace, path: str) -> None:
     if not os.path.exists(path) or read_file(_cached(workspace, _STAMP)) == _stamp(path):
         return
     from beadlog.projections.tracker.rules.import_match import match_all
-    from beadlog.sync.files.bd_import import read_file as read_export
+    from beadlog.sync.files import bd_import
 
     try:
-        records = read_export(path).issues
+        records = bd_import.read_file(path).issues
     except Refusal as refusal:
         hint = "it was not replaced; fix and import it, or remove it"
         raise Refusal(refusal.message, hint=hint) from None

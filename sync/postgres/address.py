@@ -29,8 +29,20 @@ _SECRETS = (
 )
 # The URL comes from a tracked file, so it may not name files to write or programs' settings.
 _KEPT = (
-    *("host", "hostaddr", "port", "user", "dbname", "service", "connect_timeout", "options"),
-    *("sslmode", "sslrootcert", "sslcert", "sslkey", "channel_binding", "target_session_attrs"),
+    "host",
+    "hostaddr",
+    "port",
+    "user",
+    "dbname",
+    "service",
+    "connect_timeout",
+    "options",
+    "sslmode",
+    "sslrootcert",
+    "sslcert",
+    "sslkey",
+    "channel_binding",
+    "target_session_attrs",
     "application_name",
 )
 _DEFAULTS = {

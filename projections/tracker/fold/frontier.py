@@ -141,10 +141,10 @@ class Frontier:
         if bead.pinned or not (bead.status == OPEN or is_dated or is_custom):
             return None
         lane = (
-            ASSIGNED * bool(bead.assignee)
-            | EPHEMERAL * bead.ephemeral
-            | UNREADY_TYPE * (bead.issue_type in UNREADY_TYPES)
-            | CUSTOM_STATUS * is_custom
+            (ASSIGNED if bead.assignee else 0)
+            | (EPHEMERAL if bead.ephemeral else 0)
+            | (UNREADY_TYPE if bead.issue_type in UNREADY_TYPES else 0)
+            | (CUSTOM_STATUS if is_custom else 0)
         )
         created = time_key(bead.created_at)
         key = b"%c%c%b%b\0%b" % (lane, bead.priority, created, bead.id.encode(), bead.uid)

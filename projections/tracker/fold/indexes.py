@@ -24,9 +24,23 @@ _NUMBER_DIGITS = 18
 _NUMBER_LIMIT: int = 10**_NUMBER_DIGITS
 _ids = attrgetter("id", "former_ids")
 _indexed = attrgetter(
-    *("status", "assignee", "priority", "labels", "edges", "title", "id", "issue_type"),
-    *("external_ref", "created_at", "pinned", "ephemeral", "is_template", "is_local"),
-    *("is_deleted", "former_ids", "defer_until"),
+    "status",
+    "assignee",
+    "priority",
+    "labels",
+    "edges",
+    "title",
+    "id",
+    "issue_type",
+    "external_ref",
+    "created_at",
+    "pinned",
+    "ephemeral",
+    "is_template",
+    "is_local",
+    "is_deleted",
+    "former_ids",
+    "defer_until",
 )
 """Every field that an index is made from."""
 

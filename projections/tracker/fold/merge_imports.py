@@ -14,8 +14,14 @@ from beadlog.projections.tracker.vocabulary import IN_PROGRESS
 from beadlog.projections.values.times import whole_seconds
 
 _SET_NO_FIELD = (
-    *(events.Created, events.Labelled, events.Linked, events.Unlinked, events.Reparented),
-    *(events.Commented, events.CommentEdited, events.CommentDeleted),
+    events.Created,
+    events.Labelled,
+    events.Linked,
+    events.Unlinked,
+    events.Reparented,
+    events.Commented,
+    events.CommentEdited,
+    events.CommentDeleted,
 )
 
 

@@ -70,11 +70,7 @@ class Reading(Sessions):
         def query(board: Board) -> builtins.list[Issue]:
             listing.check_filter(board, _given(wanted))
             if ready:
-                from beadlog.projections.tracker.queries import ready as readiness
-
-                found: Iterable[Bead] = sorted(
-                    readiness.ready(board, _given(wanted)), key=listing.list_order
-                )
+                found: Iterable[Bead] = sorted(_ready(board, wanted), key=listing.list_order)
             elif descendants and wanted and wanted.parent:
                 from beadlog.projections.tracker.queries import trees
 
@@ -104,38 +100,37 @@ class Reading(Sessions):
         self, wanted: Filter | None = None, *, sort: str = "priority", limit: int | None = None
     ) -> builtins.list[Issue]:
         """Open issues that nothing blocks or defers."""
-        from beadlog.projections.tracker.queries import ready as readiness
+        from beadlog.projections.tracker.queries import ready
 
         return self.read(
-            lambda board: _rows(board, readiness.ready(board, _given(wanted), sort), limit)
+            lambda board: _rows(board, ready.ready(board, _given(wanted), sort), limit)
         )
 
     def ready_count(self, wanted: Filter | None = None) -> int:
         """How many issues `ready` would give without a limit."""
-        from beadlog.projections.tracker.queries import ready as readiness
+        from beadlog.projections.tracker.queries import ready
 
-        return self.read(lambda board: readiness.ready_count(board, _given(wanted)))
+        return self.read(lambda board: ready.ready_count(board, _given(wanted)))
 
     def blocked(self, wanted: Filter | None = None) -> builtins.list[Issue]:
         """Issues that dependencies hold back, each with `blocked_by`."""
-        from beadlog.projections.tracker.queries import ready as readiness
+        from beadlog.projections.tracker.queries import ready
 
         def describe(board: Board, bead: Bead) -> Issue:
-            issue, blockers = records.issue(board, bead), readiness.blocked_by(board, bead)
+            issue, blockers = records.issue(board, bead), ready.blocked_by(board, bead)
             issue["blocked_by_count"], issue["blocked_by"] = len(blockers), blockers
             return issue
 
         return self.read(
-            lambda board: [describe(board, b) for b in readiness.blocked(board, _given(wanted))]
+            lambda board: [describe(board, b) for b in ready.blocked(board, _given(wanted))]
         )
 
     def unblocked_by(self, id: str) -> builtins.list[Issue]:
         """The dependents of a closed issue that nothing blocks any more."""
-        from beadlog.projections.tracker.queries import listing
-        from beadlog.projections.tracker.queries import ready as readiness
+        from beadlog.projections.tracker.queries import listing, ready
 
         def query(board: Board) -> builtins.list[Issue]:
-            freed = sorted(readiness.freed_by(board, board.find(id)), key=listing.list_order)
+            freed = sorted(ready.freed_by(board, board.find(id)), key=listing.list_order)
             return [records.issue(board, bead) for bead in freed]
 
         return self.read(query)
@@ -201,3 +196,9 @@ def _given(wanted: Filter | None) -> Filter:
 
 def _rows(board: Board, beads: Iterable[Bead], limit: int | None) -> list[Issue]:
     return [records.row(board, bead) for bead in islice(beads, checked_limit(limit))]
+
+
+def _ready(board: Board, wanted: Filter | None) -> Iterable[Bead]:
+    from beadlog.projections.tracker.queries.ready import ready
+
+    return ready(board, _given(wanted))

@@ -5,18 +5,18 @@ from typing import Any
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import ready as readiness
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.queries.cycles import find_cycles
+from beadlog.projections.tracker.queries.ready import blocked, blocked_by, ready
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES
 
 
 def explain(board: Board, wanted: Filter, sort: str) -> dict[str, Any]:
-    ready = [_why_ready(board, bead) for bead in readiness.ready(board, wanted, sort)]
-    blocked = [_why_blocked(board, bead) for bead in readiness.blocked(board, wanted)]
+    free = [_why_ready(board, bead) for bead in ready(board, wanted, sort)]
+    waiting = [_why_blocked(board, bead) for bead in blocked(board, wanted)]
     cycles = [[bead.id for bead in cycle] for cycle in find_cycles(board, live_only=True)]
-    summary = {"total_ready": len(ready), "total_blocked": len(blocked), "cycle_count": len(cycles)}
-    report: dict[str, Any] = {"ready": ready, "blocked": blocked, "summary": summary}
+    summary = {"total_ready": len(free), "total_blocked": len(waiting), "cycle_count": len(cycles)}
+    report: dict[str, Any] = {"ready": free, "blocked": waiting, "summary": summary}
     return report | {"cycles": cycles} if cycles else report
 
 
@@ -30,7 +30,7 @@ def _why_ready(board: Board, bead: Bead) -> dict[str, Any]:
 
 
 def _why_blocked(board: Board, bead: Bead) -> dict[str, Any]:
-    blockers = [_blocker(board, each) for each in readiness.blocked_by(board, bead)]
+    blockers = [_blocker(board, each) for each in blocked_by(board, bead)]
     return {**records.issue(board, bead), "blocked_by": blockers, "blocked_by_count": len(blockers)}
 
 

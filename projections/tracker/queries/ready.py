@@ -88,13 +88,14 @@ def freed_by(board: Board, closed: Bead) -> list[Bead]:
 
 
 def _lanes(board: Board, wanted: Filter) -> list[int]:
+    has_custom_active = list(board.statuses().values()).count("active") > 1
     allowed = (
-        frontier.ASSIGNED * (not wanted.no_assignee)
-        | frontier.EPHEMERAL * wanted.include_ephemeral
-        | frontier.UNREADY_TYPE * bool(wanted.issue_type)
-        | frontier.CUSTOM_STATUS * (list(board.statuses().values()).count("active") > 1)
+        (0 if wanted.no_assignee else frontier.ASSIGNED)
+        | (frontier.EPHEMERAL if wanted.include_ephemeral else 0)
+        | (frontier.UNREADY_TYPE if wanted.issue_type else 0)
+        | (frontier.CUSTOM_STATUS if has_custom_active else 0)
     )
-    required = frontier.ASSIGNED * bool(wanted.assignee)
+    required = frontier.ASSIGNED if wanted.assignee else 0
     return [lane for lane in range(16) if not lane & ~allowed and lane & required == required]
 
 

@@ -11,7 +11,7 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold import frontier, indexes
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import ready as readiness
+from beadlog.projections.tracker.queries.ready import ready_count
 from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED, IN_PROGRESS, OPEN, PINNED
 from beadlog.projections.values.times import HOUR_US
 
@@ -51,11 +51,11 @@ def summary(board: Board, assignee: str | None, *, thorough: bool) -> dict[str, 
         beads = list(_counted(board, wanted))
         statuses = Counter(bead.status for bead in beads)
         blocked = sum(board.is_blocked(bead) for bead in beads)
-        ready = readiness.ready_count(board, wanted)
+        ready = ready_count(board, wanted)
         pinned = sum(bead.pinned or bead.status == PINNED for bead in beads)
     else:
         statuses, blocked = _by_status(board), _blocked_count(board)
-        ready = readiness.ready_count(board)
+        ready = ready_count(board)
         flagged = board.state.indexes.counts.get(indexes.PINNED_COUNT) or 0
         pinned = statuses[PINNED] + flagged
     return {

@@ -75,17 +75,19 @@ def _said_again(board: Board, actor: str, bead: Bead, slot: str, fact: Fact) -> 
             only = {slot: getattr(body.values, slot)} if slot in events.FIELD_NAMES else {}
             return [again(events.Updated((slot,), events.Fields(**only)), slot)]
         case events.Labelled():
-            added = (name,) * (name not in body.removed)
+            added = () if name in body.removed else (name,)
             return [again(events.Labelled(added, () if added else (name,)))]
         case events.MetadataChanged():
-            kept = (name,) * (name not in body.unset)
+            kept = () if name in body.unset else (name,)
             return [again(events.MetadataChanged(kept, () if kept else (name,)), *kept)]
         case events.Claimed() | events.Released() if bead.status == CLOSED and slot != "status":
             holder = events.Fields(assignee=getattr(body, "assignee", ""))
             return [again(events.Updated(("assignee",), holder))]
         case events.Claimed() | events.Released():
             fresh = events.Claimed(body.assignee) if type(body) is events.Claimed else body
-            return [again(events.Reopened())] * (bead.status == CLOSED) + [again(fresh)]
+            if bead.status == CLOSED:
+                return [again(events.Reopened()), again(fresh)]
+            return [again(fresh)]
         case events.Linked() if target := board.get(body.edge.target):
             edge = body.edge
             return links.link(

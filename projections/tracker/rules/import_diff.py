@@ -96,9 +96,12 @@ def newer_lease(board: Board, uid: bytes, record: Incoming, bead: Bead | None) -
     if lease is None or record.fields.status != IN_PROGRESS:
         return []
     held = (bead and board.lease(bead)) or board.state.leases.get(uid)
-    if held and held.holder == holder:  # noqa: SIM102
-        if held.expires_at > board.now or held.heartbeat_at >= lease.heartbeat_at:
-            return []
+    if (
+        held
+        and held.holder == holder
+        and (held.expires_at > board.now or held.heartbeat_at >= lease.heartbeat_at)
+    ):
+        return []
     body = events.LeaseRenewed(holder, lease.heartbeat_at, lease.expires_at, lease.node)
     return [Change(LOCAL, LEASE + uid, body)]
 

@@ -177,12 +177,12 @@ def _check_direction(
                 hint="a parent already cannot be closed before its children",
             )
     # Nothing can lead back to a bead that nothing depends on, which spares a new bead the walk.
-    if edge_type in ORDERING_TYPES and check_cycles and any(board.incoming(bead)):  # noqa: SIM102
-        if reaches(board, target, bead, ORDERING_TYPES):
-            raise Refusal(
-                f"adding dependency would create a cycle: {target.id} already depends on {bead.id}",
-                hint=f"`bd dep tree {target.id}` shows how",
-            )
+    may_cycle = edge_type in ORDERING_TYPES and check_cycles and any(board.incoming(bead))
+    if may_cycle and reaches(board, target, bead, ORDERING_TYPES):
+        raise Refusal(
+            f"adding dependency would create a cycle: {target.id} already depends on {bead.id}",
+            hint=f"`bd dep tree {target.id}` shows how",
+        )
 
 
 def _named_in_full(board: Board, bead: Bead, issue_id: str) -> Bead | str:
