@@ -8,13 +8,13 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.render import graph_formats, graph_text
-from beadlog.cli.render.graph_page import page
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.pages.graph import render_graph
 from beadlog.projections.tracker.graph import Graph, graph_around, open_graphs
 from beadlog.projections.tracker.queries.cycles import find_cycles
 
-_DOCUMENTS = {"dot": graph_formats.dot, "mermaid": graph_formats.mermaid, "html": page}
-_FORMATS = ("compact", "box", *_DOCUMENTS, "json")
+_DOCUMENTS = {"dot": graph_formats.dot, "mermaid": graph_formats.mermaid}
+_FORMATS = ("compact", "box", *_DOCUMENTS, "html", "json")
 
 
 @click.group("graph", cls=parsing.Group, default="show")
@@ -60,6 +60,9 @@ def show(
     form, *others = {name for name in _FORMATS if forms.get(name) or name == named} or [""]
     if others:
         raise Refusal("cannot draw in more than one format", hint="give one of the flags")
+    if form == "html":
+        app.output.raw(app.tracker.read(lambda board: render_graph(board, issue_id)))
+        return
     graphs = app.tracker.read(lambda b: [graph_around(b, issue_id)] if issue_id else open_graphs(b))
     if form == "json" or (app.output.is_json and form not in _DOCUMENTS):
         app.output.json(list(map(_component, graphs)) if everything else _record(graphs[0]))

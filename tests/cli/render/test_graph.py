@@ -80,6 +80,7 @@ def test_users_text_is_never_markup(bd):
     tags, texts, parser = [], [], HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), texts.append
     parser.feed(forms["html"])
-    assert (tags.count("script"), tags.count("b"), tags.count("i")) == (1, 0, 0)
-    assert HOSTILE.replace("\x1b", "␛") in texts
-    assert "http:" not in forms["html"] and "https:" not in forms["html"]
+    assert (tags.count("script"), tags.count("b"), tags.count("i")) == (2, 0, 0)
+    (data,) = (json.loads(text) for text in texts if text.startswith('{"root"'))
+    assert HOSTILE in (node["title"] for node in data["nodes"])
+    assert "default-src 'none'" in forms["html"]

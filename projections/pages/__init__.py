@@ -1,0 +1,1 @@
+"""The HTML pages. `web/` has their markup, styles and scripts."""

@@ -1,0 +1,1 @@
+export const data = JSON.parse(document.getElementById("data").textContent);
