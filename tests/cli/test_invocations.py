@@ -4,7 +4,7 @@ from tests.cli.invocations import INVOCATIONS, LEFT_OUT, STORING, Stage, command
 
 
 def test_every_command_has_an_invocation():
-    assert set(command_names()) == INVOCATIONS.keys() | LEFT_OUT.keys()
+    assert set(command_names()) == INVOCATIONS.keys() | LEFT_OUT
 
 
 def test_each_invocation_works_and_stores_what_the_table_says(tmp_path):
