@@ -14,7 +14,7 @@ from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 
 if TYPE_CHECKING:
-    from beadlog.projections.tracker.rules.deletion import Deletion
+    from beadlog.projections.tracker.reports import Deletion
 
 
 @parsing.command("delete")

@@ -2,6 +2,10 @@
 
 from msgspec import Struct
 
+from beadlog.projections.tracker.rules.deletion import Deletion
+
+__all__ = ["Deletion", "ImportReport"]
+
 
 class ImportReport(Struct, omit_defaults=True, kw_only=True):
     """What an import did. Its fields are the keys of `bd import --json`."""
