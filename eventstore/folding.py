@@ -8,8 +8,9 @@ from typing import Generic, TypeVar
 
 from beadlog.eventstore.causality import ancestry, fold_order, past
 from beadlog.eventstore.checkpoint import CheckpointBroken
-from beadlog.eventstore.event import Event, Lost, Redacted, declared_lost, redaction_target
+from beadlog.eventstore.event import Event, Lost, Redacted, declared_lost
 from beadlog.eventstore.projection import Fact, Projection, Subject
+from beadlog.eventstore.redactions import Redactions, text_key
 from beadlog.eventstore.segments import OWN, place_of
 from beadlog.eventstore.tables import Tables
 
@@ -69,11 +70,14 @@ class View(Generic[P]):
         state = self.projection.load(stream, subject)
         return self._history(stream, state, ())
 
+    def is_redacted(self, stream: str, event: Event) -> bool:
+        return self.redactions[stream].get(text_key(event)) is not None
+
     def facts(self, history: Sequence[Event]) -> list[Fact]:
         """What the fold makes of events: redacted text is gone, unknown events are left out."""
-        redacted = {(redaction_target(event), event.header.subject) for event in history}
+        redacted = Redactions(history)
         read = self.projection.vocabulary.read
-        facts = (read(e, is_redacted=(e.hash, e.header.subject) in redacted) for e in history)
+        facts = (read(e, is_redacted=e in redacted) for e in history)
         return [fact for fact in facts if fact is not None]
 
     def fold(self, stream: str, events: Iterable[Event]) -> dict[bytes, Subject | None]:
@@ -110,8 +114,9 @@ class View(Generic[P]):
                 awaited.remove(event.hash)
             else:
                 fresh.add(event.hash)
-            if event.header.type == Redacted.TYPE and (target := redaction_target(event)):
-                self.redactions[stream].put(target + event.header.subject, b"")
+            if event.header.type == Redacted.TYPE:
+                for key in Redactions([event]).keys:
+                    self.redactions[stream].put(key, b"")
             elif event.header.type == Lost.TYPE:
                 for lost in declared_lost(event):
                     self.lost[stream].put(lost, b"")

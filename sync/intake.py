@@ -6,8 +6,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.errors import BadEvents, MissingCauses
-from beadlog.eventstore.event import Event, erased, redaction_target
+from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View
+from beadlog.eventstore.redactions import Redactions
 from beadlog.eventstore.store import Store
 
 Batches = Mapping[str, list[Event]]
@@ -47,20 +48,6 @@ def take_in(store: Store[Any], stream: str, batches: Batches) -> Intake:
     return intake
 
 
-def redacted_by(events: Iterable[Event]) -> set[bytes]:
-    """Each redaction's target and subject, which is how a view keys them."""
-    return {target + e.header.subject for e in events if (target := redaction_target(e))}
-
-
-def is_blank(event: Event, redacted: set[bytes]) -> bool:
-    """Whether its text is erased with none of these redactions to allow it."""
-    return event.is_erased and event.hash + event.header.subject not in redacted
-
-
-def without_redacted_text(events: Iterable[Event], redacted: set[bytes]) -> list[Event]:
-    return [erased(e) if e.hash + e.header.subject in redacted else e for e in events]
-
-
 def _adopt(
     store: Store[Any], stream: str, batches: Iterable[list[Event]], intake: Intake
 ) -> BadEvents | None:
@@ -75,9 +62,9 @@ def _complete(view: View[Any], stream: str, batches: Batches) -> Batches:
     """The batches that seem to rest only on the store and on each other. Admission judges them."""
     rest = dict(batches)
     while True:
-        redacted = redacted_by(chain.from_iterable(rest.values()))
+        redacted = Redactions(chain.from_iterable(rest.values()))
         usable = {
-            name: [e.hash for e in events if not is_blank(e, redacted)]
+            name: [e.hash for e in events if not redacted.is_blank(e)]
             for name, events in rest.items()
         }
         copies = Counter(chain.from_iterable(usable.values()))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
 from beadlog.eventstore.event import Event
+from beadlog.eventstore.redactions import Redactions
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch, encode_batches
@@ -14,7 +15,6 @@ from beadlog.sync.exchange import exchange, turn
 from beadlog.sync.git.mailbox import GitMailbox
 from beadlog.sync.git.refs import COPIES
 from beadlog.sync.git.remote import HERE
-from beadlog.sync.intake import redacted_by, without_redacted_text
 from beadlog.sync.mailbox import START, Parcel, RemoteFailure
 from beadlog.sync.remotes import Remote, find_remote, is_pushed_into, mailbox_of, places_of
 from beadlog.sync.stream_exchange import read_events
@@ -73,14 +73,14 @@ def _purge(workspace: Workspace, mailbox: GitMailbox) -> set[str]:
 def _replacement(workspace: Workspace, mailbox: GitMailbox, stream: str) -> Parcel | None:
     """All that the remote and this clone have, with no redacted text; None if it has none now."""
     ours = shareable_events(workspace, stream)
-    if not (redacted := redacted_by(ours)):
+    if not (redacted := Redactions(ours)):
         return None
     held = {event.hash for event in ours}
     listing = mailbox.fetch({stream: START})[stream]
     is_tainted, kept = False, []
     for name in listing.names:
         events = _readable(mailbox, stream, name)
-        cleaned = without_redacted_text(events or (), redacted)
+        cleaned = redacted.applied_to(events or ())
         # What cannot be read may hold anything.
         is_tainted |= cleaned != events
         if any(event.hash not in held for event in cleaned):

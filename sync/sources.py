@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from beadlog.eventstore.errors import Failure, NewerFormat
 from beadlog.eventstore.event import Event
+from beadlog.eventstore.redactions import without_redacted_text
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.bundle import read_bundle
@@ -15,7 +16,6 @@ from beadlog.sync.git.mailbox import GitMailbox
 from beadlog.sync.git.process import Git
 from beadlog.sync.git.refs import COPIES, RefNames, ref_names
 from beadlog.sync.git.remote import GitRemote
-from beadlog.sync.intake import redacted_by, without_redacted_text
 from beadlog.sync.mailbox import START
 from beadlog.sync.remotes import checked_url, find_remote, mailbox_of, places_of
 from beadlog.sync.stream_exchange import read_events
@@ -51,7 +51,7 @@ def distinct(events: Iterable[Event]) -> list[Event]:
     for event in events:
         if event.hash not in found or found[event.hash].is_erased:
             found[event.hash] = event
-    return without_redacted_text(found.values(), redacted_by(found.values()))
+    return without_redacted_text(found.values())
 
 
 @contextmanager

@@ -8,12 +8,13 @@ from msgspec import Struct
 from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import NewerFormat
 from beadlog.eventstore.event import Event
+from beadlog.eventstore.redactions import Redactions
 from beadlog.eventstore.segments import OWN, RECEIVED, place_of
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, rewound
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch, decode_batch, encode_batches
 from beadlog.sync.bookmarks import Bookmark, load_bookmark, save_bookmark
-from beadlog.sync.intake import is_blank, redacted_by, take_in
+from beadlog.sync.intake import take_in
 from beadlog.sync.mailbox import START, Listing, Mailbox, Parcel
 
 _FAULTS_SHOWN = 10
@@ -119,11 +120,11 @@ class Correspondence:
         # The head is read first, so that no text that a redaction before it covers can leave.
         head = self._head = self._store.durable_head(self._stream)
         erase_redacted(self._store)
-        redacted = redacted_by(seen)
+        redacted = Redactions(seen)
         there = set(mark.also_there)
         blank: set[bytes] = set()
         for event in seen:
-            (blank if is_blank(event, redacted) else there).add(event.hash)
+            (blank if redacted.is_blank(event) else there).add(event.hash)
         since = mark.sent or rewound(head)
         self._unsent = []
         known: tuple[set[bytes], set[bytes]] = (set(), set())

@@ -106,11 +106,10 @@ def _check(event: Event, texts: list[str], reason: str, secret: str | None) -> N
 
 
 def _emit(stream: str, events: list[Event], reason: str, transaction: Transaction[Any]) -> bool:
-    done = transaction.view.redactions[stream]
     changes = [
         Change(stream, event.header.subject, Redacted(event.hash), {"reason": reason})
         for event in events
-        if done.get(event.hash + event.header.subject) is None
+        if not transaction.view.is_redacted(stream, event)
     ]
     transaction.emit(changes)
     return bool(changes)

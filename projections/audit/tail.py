@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import Event
+from beadlog.eventstore.redactions import without_redacted_text
 from beadlog.eventstore.stream import EMPTY_HEAD, rewound
-from beadlog.projections.history import without_redacted_text
 from beadlog.projections.workspace import Workspace
 
 POLL_S = 0.1

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
 from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.redactions import Redactions
 from beadlog.projections.project.write_guard import ReadOnly
 from beadlog.projections.stores import SERVER_KEY
 from beadlog.projections.streams import BOOKBAG, SYNCED_STREAMS
@@ -20,7 +21,6 @@ from beadlog.sync.confirmed.pending import DoubtFile
 from beadlog.sync.confirmed.tracker import ConfirmingAccess
 from beadlog.sync.confirmed.writer import Arbiter
 from beadlog.sync.exchange import exchange
-from beadlog.sync.intake import redacted_by, without_redacted_text
 from beadlog.sync.mailbox import START, RemoteFailure
 from beadlog.sync.stream_exchange import Correspondence, read_events
 
@@ -92,10 +92,10 @@ class Server(Arbiter):
         self.exchange()
         purged = []
         for stream in SYNCED_STREAMS:
-            redacted = redacted_by(self.workspace.store_of(stream).events(stream))
+            redacted = Redactions(self.workspace.store_of(stream).events(stream))
             for name in self.mailbox.fetch({stream: START})[stream].names if redacted else ():
                 events = read_events(self.mailbox, stream, name)
-                if (cleaned := without_redacted_text(events, redacted)) != events:
+                if (cleaned := redacted.applied_to(events)) != events:
                     (batch,) = encode_batches(stream, cleaned, batch_bytes=1 << 62)
                     self.postgres.overwrite(stream, name, batch)
                     purged.append(stream)
