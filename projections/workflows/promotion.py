@@ -51,7 +51,7 @@ def squash(session: Session, root: Bead, summary: str, *, keep_children: bool) -
         "digest_id": "",
         "squashed_ids": [wisp.id for wisp in wisps],
         "squashed_count": len(wisps),
-        "deleted_count": 0 if keep_children else len(wisps),
+        "deleted_count": 0,
         "kept_children": keep_children,
     }
     is_half_done = session.emit(retire_wisp(session.board, root.uid))
@@ -66,7 +66,10 @@ def squash(session: Session, root: Bead, summary: str, *, keep_children: bool) -
         result["wisp_squash"] = True
     result["digest_id"] = _digest(session, session.board[root.uid], wisps, summary).id
     if not keep_children:
-        session.emit(deletion.delete(session.board, wisps).changes)
+        planned = deletion.delete(session.board, [], along=wisps, actor=session.actor)
+        session.emit(planned.changes)
+        session.warnings += planned.warnings()
+        result["deleted_count"] = len(planned.beads)
     return result
 
 

@@ -47,7 +47,7 @@ def store_proto(session: Session, drafts: Sequence[Draft], *, force: bool) -> No
             raise Refusal(f"{root.key} already exists, and is not a proto", hint="use --prefix")
         if not force:
             raise Refusal(f"proto {root.key} already exists", hint="--force replaces it")
-        session.emit(deletion.delete(session.board, members(session.board, former)).changes)
+        _drop_proto(session, former, {draft.key for draft in drafts})
     board, content = session.board, digest(encode(drafts))
     labelled = [root._replace(labels=(*root.labels, TEMPLATE)), *drafts[1:]]
     ids = {draft.key: draft.key for draft in drafts}
@@ -60,6 +60,15 @@ def store_proto(session: Session, drafts: Sequence[Draft], *, force: bool) -> No
         lambda key: shared_uid(board, content + key.encode()),
         None,
     )
+
+
+def _drop_proto(session: Session, root: Bead, needed_ids: set[str]) -> None:
+    """Real work that was filed under a proto is no part of it, and stays."""
+    beads = members(session.board, root)
+    own = [bead for bead in beads if bead is root or bead.is_template or bead.id in needed_ids]
+    planned = deletion.delete(session.board, own, actor=session.actor)
+    session.emit(planned.changes)
+    session.warnings += planned.warnings()
 
 
 def shared_uid(board: Board, name: bytes) -> bytes:

@@ -1,5 +1,7 @@
 """Giving back the space of what is dead in the local stream."""
 
+from functools import partial
+
 from beadlog.eventstore.compaction import compact
 from beadlog.eventstore.event import Change, Event
 from beadlog.eventstore.folding import View
@@ -10,18 +12,22 @@ from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, Li
 from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.operations.promotion import retire_wisp
 from beadlog.projections.tracker.rules import links
+from beadlog.projections.tracker.rules.live_work import LiveWork
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import IN_PROGRESS
 
 
 def sweep(workspace: Stores) -> int:
     """Drop the events of deleted wisps, dead local edges and old leases; gives their number."""
-    workspace.tracker.write(_tie_up)
-    return compact(workspace.tracker_store, LOCAL, _is_wanted)
+    awaited = workspace.tracker.write(_tie_up)
+    return compact(workspace.tracker_store, LOCAL, partial(_is_wanted, awaited))
 
 
-def _tie_up(session: Session) -> None:
-    """Finish interrupted promotions, and remove the edges that would dangle."""
+def _tie_up(session: Session) -> set[bytes]:
+    """Finish interrupted promotions, and remove the edges that would dangle.
+
+    Gives the wisps that an open gate waits for, which must still learn how they ended.
+    """
     state = session.board.state
     rows = list(state.wisps.scan())
     session.emit(
@@ -34,6 +40,8 @@ def _tie_up(session: Session) -> None:
     holders = [uid for uid, wisp in rows if wisp.edges and not wisp.is_deleted]
     holders += state.local_edges.keys()
     session.emit(change for uid in holders for change in _unlinked(session.board, uid, gone))
+    live = LiveWork(session.board)
+    return {uid for uid, wisp in rows if live.gates_on(wisp)}
 
 
 def _unlinked(board: Board, uid: bytes, gone: set[bytes]) -> list[Change]:
@@ -45,7 +53,7 @@ def _unlinked(board: Board, uid: bytes, gone: set[bytes]) -> list[Change]:
     )
 
 
-def _is_wanted(view: View[TrackerState], event: Event) -> bool:
+def _is_wanted(awaited: set[bytes], view: View[TrackerState], event: Event) -> bool:
     state, subject = view.projection, event.header.subject
     kind, uid = subject[:-UID_BYTES], subject[-UID_BYTES:]
     bead = state.bead(uid)
@@ -57,7 +65,7 @@ def _is_wanted(view: View[TrackerState], event: Event) -> bool:
         edges = row.edges if bead and row else ()
         return fact is None or (type(fact.body) is Linked and fact.body.edge in edges)
     wisp = None if kind else state.wisps.get(uid)
-    if wisp is None or not wisp.is_deleted:
+    if wisp is None or not wisp.is_deleted or (bead is None and uid in awaited):
         return True
     # An edge to a deleted bead is hidden, but one to an unknown bead would show.
     return bead is None and any(state.indexes.incoming.keys(uid))

@@ -1,6 +1,6 @@
 """Listing, promoting and clearing away wisps: `workflows.wisps`."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import NamedTuple, NotRequired, TypedDict
@@ -15,10 +15,11 @@ from beadlog.projections.tracker.rules import deletion
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
 from beadlog.projections.tracker.shapes import Issue
-from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type
+from beadlog.projections.tracker.vocabulary import CLOSED, canonical_type
 from beadlog.projections.values.arguments import listed
 from beadlog.projections.values.times import DAY_US, format_time
 from beadlog.projections.workflows import promotion, trees, wisp_compaction
+from beadlog.projections.workflows.abandoned_wisps import abandoned
 
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -48,6 +49,8 @@ class Removal(NamedTuple):
     """How many left the local log."""
     pinned_skipped: int = 0
     is_wisp: bool = True
+    spared: Sequence[str] = ()
+    """Those that stay because live work rests on them."""
 
 
 class Wisps:
@@ -116,22 +119,15 @@ class Wisps:
         exclude_types: Collection[str] = (),
         dry_run: bool = False,
     ) -> Removal:
-        """Delete abandoned wisps, and the wisps that depend on them."""
+        """Delete abandoned wisps, but for those that live work rests on."""
 
-        def choose(board: Board) -> list[Bead]:
+        def choose(board: Board) -> deletion.Deletion:
             spared = board.infra_types() | set(map(canonical_type, listed(exclude_types)))
             # A synced bead with the flag may be in use on another clone.
-            wisps = (w for w in _ephemeral(board) if w.is_local and not _is_pinned(w))
-            others = {w.uid: w for w in wisps if w.issue_type not in spared}
+            wisps = (w for w in _ephemeral(board) if w.is_local and w.issue_type not in spared)
             cutoff = board.now - idle // _MICROSECOND
-            doomed = [
-                others.pop(wisp.uid)
-                for wisp in list(others.values())
-                if wisp.updated_at < cutoff and (include_closed or wisp.status != CLOSED)
-            ]
-            for wisp in doomed:
-                doomed += (others.pop(uid) for _, uid in board.incoming(wisp) if uid in others)
-            return doomed
+            found = abandoned(board, wisps, cutoff, include_closed=include_closed)
+            return deletion.clear_away(board, [wisp for wisp in found if not wisp.pinned])
 
         return self._swept(self._remove(choose, dry_run), dry_run)
 
@@ -143,11 +139,14 @@ class Wisps:
         exclude_types: Collection[str] = (),
         dry_run: bool = False,
     ) -> Removal:
-        """Delete closed ephemeral issues, except the pinned. `pattern` is a glob on ids."""
+        """Delete closed ephemeral issues, but for the pinned and those that live work rests on.
+
+        `pattern` is a glob on ids.
+        """
         spared = set(map(canonical_type, listed(exclude_types)))
         pinned: set[bytes] = set()
 
-        def choose(board: Board) -> list[Bead]:
+        def choose(board: Board) -> deletion.Deletion:
             cutoff = board.now - older_than_days * DAY_US
             closed = [
                 wisp
@@ -158,7 +157,7 @@ class Wisps:
                 and (not pattern or fnmatchcase(wisp.id, pattern))
             ]
             pinned.update(wisp.uid for wisp in closed if wisp.pinned)
-            return [wisp for wisp in closed if not wisp.pinned]
+            return deletion.clear_away(board, [wisp for wisp in closed if not wisp.pinned])
 
         removal = self._swept(self._remove(choose, dry_run), dry_run)
         return removal._replace(pinned_skipped=len(pinned))
@@ -173,28 +172,22 @@ class Wisps:
     def _burn(self, id: str, dry_run: bool) -> Removal:
         is_wisp = self._tracker.read(lambda board: board.find(id).ephemeral)
 
-        def choose(board: Board) -> list[Bead]:
+        def choose(board: Board) -> deletion.Deletion:
             beads = trees.members(board, board.find(id))
-            return [bead for bead in beads if bead.ephemeral or not is_wisp]
+            named = [bead for bead in beads if bead.ephemeral or not is_wisp]
+            return deletion.delete(board, named, actor=self._tracker.access.identity.actor)
 
         return self._remove(choose, dry_run)._replace(is_wisp=is_wisp)
 
-    def _remove(self, choose: Callable[[Board], list[Bead]], dry_run: bool) -> Removal:
-        def plan(board: Board) -> deletion.Deletion:
-            return deletion.delete(board, choose(board))
-
-        def decide(session: Session) -> deletion.Deletion:
-            planned = plan(session.board)
-            session.emit(planned.changes)
-            return planned
-
-        done = self._tracker.read(plan) if dry_run else self._tracker.write(decide)
+    def _remove(self, plan: Callable[[Board], deletion.Deletion], dry_run: bool) -> Removal:
+        done = self._tracker.remove(plan, dry_run=dry_run)
         return Removal(
             ids=[bead.id for bead in done.beads],
             dependencies=done.dependencies_removed,
             labels=sum(len(bead.labels) for bead in done.beads),
             references_updated=done.references_updated,
             orphans=[bead.id for bead in done.orphans],
+            spared=[tie.bead.id for tie in done.spared],
         )
 
 
@@ -202,10 +195,6 @@ def _ephemeral(board: Board) -> list[Bead]:
     """Read from the index's shelf of unlisted beads, so that no ordinary one is loaded."""
     keys = board.state.indexes.listing.keys(EVERY_BEAD + UNLISTED)
     return [bead for key in keys if (bead := board[key[-UID_BYTES:]]).ephemeral]
-
-
-def _is_pinned(bead: Bead) -> bool:
-    return bead.pinned or bead.status == PINNED
 
 
 def _entry(wisp: Bead, now: int) -> WispEntry:

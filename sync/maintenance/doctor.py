@@ -126,14 +126,20 @@ def _cycles(workspace: Workspace) -> Finding:
 
 
 def _dangling_edges(workspace: Workspace) -> Finding:
-    def named(*, remove: bool) -> list[str]:
-        found = dangling_edges(workspace.tracker, remove=remove)
-        return [f"{'removed ' * remove}{e['issue_id']} → {e['depends_on_id']}" for e in found]
+    def named(*, remove: bool = False, spare_live: bool = True) -> list[str]:
+        found = dangling_edges(workspace.tracker, remove=remove, spare_live=spare_live)
+        return [f"{edge['issue_id']} → {edge['depends_on_id']}" for edge in found]
 
-    if edges := named(remove=False):
-        message = f"these name no issue, and block nothing: {some_of(edges)}"
-        return Finding("warning", message, "remove them", partial(named, remove=True))
-    return fine("none")
+    def repair() -> list[str]:
+        return [f"removed {edge}" for edge in named(remove=True)]
+
+    if not (edges := named(spare_live=False)):
+        return fine("none")
+    message = f"these name no issue, and block nothing: {some_of(edges)}"
+    if named():
+        return Finding("warning", message, "remove those that no live work rests on", repair)
+    advice = "import the missing issues, or give them up with `bd repair-deps --fix`"
+    return Finding("warning", message, advice)
 
 
 def _conflicts(workspace: Workspace) -> Finding:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
@@ -106,17 +106,32 @@ class Creating(Sessions):
     ) -> Deletion:
         """Delete for good, on every clone that syncs. The history stays in the log.
 
-        Without `orphan`, it is refused if an issue that stays depends on one that goes.
+        `cascade` also takes their children and what waits for them, but for work that another
+        actor has claimed. Without `orphan`, it is refused if an issue that stays depends on one
+        that goes.
         """
         from beadlog.projections.tracker.rules import deletion
 
         def plan(board: Board) -> Deletion:
             beads = [board.find(each) for each in listed(ids)]
-            return deletion.delete(board, beads, cascade=cascade, orphan=orphan)
+            along = deletion.dependents_of(board, beads) if cascade else []
+            actor = self.access.identity.actor
+            return deletion.delete(board, beads, along=along, actor=actor, orphan=orphan)
+
+        return self.remove(plan, dry_run=dry_run)
+
+    def remove(self, plan: Callable[[Board], Deletion], *, dry_run: bool = False) -> Deletion:
+        """Carry out a plan of `rules.deletion`, and warn of the live work that it meets."""
 
         def decide(session: Session) -> Deletion:
             planned = plan(session.board)
             session.emit(planned.changes)
+            session.warnings += planned.warnings()
             return planned
 
-        return self.read(plan) if dry_run else self.write(decide)
+        if not dry_run:
+            return self.write(decide)
+        planned = self.read(plan)
+        for warning in planned.warnings():
+            self._outside.warn(warning)
+        return planned

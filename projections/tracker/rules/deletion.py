@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from beadlog.eventstore.errors import Refusal
@@ -10,8 +11,10 @@ from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules.editing import change
+from beadlog.projections.tracker.rules.live_work import STRUCTURAL_TYPES, LiveWork, Tie
 
 MENTIONING_FIELDS = ("description", "design", "acceptance_criteria", "notes")
+_TIES_TOLD = 10
 
 
 class Deletion(NamedTuple):
@@ -23,18 +26,67 @@ class Deletion(NamedTuple):
     dependencies_removed: int
     references_updated: int
     changes: list[Change]
+    spared: Sequence[Tie] = ()
+    """Why each bead stays that would have gone, but for live work."""
+    severed: Sequence[Tie] = ()
+    """How live work rested on beads that go all the same."""
+
+    def warnings(self) -> list[str]:
+        kept = [f"{tie.bead.id} is kept: {tie.reason}" for tie in self.spared]
+        lost = [f"deleting {tie.bead.id} although {tie.reason}" for tie in self.severed]
+        return _first_of(kept, "are kept for live work") + _first_of(lost, "go though needed")
 
 
 def delete(
-    board: Board, named: Sequence[Bead], *, cascade: bool = False, orphan: bool = True
+    board: Board,
+    named: Sequence[Bead],
+    *,
+    along: Sequence[Bead] = (),
+    actor: str = "",
+    orphan: bool = True,
 ) -> Deletion:
-    doomed = {bead.uid: bead for bead in named}
-    waiting = list(doomed.values()) if cascade else []
-    while waiting:
-        for _, uid in board.incoming(waiting.pop()):
-            if uid not in doomed:
-                doomed[uid] = board[uid]
-                waiting.append(doomed[uid])
+    """What is named goes. So does what comes `along`, unless another actor's claim rests on it."""
+    live = LiveWork(board)
+    doomed = {bead.uid: bead for bead in (*named, *along)}
+    implied = doomed.keys() - {bead.uid for bead in named}
+    spared = live.held(
+        (bead for bead in along if bead.uid in implied),
+        doomed,
+        lambda tie: tie.claimant not in ("", actor),
+    )
+    doomed = {uid: bead for uid, bead in doomed.items() if uid not in spared}
+    severed: list[Tie] = []
+    for bead in doomed.values():
+        outside = (t for t in live.ties(bead) if not (t.holder and t.holder.uid in doomed))
+        severed += islice((t for t in outside if not t.claimant or t.claimant != actor), 1)
+    return _of(board, doomed, orphan=orphan)._replace(spared=[*spared.values()], severed=severed)
+
+
+def clear_away(board: Board, candidates: Sequence[Bead]) -> Deletion:
+    """For a command that picks beads by itself: whatever live work rests on stays."""
+    going = {bead.uid: bead for bead in candidates}
+    spared = LiveWork(board).held(candidates, going)
+    doomed = {uid: bead for uid, bead in going.items() if uid not in spared}
+    return _of(board, doomed)._replace(spared=[*spared.values()])
+
+
+def dependents_of(board: Board, beads: Sequence[Bead]) -> list[Bead]:
+    """What waits for these beads or is part of them, and so on. Associations are not followed."""
+    found, seen = list(beads), {bead.uid for bead in beads}
+    for bead in found:
+        for kind, uid in board.incoming(bead):
+            if kind in STRUCTURAL_TYPES and uid not in seen:
+                seen.add(uid)
+                found.append(board[uid])
+    return found[len(beads) :]
+
+
+def _first_of(lines: list[str], rest: str) -> list[str]:
+    more = len(lines) - _TIES_TOLD
+    return lines if more < 2 else [*lines[:_TIES_TOLD], f"{more} more {rest}"]
+
+
+def _of(board: Board, doomed: Mapping[bytes, Bead], *, orphan: bool = True) -> Deletion:
     beads = list(doomed.values())
     dependents = [uid for bead in beads for _, uid in board.incoming(bead) if uid not in doomed]
     orphans = {uid: board[uid] for uid in dependents}

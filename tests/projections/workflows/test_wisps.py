@@ -180,8 +180,9 @@ def test_purge_and_gc_spare_what_they_should(tmp_path):
     assert [each["title"] for each in wisps.entries() if "old" not in each] == ["Follower"]
 
     assert wisps.collect(timedelta(days=4)).ids == []
-    collected = wisps.collect(exclude_types=["chore"])
-    assert (collected.ids, collected.orphans) == ([idle, follower], [lasting])
+    assert wisps.collect(exclude_types=["chore"]).spared == [idle]
+    ana.tracker.delete([follower, lasting])
+    assert wisps.collect(exclude_types=["chore"]).ids == [idle]
     assert wisps.purge(pattern="other-*").ids == []
     purged = wisps.purge(older_than_days=2)
     assert (purged.ids, purged.pinned_skipped) == ([old], 1)

@@ -82,6 +82,7 @@ def test_broken_config_is_a_finding_and_not_a_crash(bd):
 @pytest.mark.parametrize("repair", ["doctor --fix", "repair-deps --fix"])
 def test_only_edges_to_our_own_missing_issues_are_removed(bd, repair):
     bd.run("import", "-", stdin=record("t-a", "t-gone", "elsewhere-1"))
+    bd.run("close", "t-a")
     assert troubles(bd) == {"Dangling edges": "warning"}
     assert [each["depends_on_id"] for each in bd.json("repair-deps")["orphans"]] == ["t-gone"]
     assert "t-a → t-gone" in bd.run(*repair.split())
