@@ -8,7 +8,7 @@ from msgspec import Struct
 from beadlog.eventstore.errors import Failure
 from beadlog.eventstore.verify import verify
 from beadlog.projections.project.write_guard import refuse_unless_writable
-from beadlog.projections.setup import checks as setup_checks
+from beadlog.projections.setup import checks
 from beadlog.projections.setup.check_result import Finding, fine, some_of
 from beadlog.projections.stores import takes_in
 from beadlog.projections.streams import LOCAL, SYNCED_STREAMS
@@ -47,24 +47,24 @@ def diagnose(
     examinations: dict[str, Callable[[Workspace], Finding]] = {
         "Logs": partial(_logs, source=source),
         "History": partial(_history, source=source),
-        "Workspace": setup_checks.check_workspace,
-        "Config": setup_checks.check_config,
-        "Ignore rules": setup_checks.check_ignore_rules,
-        "Shield": setup_checks.check_shield,
-        "Hooks": setup_checks.check_hooks,
-        "Leftovers of bd": setup_checks.check_leftovers,
+        "Workspace": checks.check_workspace,
+        "Config": checks.check_config,
+        "Ignore rules": checks.check_ignore_rules,
+        "Shield": checks.check_shield,
+        "Hooks": checks.check_hooks,
+        "Leftovers of bd": checks.check_leftovers,
         "Cycles": _cycles,
         "Dangling edges": _dangling_edges,
         "Conflicts": _conflicts,
     }
     if workspace.location.awaits_moving_over:
         only = ("Workspace", "Config", "Hooks")
-    checks: list[Check] = []
+    done: list[Check] = []
     for name, examine in examinations.items():
-        is_hurt = any(c.status == "error" and c.name in ("Logs", "History") for c in checks)
+        is_hurt = any(c.status == "error" and c.name in ("Logs", "History") for c in done)
         if (only is None or name in only) and not (is_hurt and name in _NEED_SOUND_LOGS):
-            checks.append(_checked(name, partial(examine, workspace), fix=fix))
-    return checks
+            done.append(_checked(name, partial(examine, workspace), fix=fix))
+    return done
 
 
 def _checked(name: str, examine: Callable[[], Finding], *, fix: bool) -> Check:
