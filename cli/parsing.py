@@ -71,7 +71,12 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _note_context(ctx)
         self.build_flags(None if ctx.resilient_parsing else args)
-        return super().parse_args(ctx, translate(self, ctx, args))
+        args = translate(self, ctx, args)
+        if ctx.ignore_unknown_options and "--" not in args:
+            # Or click would find the flag `-h` in the time `-1h`.
+            times = (at for at, word in enumerate(args) if word[:1] == "-" and word[1:2].isdigit())
+            args.insert(next(times, len(args)), "--")
+        return super().parse_args(ctx, args)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from beadlog.cli.help.text import write_closing

@@ -7,7 +7,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.flags.workflows import dry_run_flag, duration, workflows
+from beadlog.cli.flags.times import Duration
+from beadlog.cli.flags.workflows import dry_run_flag, workflows
 from beadlog.cli.needs import ID, ISSUE
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.shapes import Issue
@@ -110,7 +111,7 @@ def check(app: App, kind: str, dry_run: bool, escalate: bool, limit: int) -> Non
 @click.option("-n", "--dry-run", is_flag=True, help="Say what would be filled in, and stop.")
 @click.option("-b", "--branch", default="", help="The branch of the runs; by default this one.")
 @click.option("-l", "--limit", type=click.IntRange(1), default=10, help="How many runs to ask for.")
-@click.option("-a", "--max-age", default="30m", callback=duration, help="Pass over older runs.")
+@click.option("-a", "--max-age", default="30m", type=Duration(), help="Pass over older runs.")
 @click.pass_obj
 def discover(app: App, dry_run: bool, branch: str, limit: int, max_age: timedelta) -> None:
     """Find the workflow runs that gh:run gates are waiting for."""

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
+
 import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.flags.times import parse_duration
+from beadlog.cli.flags.times import Duration
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import titled
 
 
 @parsing.command("heartbeat")
 @click.argument("issue_id", type=ISSUE)
-@click.option("--ttl", help="How long the lease lasts from now; 5m by default.")
-def command(app: App, issue_id: str, ttl: str | None) -> None:
+@click.option("--ttl", type=Duration(), help="How long the lease lasts from now; 5m by default.")
+def command(app: App, issue_id: str, ttl: timedelta | None) -> None:
     """Say that you are still working on an issue, so that `bd reclaim` leaves it."""
-    lasts = None if ttl is None else parse_duration(ttl, "--ttl")
-    issue = app.tracker.heartbeat(issue_id, lasts)
+    issue = app.tracker.heartbeat(issue_id, ttl)
     app.touch(issue["id"])
     app.output.result(
         {"id": issue["id"], "status": "heartbeat", "owner": issue["assignee"]},

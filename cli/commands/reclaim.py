@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import click
@@ -10,7 +11,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
-from beadlog.cli.flags.times import parse_duration
+from beadlog.cli.flags.times import Duration
 from beadlog.cli.needs import ISSUE
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.filters import Filter
@@ -27,7 +28,9 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"
 
 
 @parsing.command("reclaim")
-@click.option("--older-than", default="10m", help="How long ago the lease must have run out.")
+@click.option(
+    "--older-than", type=Duration(), default="10m", help="How long ago its lease ran out."
+)
 @click.option("--id", "ids", type=ISSUE, **_SCOPE, help="Only these issues.")
 @click.option("-a", "--assignee", "holders", **_SCOPE, help="Only those held by these actors.")
 @click.option("-l", "--label", "labels", **_SCOPE, help="With all of these labels.")
@@ -39,7 +42,7 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"
 def command(
     app: App,
     *,
-    older_than: str,
+    older_than: timedelta,
     ids: list[str],
     holders: list[str],
     labels: list[str],
@@ -58,8 +61,9 @@ def command(
         exclude_labels=exclude_labels,
         where=lambda bead: not holders or bead.assignee in holders,
     )
-    age = parse_duration(older_than, "--older-than")
-    issues = app.tracker.reclaim(wanted, older_than=age, any_replica=any_replica, dry_run=dry_run)
+    issues = app.tracker.reclaim(
+        wanted, older_than=older_than, any_replica=any_replica, dry_run=dry_run
+    )
     freed = [{"id": issue["id"], "previous_owner": issue["assignee"]} for issue in issues]
     is_scoped = any((holders, ids, labels, labels_any, exclude_labels))
     report = {"reclaimed": freed, "count": len(freed), "scoped": is_scoped}

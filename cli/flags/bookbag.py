@@ -1,6 +1,7 @@
 """Flags that several `bd bookbag` commands share."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -9,6 +10,7 @@ from beadlog.cli.needs import ID
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.values import tracker_field
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.durations import parse_duration_ns
 
 Run = Callable[..., None]
 _TRACKER_FLAGS = ("status", "assignee", "priority", "deps", "labels", "parent")
@@ -46,14 +48,10 @@ def writing(run: Run) -> Run:
 
 
 def seconds(context: click.Context, option: click.Parameter, given: str) -> float:
-    unit = next((unit for unit in ("ms", "s", "m", "h") if given.endswith(unit)), "s")
-    try:
-        number = float(given.removesuffix(unit))
-    except ValueError:
-        number = -1
-    if not number >= 0:
-        raise Refusal(f"invalid {option.opts[0]} {given!r}", hint="give seconds, or 500ms, 2m, 1h")
-    return number * {"ms": 0.001, "s": 1, "m": 60, "h": 3600}[unit]
+    with suppress(ValueError):
+        if float(given) >= 0:  # Also `inf`, to wait for ever.
+            return float(given)
+    return parse_duration_ns(given, option.opts[0]) / 1e9
 
 
 def _refuse(context: click.Context, option: click.Parameter, given: object) -> None:

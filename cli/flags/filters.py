@@ -157,10 +157,9 @@ def _time_bounds(flags: FilterFlags) -> dict[str, Any]:
     for flag in _FLAGS:
         name, _, side = flag.partition("_")
         if side in bounds and (text := flags.get(flag)):
-            from beadlog.cli.flags.times import parse_time
+            from beadlog.cli.flags.times import parse_past_time, parse_time
             from beadlog.projections.values.times import from_datetime
 
-            bounds[side] += (
-                (_TIMES[name], from_datetime(parse_time(str(text), spelling_of(flag)))),
-            )
+            parse = parse_past_time if flag in HISTORY_FLAGS else parse_time
+            bounds[side] += ((_TIMES[name], from_datetime(parse(str(text), spelling_of(flag)))),)
     return bounds

@@ -3,44 +3,65 @@
 import re
 from datetime import datetime, timedelta
 
-from beadlog.eventstore.errors import Refusal
-from beadlog.projections.values.durations import parse_duration_ns
+import click
 
-_HINT = "use 2026-03-01, 2026-03-01T09:00:00Z, +6h, -2d, +1w, +3m (months), tomorrow or next monday"
+from beadlog.cli.app import App
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.durations import is_offset, parse_duration, shifted
+
+_HINT = "use 2026-03-01, 2026-03-01T09:00:00Z, -90min, +6h, -2d, +3mo, tomorrow or next monday"
 
 
 def parse_time(text: str, flag: str = "time", now: datetime | None = None) -> datetime:
     """An aware datetime. One given without a zone is local, and a date alone is its midnight."""
     now, spelling = now or datetime.now(), text.strip()
     try:
-        if relative := re.fullmatch(r"([+-]?[0-9]+)([hdwmy])", spelling):
-            moment = _shifted(now, int(relative[1]), relative[2])
+        if is_offset(spelling):
+            moment = shifted(now, spelling)
         elif re.match(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", spelling):
             moment = datetime.fromisoformat(spelling.upper())
         else:
             moment = _english(spelling, now)
-        return moment if moment.tzinfo else moment.astimezone()
+        moment = moment if moment.tzinfo else moment.astimezone()
     except (ValueError, OverflowError, OSError):
         raise Refusal(f"invalid {flag} {text[:80]!r}", hint=_HINT) from None
+    if re.fullmatch("[+-]?[0-9]+m", spelling):
+        _warn(f"{flag} {spelling} counts months; write {spelling}in or {spelling}o to be clear")
+    return moment
 
 
-def parse_point(text: str) -> datetime | str:
+def parse_past_time(text: str, flag: str) -> datetime:
+    """For a flag about what has happened, whose writer hardly means the future by `2d`."""
+    moment = parse_time(text, flag)
+    if is_offset(text) and text[0] not in "+-":
+        _warn(f"{flag} {text} lies in the future; for that long ago, write -{text}")
+    return moment
+
+
+def parse_point(text: str, flag: str = "--at") -> datetime | str:
     """A point in history: the start of an event's hash, or a time."""
-    return text.lower() if re.fullmatch(r"[0-9a-fA-F]{6,64}", text) else parse_time(text, "--at")
+    return text.lower() if re.fullmatch(r"[0-9a-fA-F]{6,64}", text) else parse_past_time(text, flag)
 
 
-def parse_duration(text: str, flag: str = "duration") -> timedelta:
-    return timedelta(microseconds=parse_duration_ns(text, flag) // 1000)
+class Duration(click.ParamType):  # type: ignore[type-arg]
+    """The type of every flag that takes a duration."""
+
+    name = "duration"
+
+    def __init__(self, bare_unit: str = "") -> None:
+        self._bare_unit = bare_unit
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> timedelta:
+        flag = max(param.opts, key=len) if param else self.name
+        return parse_duration(value, flag, bare_unit=self._bare_unit)
 
 
-def _shifted(now: datetime, amount: int, unit: str) -> datetime:
-    if unit == "h":
-        return now.astimezone() + timedelta(hours=amount)
-    if unit in "dw":
-        return now + timedelta(days=amount * (7 if unit == "w" else 1))
-    year, month = divmod(now.year * 12 + now.month - 1 + amount * (12 if unit == "y" else 1), 12)
-    # As in Go, a day that the month lacks runs over into the next.
-    return now.replace(year=year, month=month + 1, day=1) + timedelta(days=now.day - 1)
+def _warn(message: str) -> None:
+    context = click.get_current_context(silent=True)
+    if app := context and context.find_object(App):
+        app.output.warn(message)
 
 
 def _english(text: str, now: datetime) -> datetime:

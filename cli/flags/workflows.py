@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from datetime import timedelta
 
 import click
 
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workflows.service import Workflows
 
 
@@ -20,10 +18,6 @@ def path_from(app: App, name: str) -> str:
     """A formula's name as it is, or its path as seen from the folder of `-C`."""
     moved = os.path.join(app.directory, name)
     return moved if app.flags.get("directory") and os.path.isfile(moved) else name
-
-
-def duration(context: click.Context, option: click.Parameter, given: str) -> timedelta:
-    return timedelta(microseconds=parse_duration_ns(given, option.opts[-1]) // 1000)
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:

@@ -8,7 +8,8 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.flags.workflows import dry_run_flag, duration, workflows
+from beadlog.cli.flags.times import Duration
+from beadlog.cli.flags.workflows import dry_run_flag, workflows
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
@@ -56,7 +57,7 @@ def burn(app: App, ids: tuple[str, ...], force: bool, dry_run: bool) -> None:
 
 
 @parsing.command("gc")
-@click.option("--age", default="1h", callback=duration, help="How long a wisp may be idle.")
+@click.option("--age", default="1h", type=Duration(), help="How long a wisp may be idle.")
 @click.option("--all", "closed_too", is_flag=True, help="Idle closed wisps too.")
 @click.option("--closed", is_flag=True, help="All closed wisps instead, whatever their age.")
 @click.option("-f", "--force", is_flag=True, help="With --closed: really delete them.")

@@ -1,7 +1,6 @@
 """What a parsed query means: a `Filter` for `list`."""
 
 import operator
-import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
@@ -16,6 +15,7 @@ from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type, checked_priority
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.durations import is_offset, shifted
 from beadlog.projections.values.times import from_datetime, to_datetime, whole_seconds
 
 TimeReader = Callable[[str, datetime], datetime]
@@ -56,11 +56,9 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 
 
 def plain_time(text: str, now: datetime) -> datetime:
-    """An ISO 8601 time, or hours, days or weeks from now, as in `-7d`."""
+    """An ISO 8601 time, or one counted from now, as in `-7d`."""
     try:
-        if shift := re.fullmatch(r"([+-][0-9]+)([hdw])", text):
-            return now + timedelta(hours=int(shift[1]) * {"h": 1, "d": 24, "w": 168}[shift[2]])
-        return datetime.fromisoformat(text)
+        return shifted(now, text) if is_offset(text) else datetime.fromisoformat(text)
     except (ValueError, OverflowError):
         raise Refusal(f"invalid time {text[:80]!r}", hint="use 2026-03-01 or 7d") from None
 
@@ -180,7 +178,8 @@ class _Compiler:
 
     def _time(self, name: str, term: Term) -> Test:
         """`=` means on the same local day. An issue without that time matches only `!=`."""
-        text = "-" + term.value if re.fullmatch(r"[0-9]+[hdwmy]", term.value) else term.value
+        is_ago = is_offset(term.value) and term.value[0] not in "+-"
+        text = "-" + term.value if is_ago else term.value
         now = to_datetime(self._board.now).astimezone().replace(tzinfo=None)
         try:
             moment = self._read_time(text, now).astimezone()

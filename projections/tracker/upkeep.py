@@ -27,7 +27,7 @@ class LintResult(TypedDict):
 
 
 def stale(
-    tracker: Sessions, wanted: Filter | None = None, *, days: int = 30, limit: int | None = 50
+    tracker: Sessions, wanted: Filter | None = None, *, days: float = 30, limit: int | None = 50
 ) -> list[Issue]:
     """Issues not updated for `days`, the quietest first: open and in progress, unless told."""
     given = _with_statuses(wanted, OPEN, IN_PROGRESS)

@@ -177,7 +177,7 @@ def test_a_resolved_gate_makes_its_molecule_resumable_until_someone_hooks_it(bd)
     assert (resumable["molecule_id"], resumable["ready_step"]["id"]) == (ids[""], ids["a"])
     bd.run("update", ids[""], "-s", "hooked")
     assert bd.json("ready", "--gated")["count"] == 0
-    assert "invalid timeout" in bd.fails("gate", "create", "--blocks", ids["a"], "--timeout", "1d")
+    assert "invalid timeout" in bd.fails("gate", "create", "--blocks", ids["a"], "--timeout", "1y")
     assert "issue not found" in bd.fails("gate", "create", "--blocks", "t-absent")
 
 
