@@ -89,7 +89,7 @@ def exclude_from_git(common_dir: str, patterns: list[str]) -> None:
     if missing:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "ab") as file:
-            file.write(b"\n" * (present[-1:] not in b"\n") + b"\n".join(missing) + b"\n")
+            file.write((b"" if present[-1:] in b"\n" else b"\n") + b"\n".join(missing) + b"\n")
 
 
 def signal_change(beads_dir: str, newest_hash: bytes) -> None:

@@ -1,29 +1,20 @@
 """Reads text files as people really have them: with a BOM, in UTF-16, with CRLF, or gzipped."""
 
-import codecs
 import os
 
 from beadlog.eventstore.disk import Disk, read_file
 from beadlog.eventstore.errors import Refusal, StorageFailure
 
 MAX_TEXT_FILE_BYTES = 64 * 1024 * 1024
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
-def encoding_of(start: bytes) -> str:
-    """The encoding that a file's first bytes show."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    if len(start) >= 4 and start[:4].count(0) == 2 and start[0:4:2].count(0) != 1:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8"
+def encoding_of(data: bytes) -> str:
+    """`json.detect_encoding`, without its import for the ASCII that every command reads."""
+    if data.isascii() and b"\0" not in data:
+        return "utf-8"
+    from json import detect_encoding
+
+    return detect_encoding(data)
 
 
 def decode_text(data: bytes, name: str) -> str:

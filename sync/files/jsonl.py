@@ -8,12 +8,12 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from json import detect_encoding
 from typing import IO, Any
 
 from msgspec import Raw, ValidationError, json
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.project.textfiles import encoding_of
 from beadlog.projections.values import jsontext
 
 MAX_LINE_CHARACTERS = 64 * 1024 * 1024
@@ -55,7 +55,7 @@ def _lines(file: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
             import gzip
 
             start, stream = _peeked(gzip.GzipFile(fileobj=stream))
-        encoding = encoding_of(start)
+        encoding = detect_encoding(start)
         # A bad byte is let through as half a pair, so that it is found on its own line.
         errors = "surrogateescape" if encoding.startswith("utf-8") else "surrogatepass"
         text = io.TextIOWrapper(stream, encoding, errors)
