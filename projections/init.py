@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from beadlog.eventstore.errors import Refusal, StorageFailure
@@ -53,7 +54,7 @@ def settle_in(workspace: Stores, prefix: str | None) -> str:
     configured, fallback = workspace.config.get("issue-prefix"), workspace.default_prefix
 
     def record(session: Session) -> str:
-        guess = fallback if configured else _commonest_prefix(session.board) or fallback
+        guess = fallback if configured else _commonest_prefix(session.board, fallback)
         setting = change_setting(
             session.board, "issue_prefix", given or guess, is_default=not given
         )
@@ -68,6 +69,13 @@ def settle_in(workspace: Stores, prefix: str | None) -> str:
     return chosen
 
 
-def _commonest_prefix(board: Board) -> str | None:
-    counts = {p.decode(): n for p, n in board.counts(PREFIX_COUNT).items() if n and p}
-    return max((p for p in counts if not p.endswith("-wisp")), key=counts.__getitem__, default=None)
+def _commonest_prefix(board: Board, fallback: str) -> str:
+    """Poured issues and wisps have `-mol` or `-wisp` after their project's prefix."""
+    counts = Counter[str]()
+    for key, count in board.counts(PREFIX_COUNT).items():
+        prefix = key.decode()
+        if prefix != fallback:
+            prefix = prefix.removesuffix("-wisp").removesuffix("-mol")
+        if prefix and count:
+            counts[prefix] += count
+    return max(counts, key=counts.__getitem__, default=fallback)

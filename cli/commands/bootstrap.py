@@ -1,9 +1,11 @@
 """`bd bootstrap`."""
 
 import click
+from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.render.import_summary import summary_lines
 from beadlog.cli.shared import sync
 from beadlog.sync.maintenance.bootstrap import set_up
 
@@ -38,4 +40,7 @@ def command(app: App, remote: str | None, dry_run: bool) -> None:
         sync.show_report(app, workspace, done.report, beside=plan)
     else:
         planned, finished = _WORDS[done.action]
-        app.output.result(plan, f"{planned if dry_run else '✓ ' + finished}: {done.reason}")
+        headline = f"{planned if dry_run else '✓ ' + finished}: {done.reason}"
+        if done.imported:
+            plan["imported"] = to_builtins(done.imported)
+        app.output.result(plan, headline, *(summary_lines(done.imported) if done.imported else ()))

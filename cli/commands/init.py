@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Unpack
 
 import click
+from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
         agents_profile: str | None
         agents_template: str | None
         backend: str | None
+        from_bd: str | None
         from_jsonl: bool
         init_if_missing: bool
         again: bool
@@ -59,6 +61,7 @@ class _Init(parsing.Command):
 @click.option("-p", "--prefix", help="What ids start with. The default is the folder's name.")
 @click.option("--remote", metavar="URL", help="Fetch from here, and sync with it from now on.")
 @click.option("--from-jsonl", is_flag=True, help="Import .beads/issues.jsonl, which must exist.")
+@click.option("--from-bd", metavar="PATH", help="Move over by asking this original bd for all.")
 @click.option("--init-if-missing", is_flag=True, help="Succeed if there is a workspace already.")
 @click.option("--reinit-local", "--force", "again", is_flag=True, help="Set up again; keeps all.")
 @click.option("--setup-exclude", is_flag=True, help="Keep .beads out of this clone's commits.")
@@ -109,6 +112,7 @@ def command(app: App, /, url: str, **flags: Unpack[InitFlags]) -> None:
         from_jsonl=flags["from_jsonl"],
         again=flags["again"],
         server=address,
+        from_bd=flags["from_bd"],
     )
     is_hidden = flags["stealth"] or flags["setup_exclude"]
     if is_hidden:
@@ -119,7 +123,8 @@ def command(app: App, /, url: str, **flags: Unpack[InitFlags]) -> None:
         app.output.note(f"New issues go to {set_up_planning(workspace)}, not into this project.")
     editors.apply_edits(instructions)
     record = {"path": workspace.beads_dir, "prefix": done.prefix, "issue_count": done.issue_count}
-    app.output.result(record, *_lines(app, done))
+    imported = {"imported": to_builtins(done.imported)} if done.imported else {}
+    app.output.result(record | imported, *_lines(app, done))
 
 
 def _refuse_what_is_not_offered(flags: InitFlags) -> None:

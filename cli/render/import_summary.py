@@ -13,6 +13,8 @@ def summary_lines(report: ImportReport) -> list[str]:
     memories = f" and {report.memories} memories" if report.memories else ""
     details = [
         report.updated and f"{report.created} new, {report.updated} updated",
+        report.comments and f"{report.comments} comment(s)",
+        report.settings and f"{report.settings} setting(s) and key-value pair(s)",
         report.unchanged and f"{report.unchanged} unchanged",
         _listed(
             "skipped {n} older than the issue here (--allow-stale applies them)",

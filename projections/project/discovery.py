@@ -37,8 +37,9 @@ class NotMovedOver(Refusal):
     def __init__(self, folder: str) -> None:
         super().__init__(
             f"{folder} holds the original bd's data, which beadlog has not taken over yet",
-            hint=f"with the original bd, run `bd export --all -o {FOLDER}/{layout.EXPORT}` unless "
-            "that file is up to date; then `bd init` imports it and leaves bd's files intact",
+            hint="run `bd init --from-bd PATH` with the path of the original bd; a plain `bd init` "
+            f"imports what its `bd export --all -o {FOLDER}/{layout.EXPORT}` wrote. "
+            "Both leave bd's files intact",
             code="not_moved_over",
         )
 

@@ -109,7 +109,11 @@ def check_leftovers(workspace: Workspace) -> Finding:
         )
     if left:
         message = f"the original bd's {some_of(left)} in {folder}, which beadlog does not use"
-        return Finding("warning", message, "stop bd's server, and remove them when you are sure")
+        advice = (
+            "once `bd import --from-bd PATH --dry-run` finds nothing more to take from the "
+            "original program, stop its server and remove them"
+        )
+        return Finding("warning", message, advice)
     where = (workspace.location.start, workspace.environ)
     if (ask_git(*where, "config", "--local", "merge.beads.driver") or "").startswith("bd merge"):
         return Finding(

@@ -36,4 +36,17 @@ class ImportReport(Struct, omit_defaults=True, kw_only=True):
     unknown_statuses: dict[str, int] = {}
     unknown_types: dict[str, int] = {}
     unknown_dependency_types: dict[str, int] = {}
+    comments: int = 0
+    """How many were added, to new and to known issues."""
+    settings: int = 0
+    missing_comments: dict[str, int] = {}
+    """By id, those that the file counts but does not hold, as in an export of bd 0.62."""
+    unknown_projects: dict[str, int] = {}
+    """By name, how many issues an `external:` edge to it now blocks."""
+    tombstoned_ids: list[str] = []
+    """Issues that the file says were deleted, and that stay here."""
+    overwritten_issues: list[str] = []
+    """Those that lost to a record with their id, but another title and creation time."""
+    replaced_memories: list[str] = []
+    settings_left: list[str] = []
     dry_run: bool = False

@@ -10,6 +10,7 @@ from beadlog.projections.project import layout
 from beadlog.projections.stores import takes_in
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.reports import ImportReport
+from beadlog.projections.tracker.rules import import_gaps
 from beadlog.projections.tracker.rules.import_records import Contents
 from beadlog.projections.tracker.rules.importing import ImportPlan
 from beadlog.projections.tracker.session import Session
@@ -59,6 +60,22 @@ def import_file(
         source, contents = os.fspath(path), read_file(path)
     else:
         source, contents = "stdin", read_stream(path, "stdin")
+    return import_contents(
+        workspace, contents, source, dry_run=dry_run, dedup=dedup, allow_stale=allow_stale
+    )
+
+
+@takes_in
+def import_contents(
+    workspace: Workspace,
+    contents: Contents,
+    source: str,
+    *,
+    dry_run: bool = False,
+    dedup: bool = False,
+    allow_stale: bool = False,
+) -> ImportReport:
+    """As `import_file`, for records that have been read from `source`."""
 
     def rehearse(board: Board) -> ImportReport:
         plan = ImportPlan(board, contents, allow_stale=allow_stale, dedup=dedup)
@@ -78,4 +95,6 @@ def import_file(
 
     report = workspace.tracker.read(rehearse) if dry_run else workspace.tracker.write(store)
     report.source, report.dry_run = source, dry_run
+    for warning in import_gaps.warnings(report):
+        workspace.surroundings.warn(warning)
     return report

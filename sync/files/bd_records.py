@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from msgspec import Raw
 
+from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.events import PLAIN_TEXTS, TEXTS, UID_BYTES, Fields
 from beadlog.projections.tracker.queries.records import TIME_FIELDS
 from beadlog.projections.tracker.rules.import_records import (
@@ -33,6 +35,13 @@ class _BadRecord(Exception):
 
 def _dropped(raw: Raw) -> None:
     """For what bd derives from the rest."""
+
+
+def _count(raw: Raw) -> int | None:
+    """It is derived, so a spoilt one is no reason to refuse the record."""
+    with suppress(ValueError):
+        return bd_values.integer(raw)
+    return None
 
 
 def _shared(reader: Callable[[Any], Any]) -> Reader:
@@ -101,11 +110,12 @@ _ISSUE = _Schema(
     | dict.fromkeys(("dependencies", "comments"), bd_values.array)
     | dict.fromkeys(("id", "parent"), bd_values.issue_id)
     | dict.fromkeys(("assignee", "lease_granted_node"), _shared(bd_values.name))
-    | dict.fromkeys(("dependency_count", "dependent_count", "comment_count"), _dropped)
+    | dict.fromkeys(("dependency_count", "dependent_count"), _dropped)
     | dict.fromkeys(("dependents", "revision", "schema_version", "comments_omitted"), _dropped)
     | dict.fromkeys(("epic_total_children", "epic_closed_children", "epic_closeable"), _dropped)
     | {"status": _shared(bd_values.status), "issue_type": _shared(bd_values.issue_type)}
-    | {"priority": _shared(bd_values.priority), "timeout": bd_values.integer},
+    | {"priority": _shared(bd_values.priority), "timeout": bd_values.integer}
+    | {"comment_count": _count},
     {"body": "description", "type": "issue_type"},
 )
 _EDGE = _Schema(
@@ -140,7 +150,35 @@ def parse_records(objects: Iterable[tuple[int, Members]], name: str) -> Contents
             raise BadLine(name, number, problem, error.hint) from None
         except RecursionError:
             raise BadLine(name, number, f"nested over {jsontext.MAX_NESTING} deep") from None
+    if contents.deleted_at:
+        kept = [issue for issue in contents.issues if not _is_buried(issue, contents.deleted_at)]
+        contents.buried, contents.issues = len(contents.issues) - len(kept), kept
     return contents
+
+
+def parse_comments(comments: Iterable[Raw], name: str) -> tuple[IncomingComment, ...]:
+    try:
+        return tuple(_comment(raw, Counter()) for raw in comments)
+    except _BadRecord as error:
+        raise Refusal(f"{name}: {error}", hint="nothing was imported") from None
+
+
+def _is_buried(issue: Incoming, deleted_at: dict[str, int | None]) -> bool:
+    if issue.id not in deleted_at:
+        return False
+    time, written_at = deleted_at[issue.id], issue.updated_at or issue.created_at
+    return time is None or written_at is None or written_at <= time
+
+
+def _note_tombstone(contents: Contents, members: Members) -> None:
+    times = []
+    for key in members.keys() & {"deleted_at", "updated_at"}:
+        with suppress(ValueError):
+            times.append(_TIME(members[key]))
+    contents.tombstones += 1
+    if issue_id := _peek(members, "id"):
+        times.append(contents.deleted_at.get(issue_id))
+        contents.deleted_at[issue_id] = max(filter(None, times), default=None)
 
 
 def _refuse_copy(record: Incoming, first: Incoming) -> None:
@@ -171,10 +209,12 @@ def _add(contents: Contents, members: Members) -> Incoming | None:
     elif kind != "issue" and "title" not in members:
         contents.other_records[kind] += 1
     elif _peek(members, "status").lower() == TOMBSTONE:
-        contents.tombstones += 1
+        _note_tombstone(contents, members)
     else:
-        contents.issues.append(_issue(members, contents.unknown_keys))
-        return contents.issues[-1]
+        contents.issues.append(issue := _issue(members, contents.unknown_keys))
+        if contents.deleted_at.get(issue.id, 0) is None:
+            del contents.deleted_at[issue.id]  # With no time to go by, the later line counts.
+        return issue
     return None
 
 
@@ -191,6 +231,7 @@ def _issue(members: Members, unknown: Counter[str]) -> Incoming:
     issue_id, uid, labels = take("id", ""), _uid(take("uid", "")), take("labels", ())
     edges, lease = _edges(values, unknown), _lease(values)
     comments = tuple(_comment(raw, unknown) for raw in take("comments", ()))
+    count = take("comment_count", 0)
     texts = {name: take(name) for name in _TEXTS if name in values}
     if take("wisp", False):
         values["ephemeral"] = True
@@ -198,7 +239,8 @@ def _issue(members: Members, unknown: Counter[str]) -> Incoming:
         values["no_history"] = True
     values.setdefault("priority", 0)  # Old versions of bd left a zero out.
     times = values.get("created_at"), values.get("updated_at")
-    return Incoming(issue_id, Fields(**values), texts, *times, uid, labels, edges, comments, lease)
+    fields = Fields(**values)
+    return Incoming(issue_id, fields, texts, *times, uid, labels, edges, comments, lease, count)
 
 
 def _uid(spelling: str) -> bytes:

@@ -8,6 +8,7 @@ from beadlog.projections.init import is_initialized, settle_in
 from beadlog.projections.project.discovery import NotMovedOver
 from beadlog.projections.stores import takes_in
 from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.tracker.reports import ImportReport
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.exchange import sync
 from beadlog.sync.git.mailbox import GitMailbox
@@ -22,6 +23,7 @@ class Bootstrap(NamedTuple):
     source: str = ""
     report: Report | None = None
     """What came in from a remote or a backup."""
+    imported: ImportReport | None = None
 
 
 @takes_in
@@ -50,9 +52,8 @@ def bootstrap(
         return Bootstrap("restore", f"{backup} is a backup", backup, report)
     export = default_path(workspace)
     if use_files and os.path.isfile(export) and os.path.getsize(export):
-        if not dry_run:
-            import_file(workspace, export)
-        return Bootstrap("jsonl-import", f"{export} is an export", export)
+        imported = None if dry_run else import_file(workspace, export)
+        return Bootstrap("jsonl-import", f"{export} is an export", export, imported=imported)
     action: Literal["init", "none"] = "none" if is_initialized(workspace) else "init"
     return Bootstrap(action, "no remote, backup or export has any issues")
 

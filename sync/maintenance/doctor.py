@@ -16,6 +16,7 @@ from beadlog.projections.tracker.cleanup import dangling_edges
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
 from beadlog.projections.tracker.queries.cycles import find_cycles
 from beadlog.projections.workspace import Workspace
+from beadlog.sync.maintenance.leftovers import check_leftovers
 from beadlog.sync.maintenance.repair import check_logs, repair_logs
 
 DATA_CHECKS = ("Logs", "History", "Cycles", "Dangling edges", "Conflicts")
@@ -52,7 +53,7 @@ def diagnose(
         "Ignore rules": checks.check_ignore_rules,
         "Shield": checks.check_shield,
         "Hooks": checks.check_hooks,
-        "Leftovers of bd": checks.check_leftovers,
+        "Leftovers of bd": check_leftovers,
         "Cycles": _cycles,
         "Dangling edges": _dangling_edges,
         "Conflicts": _conflicts,

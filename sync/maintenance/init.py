@@ -16,6 +16,7 @@ from beadlog.projections.tracker.reports import ImportReport
 from beadlog.projections.workspace import Workspace
 
 if TYPE_CHECKING:
+    from beadlog.projections.tracker.rules.import_records import Contents
     from beadlog.sync.postgres.address import Address
 
 _EXPORT_COMMAND = f"bd export --all -o .beads/{layout.EXPORT}"
@@ -40,20 +41,25 @@ def onboard(
     from_jsonl: bool = False,
     again: bool = False,
     server: Address | None = None,
+    from_bd: str | None = None,
 ) -> Onboarding:
     """Set a workspace up from its remote or its export. Nothing that is there is removed.
 
     Open `workspace` at `discovery.plan_location`. With `again`, a log that exists is kept and
     built on, and the original bd's folder is taken over even if it has no export. With `server`,
-    the workspace is in server mode, and one that exists moves there.
+    the workspace is in server mode, and one that exists moves there. `from_bd` is the original
+    program, which is then asked for its issues in place of an export.
     """
     refuse_unless_writable(workspace.location, read_only=workspace.read_only)
     if init.is_initialized(workspace) and not (again or server):
         raise init.AlreadyInitialized(workspace.beads_dir)
     init.checked_prefix(prefix or "")
     is_bds = workspace.location.awaits_moving_over
-    export, source = _export_path(workspace), _remote_with_data(workspace, remote)
-    if export is None and (from_jsonl or (is_bds and not (source or again))):
+    if from_bd is not None and from_jsonl:
+        raise Refusal("cannot specify both --from-bd and --from-jsonl", hint="give one of them")
+    asked = None if from_bd is None else _ask_original(workspace, from_bd, prefix)
+    export, source = None if asked else export_path(workspace), _remote_with_data(workspace, remote)
+    if not (export or asked) and (from_jsonl or (is_bds and not (source or again))):
         _refuse_without_export(workspace, is_asked_for=from_jsonl)
     if server:
         from beadlog.sync.confirmed.server import join_server
@@ -62,11 +68,11 @@ def onboard(
     is_on_server = workspace.config.get(SERVER_KEY) and workspace.tracker.read(Board.size)
     if (source or is_on_server) and not (is_bds or from_jsonl):
         export = None  # The remote has all that the export was made from.
-    if is_bds:
+    if is_bds and not asked:
         _warn_of_unexported_work(workspace, export)
     if source and not _fetch(workspace, remote, export):
         source = None
-    imported = _import(workspace, export, prefix) if export else None
+    imported = _import(workspace, name, asked, prefix) if (name := export or from_bd) else None
     chosen = init.settle_in(workspace, prefix)
     if remote:
         set_config(workspace, {"sync.remote": remote})
@@ -86,7 +92,16 @@ def hide_from_git(workspace: Workspace, *, stealth: bool) -> None:
         workspace.config.reload()
 
 
-def _export_path(workspace: Workspace) -> str | None:
+def _ask_original(workspace: Workspace, program: str, prefix: str | None) -> Contents:
+    from beadlog.sync.files.original_bd import read_original
+
+    contents = read_original(workspace, program)
+    if prefix:
+        contents.settings.pop("issue_prefix", None)
+    return contents
+
+
+def export_path(workspace: Workspace) -> str | None:
     folder = workspace.location.files_dir
     recorded = layout.read_metadata(folder).get("jsonl_export")
     names = (workspace.config.get("import.path"), layout.EXPORT, recorded, _OLD_EXPORT)
@@ -118,12 +133,14 @@ def _fetch(workspace: Workspace, remote: str | None, export: str | None) -> bool
     return True
 
 
-def _import(workspace: Workspace, export: str, prefix: str | None) -> ImportReport:
-    from beadlog.sync.files.bd_import import import_file
+def _import(
+    workspace: Workspace, name: str, contents: Contents | None, prefix: str | None
+) -> ImportReport:
+    from beadlog.sync.files.bd_import import import_contents, read_file
 
     if prefix:
         workspace.default_prefix = init.checked_prefix(prefix)  # For lines with no id.
-    return import_file(workspace, export)
+    return import_contents(workspace, contents or read_file(name), name)
 
 
 def _refuse_without_export(workspace: Workspace, *, is_asked_for: bool) -> None:
@@ -136,8 +153,9 @@ def _refuse_without_export(workspace: Workspace, *, is_asked_for: bool) -> None:
         return
     raise Refusal(
         message,
-        hint=f"make one with the original bd (`{_EXPORT_COMMAND}`) and run `bd init` again; "
-        "`bd init --reinit-local` starts empty instead. Either leaves bd's files intact",
+        hint="run `bd init --from-bd PATH` with the path of the original bd, or make an export "
+        f"with it (`{_EXPORT_COMMAND}`) and run `bd init` again; "
+        "`bd init --reinit-local` starts empty instead. Each leaves bd's files intact",
     )
 
 

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable
 from itertools import count
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from beadlog.eventstore.event import digest
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.fold.apply import UUID_CHARACTERS
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import ids
 from beadlog.projections.tracker.rules.import_records import Incoming
@@ -39,8 +41,7 @@ def match_all(board: Board, records: Iterable[Incoming]) -> list[Match]:
         key: object = record.id
         if (rival := by_id.get(key)) is not None and _are_two_beads(rival, record):
             key = (record.id, record.uid)
-        if key not in by_id or _is_as_new(record, by_id[key]):
-            by_id[key] = record
+        by_id[key] = _newest(by_id[key], record) if key in by_id else record
     indexes = board.state.indexes
     is_empty = not board.size() and not any(indexes.former_ids.keys())
     by_uid: dict[bytes, Match] = {}
@@ -58,6 +59,23 @@ def match_all(board: Board, records: Iterable[Incoming]) -> list[Match]:
 def _are_two_beads(first: Incoming, second: Incoming) -> bool:
     have_own_uids = first.uid and second.uid and first.uid != second.uid
     return bool(have_own_uids) and first.created_at != second.created_at
+
+
+def are_different_issues(record: Incoming, title: str, created_at: int | None) -> bool:
+    """Whether a record shares nothing but its id with another, or with a bead."""
+    is_dated = None not in (record.created_at, created_at)
+    return is_dated and record.created_at != created_at and record.texts["title"] != title
+
+
+def _newest(earlier: Incoming, later: Incoming) -> Incoming:
+    """With the comments of both, as when both sides of a git conflict were kept."""
+    winner, loser = (later, earlier) if _is_as_new(later, earlier) else (earlier, later)
+    if not loser.comments or are_different_issues(winner, loser.texts["title"], loser.created_at):
+        return winner
+    said = {(each.author, each.created_at, each.text) for each in winner.comments}
+    uuids = {each.id for each in winner.comments if len(each.id) == UUID_CHARACTERS}
+    more = [c for c in loser.comments if (c.author, c.created_at, c.text) not in said]
+    return replace(winner, comments=(*winner.comments, *(c for c in more if c.id not in uuids)))
 
 
 def _is_as_new(record: Incoming, rival: Incoming) -> bool:

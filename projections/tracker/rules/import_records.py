@@ -46,6 +46,8 @@ class Incoming(Struct, gc=False):
     edges: tuple[IncomingEdge, ...] = ()
     comments: tuple[IncomingComment, ...] = ()
     lease: IncomingLease | None = None
+    comment_count: int = 0
+    """What the record says, which may be more than it holds."""
 
     @property
     def is_local(self) -> bool:
@@ -57,6 +59,13 @@ class Contents(Struct):
 
     issues: list[Incoming] = []
     memories: dict[str, str] = {}
+    settings: dict[str, str] = {}
+    """Shared config and key-value pairs, which only the original program can give."""
+    settings_left: list[str] = []
     tombstones: int = 0
+    deleted_at: dict[str, int | None] = {}
+    """By id, the time of the last tombstone. None if it has none, and is the last word."""
+    buried: int = 0
+    """Records that were left out because a later tombstone has their id."""
     other_records: Counter[str] = field(default_factory=Counter)
     unknown_keys: Counter[str] = field(default_factory=Counter)

@@ -22,9 +22,9 @@ from beadlog.projections.tracker.fold.apply import edge_slot, label_slot
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import listing
 from beadlog.projections.tracker.reports import ImportReport
-from beadlog.projections.tracker.rules import import_diff, links
+from beadlog.projections.tracker.rules import import_diff, import_gaps, links
 from beadlog.projections.tracker.rules.editing import change
-from beadlog.projections.tracker.rules.import_match import Match, match_all
+from beadlog.projections.tracker.rules.import_match import Match, are_different_issues, match_all
 from beadlog.projections.tracker.rules.import_records import Contents, Incoming
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.tracker.rules.values import split
@@ -51,8 +51,9 @@ class ImportPlan:
         self._wins_ties = wins_ties
         self._matches = match_all(board, contents.issues)
         self.report = ImportReport(source="", created=0, skipped=0)
-        self.report.repeats_skipped = len(contents.issues) - len(self._matches)
+        self.report.repeats_skipped = len(contents.issues) + contents.buried - len(self._matches)
         self._targets = {match.id: match for match in self._matches}
+        self._note_what_is_passed_over()
         if dedup:
             self._drop_known_titles()
         for match in self._matches:
@@ -68,17 +69,46 @@ class ImportPlan:
         """The changes for each issue in turn, and last those that concern no single record."""
         rebinding = [] if self._is_first else self._rebind()
         for match in self._matches:
-            if match.bead is None:
-                yield self._create(match)
-            elif match.bead.is_deleted:
-                self.report.deleted_skipped_ids.append(match.id)
-                yield []
-            else:
-                yield self._update(match, match.bead)
-        for key, value in self._contents.memories.items():
-            rebinding += change_setting(self._board, MEMORY_STEM + key, value)
+            changes = self._changes_for(match)
+            self.report.comments += sum(type(each.body) is events.Commented for each in changes)
+            yield changes
+        settings = self._settings()
         self._complete_report()
-        yield rebinding
+        yield rebinding + settings
+
+    def _changes_for(self, match: Match) -> list[Change]:
+        if match.bead is None:
+            return self._create(match)
+        if match.bead.is_deleted:
+            self.report.deleted_skipped_ids.append(match.id)
+            return []
+        return self._update(match, match.bead)
+
+    def _settings(self) -> list[Change]:
+        """A memory replaces the one here. Any other setting fills only a gap."""
+        board, report, changes = self._board, self.report, []
+        for key, value in self._contents.memories.items():
+            if board.setting(MEMORY_STEM + key) not in (None, value):
+                report.replaced_memories.append(key)
+            changes += change_setting(board, MEMORY_STEM + key, value)
+        report.settings_left = list(self._contents.settings_left)
+        for key, value in self._contents.settings.items():
+            if filling := change_setting(board, key, value, is_default=True):
+                changes += filling
+                report.settings += 1
+            elif board.setting(key) != value:
+                report.settings_left.append(key)
+        return changes
+
+    def _note_what_is_passed_over(self) -> None:
+        for issue_id in sorted(self._contents.deleted_at.keys() - self._targets.keys()):
+            if self._board.by_id(issue_id):
+                self.report.tombstoned_ids.append(issue_id)
+        for record in self._contents.issues if self.report.repeats_skipped else ():
+            match, title = self._targets.get(record.id), record.texts["title"]
+            is_namesake = match and are_different_issues(match.record, title, record.created_at)
+            if is_namesake and not record.uid:
+                self.report.overwritten_issues.append(f"{record.id} ({title})")
 
     def _create(self, match: Match) -> list[Change]:
         record, uid, board = match.record, match.uid, self._board
@@ -105,9 +135,17 @@ class ImportPlan:
         age = NEWER if self._allow_stale else _age(record.updated_at, bead)
         if age == SAME and self._wins_ties:
             age = NEWER
+        is_another = are_different_issues(record, bead.title, whole_seconds(bead.created_at))
         if age == OLDER:
             report.stale_skipped_ids.append(match.id)
-            return []
+            if is_another:
+                return []
+            # A comment leaves `updated_at` alone, so an older record may still bring a new one.
+            return import_diff.new_comments(
+                bead.stream, bead.uid, record, bead.created_at, bead.comments
+            )
+        if age == NEWER and is_another:
+            report.overwritten_issues.append(f"{match.id} ({bead.title})")
         fields = import_diff.completed(record, bead, board.now)
         shown = bead if bead.defer_until is None else board[bead.uid]
         changed = import_diff.changed_values(
@@ -230,6 +268,8 @@ class ImportPlan:
     def _complete_report(self) -> None:
         report, contents, board = self.report, self._contents, self._board
         report.memories, report.tombstones_skipped = len(contents.memories), contents.tombstones
+        report.missing_comments = import_gaps.missing_comments(self._matches)
+        report.unknown_projects = import_gaps.unknown_projects(board, self._matches)
         report.other_records_skipped = dict(contents.other_records)
         report.unknown_keys = dict(sorted(contents.unknown_keys.items()))
         report.skipped = (
