@@ -92,11 +92,13 @@ class Past:
 
     @cached_property
     def bookbag(self) -> Bookbag:
+        from beadlog.projections.bead_names import BeadNames
         from beadlog.projections.bookbag.service import Bookbag
         from beadlog.projections.bookbag.state import BookbagState
 
         view = replay(BookbagState, {BOOKBAG: self.events(BOOKBAG)})
-        return Bookbag(PastAccess(view, self.time, self.workspace.identity))
+        names = BeadNames(lambda: self.tracker, self.workspace.surroundings.warn)
+        return Bookbag(PastAccess(view, self.time, self.workspace.identity), names)
 
     def events(self, stream: str) -> list[Event]:
         """The events of one stream that had happened by then."""

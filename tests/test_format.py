@@ -27,7 +27,10 @@ ANSWERS = json.loads((FIXTURE / "answers.json").read_text("utf-8"))
 TITLES = {"t-epic": "Launch", "t-db": "Schéma ✓", "t-api": "REST API", "t-docs": "Manual"}
 TITLES |= {"t-next": "Later", "old-1": "Imported"}
 # The fixture's digest, by the tracker's and the bookbag's FOLD_VERSION. Add rows; change none.
-DIGESTS = {(2, 1): "6ce89695c5cec9fdb3c71dd3b12a8e65c351f457f88f04d8d3112210fd0af3d7"}
+DIGESTS = {
+    (2, 1): "6ce89695c5cec9fdb3c71dd3b12a8e65c351f457f88f04d8d3112210fd0af3d7",
+    (2, 2): "b83c674e12a51b2e9a9795f38aacbf2214b2569579ad0ac0526df015d44fc31f",
+}
 
 
 @pytest.fixture

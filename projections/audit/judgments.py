@@ -1,6 +1,6 @@
 """The bookbag's events as the auditor sees them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from heapq import merge
 from typing import assert_never
 
@@ -12,23 +12,47 @@ from beadlog.projections.audit import entries
 from beadlog.projections.audit.findings import Finding, finding
 from beadlog.projections.bookbag import events
 from beadlog.projections.bookbag.events import BOOKBAG, VOCABULARY
-from beadlog.projections.bookbag.fold import fold
+from beadlog.projections.bookbag.model import Bag
 from beadlog.projections.bookbag.names import GLOBAL
+from beadlog.projections.bookbag.namesakes import fold_apart, record_of
 from beadlog.projections.bookbag.rules import shortfalls
 from beadlog.projections.bookbag.service import Bookbag
-from beadlog.projections.bookbag.state import BookbagState, by_id
+from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.tracker.rules.authors import is_same_actor
 
 
-def events_of_ids(bookbag: Bookbag, ids: Iterable[str]) -> list[Event]:
-    """Of the records with these bead ids, in every namespace."""
+def events_of_bead(bookbag: Bookbag, reference: str) -> list[Event]:
+    """Of its records in every namespace."""
+    bags = bookbag.finder.everywhere(reference)
 
     def query(view: View[BookbagState]) -> list[Event]:
-        subjects = {bag.key.subject for id in ids for bag in view.projection.queue(by_id(id))}
-        histories = (view.history(BOOKBAG, subject) for subject in sorted(subjects))
+        histories = (history_of(view, bag) for bag in bags)
         return list(merge(*histories, key=lambda event: event.header.time))
 
     return bookbag.access.read(query)
+
+
+def history_of(view: View[BookbagState], bag: Bag) -> list[Event]:
+    history = view.history(BOOKBAG, bag.key.subject)
+    return [e for e in history if (home := _record_with(view, e)) and home.key == bag.key]
+
+
+def bookbag_entries(bookbag: Bookbag, logged: Sequence[Event]) -> list[entries.Entry]:
+    """Each under the id that its bead has now."""
+    found = bookbag.access.read(
+        lambda view: [(bookbag_entry(view, e), _record_with(view, e)) for e in logged]
+    )
+    bags = {bag.key: bag for _, bag in found if bag and bag.current}
+    ids = dict(zip(bags, bookbag.finder.present_ids([*bags.values()]), strict=True))
+    for entry, bag in found:
+        if bag and bag.current:
+            entry["id"] = ids[bag.key]
+    return [entry for entry, _ in found]
+
+
+def _record_with(view: View[BookbagState], event: Event) -> Bag | None:
+    bag = view.projection.bags.get(event.header.subject)
+    return record_of(bag, VOCABULARY.read(event)) if bag and bag.namesakes else bag
 
 
 def bookbag_entry(view: View[BookbagState], event: Event) -> entries.Entry:
@@ -63,7 +87,8 @@ def _doubts(fact: Fact, facts: Sequence[Fact], history: list[Event]) -> Iterator
                 yield "self_judged", f"judged their own submission, as {body.judge}"
     elif type(body) is events.Decided and body.is_accepted:
         saw = ancestry(history)
-        bag = fold(None, [f for f in facts if f is not fact and saw(fact.hash, f.hash)], saw)
+        seen = [each for each in facts if each is not fact and saw(fact.hash, each.hash)]
+        bag = record_of(fold_apart(None, seen, saw), fact)
         missing = ["it is not the current submission"]
         if bag.current and bag.is_current(body.submission):
             missing = shortfalls(bag.current)

@@ -98,19 +98,19 @@ def _in_order(stream: str, events: list[Event]) -> list[Event]:
 def _events_of_issue(source: Workspace | Past, wanted: LogFilter) -> dict[str, list[Event]]:
     streams = streams_of(source, wanted)
 
-    def query(board: Board) -> tuple[list[str], dict[str, list[Event]]]:
+    def query(board: Board) -> tuple[str, dict[str, list[Event]]]:
         if (bead := find_if_any(board, wanted.id)) is None:
-            return [], {}
+            return "", {}
         history = board.view.history
         local = [history(LOCAL, kind + bead.uid) for kind in (b"", LOCAL_EDGES, LEASE)]
-        return [present_id(board, bead.uid), *bead.former_ids], {
+        return present_id(board, bead.uid), {
             TRACKER: history(TRACKER, bead.uid),
             LOCAL: list(merge(*local, key=lambda event: event.header.time)),
         }
 
-    ids, found = source.tracker.read(query) if streams != [BOOKBAG] else ([], {})
+    id, found = source.tracker.read(query) if streams != [BOOKBAG] else ("", {})
     if BOOKBAG in streams:
-        found[BOOKBAG] = judgments.events_of_ids(source.bookbag, ids or [wanted.id])
+        found[BOOKBAG] = judgments.events_of_bead(source.bookbag, id or wanted.id)
     if not any(found.values()):
         raise NotFound(wanted.id)
     return {stream: without_redacted_text(found.get(stream, ())) for stream in streams}
@@ -161,8 +161,6 @@ def described(source: Workspace | Past, logged: list[Logged]) -> list[Entry]:
     if tracked:
         found += source.tracker.read(lambda board: [tracker_entry(board, *e) for e in tracked])
     if judged:
-        found += source.bookbag.access.read(
-            lambda view: [judgments.bookbag_entry(view, e) for e in judged]
-        )
+        found += judgments.bookbag_entries(source.bookbag, judged)
     by_hash = {entry["hash"]: entry for entry in found}
     return [by_hash[event.hash.hex()] for _, event in logged]

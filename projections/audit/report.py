@@ -21,11 +21,12 @@ from beadlog.eventstore.folding import View
 from beadlog.projections.audit import entries, judgments, trends
 from beadlog.projections.audit.bead_replay import present_id
 from beadlog.projections.audit.verification import Audit, Checks
+from beadlog.projections.bead_names import Lookup
 from beadlog.projections.bookbag import records, rounds
 from beadlog.projections.bookbag.events import JUDGES
 from beadlog.projections.bookbag.model import Bag, Round
 from beadlog.projections.bookbag.names import GLOBAL
-from beadlog.projections.bookbag.state import BookbagState
+from beadlog.projections.bookbag.state import EVERY_RECORD, BookbagState
 from beadlog.projections.history import SHORT_HASH, Past
 from beadlog.projections.streams import BOOKBAG, TRACKER
 from beadlog.projections.tracker.board import Board, Locality
@@ -86,15 +87,13 @@ def _beads(
     for event in logged:
         histories[event.header.subject].append(event)
     judged: dict[str, list[Row]] = defaultdict(list)
-    for _, bag in bookbag.projection.bags.scan():
-        if bag.current is not None:
-            judged[bag.bead].append(_record(bookbag, bag))
-    rows = [_bead(board, bead, histories[bead.uid]) for bead in beads]
-    # A judgment belongs with the bead that has its id now, or else with one that had it.
-    for row in sorted(rows, key=lambda row: row["status"] == "deleted"):
-        row["records"] = judged.pop(row["id"], [])
-    for row, bead in zip(rows, beads, strict=True):
-        row["records"] += (record for id in bead.former_ids for record in judged.pop(id, []))
+    own: dict[bytes, list[Row]] = {bead.uid: [] for bead in beads}
+    lookup = Lookup(board)
+    for bag in bookbag.projection.queue(EVERY_RECORD):
+        named = lookup.judged(bag.bead, bag.latest)
+        home = own[named.uid] if named and named.uid in own else judged[bag.bead]
+        home.append(_record(bookbag, bag))
+    rows = [_bead(board, b, histories[b.uid]) | {"records": own[b.uid]} for b in beads]
     rows += (
         {"id": id, "title": "", "status": "untracked", "history": [], "records": found}
         | {"updated": max(event[1] for record in found for event in record["history"])}
@@ -131,7 +130,7 @@ def _bead(board: Board, stored: Bead, history: list[Event]) -> Row:
 
 
 def _record(view: View[BookbagState], bag: Bag) -> Row:
-    history = view.history(BOOKBAG, bag.key.subject)
+    history = judgments.history_of(view, bag)
     return {
         "repo": "" if bag.namespace == GLOBAL else bag.namespace,
         "rounds": [_round(bag, told.round) for told in rounds.rounds_of(view, bag.key)],

@@ -37,6 +37,10 @@ class Submitted(Entry, frozen=True, kw_only=True):
     MUST_UNDERSTAND = True
 
     student: str
+    uid: bytes = b""
+    """Of the bead that the id meant to its writer, if any. Here it is only an opaque name."""
+    stands_apart: bool = False
+    """Its writer knew that the record under this id is another bead's."""
 
 
 class Judged(Entry, frozen=True, kw_only=True):
@@ -83,6 +87,8 @@ class Settled(Entry, frozen=True):
     """Someone has seen the record's conflicts, and keeps their outcome."""
 
     TYPE = "bookbag.settled"
+
+    uid: bytes = b""
 
 
 VOCABULARY = Vocabulary((Submitted, Judged, Annotated, Decided, Settled))

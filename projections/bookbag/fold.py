@@ -43,6 +43,7 @@ def said_in(fact: Fact) -> Said:
         "fields": None if fact.text is None else fact.text.get("fields", ""),
     }
     if type(body) is events.Submitted:
+        common |= {"writer": fact.header.writer, "uid": body.uid}
         return Submission(student=body.student, order=fact.header.order, **common)
     if type(body) is events.Judged:
         common |= {"score": body.score, "has_critical": body.has_critical}

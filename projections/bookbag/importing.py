@@ -5,7 +5,7 @@ decision) is compared with all that its round has said. What was said before is 
 and so neither a repeat nor a stale copy undoes later work.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from math import isfinite
@@ -60,6 +60,20 @@ def has_news(view: View[BookbagState], key: Key, given: Record) -> bool:
     except _FoundNews:
         return True
     return False
+
+
+def home_of(view: View[BookbagState], key: Key, own: Sequence[Key], given: Record) -> Key:
+    """The record that has the file's round, even if its id has passed to another bead since.
+
+    Else the one that counts among the `own` records of the bead that `key` names, or else `key`.
+    """
+    namesakes = bag.records if (bag := view.projection.bags.get(key.subject)) else []
+    candidates = dict.fromkeys([*reversed(own), *(each.key for each in namesakes)])
+    for candidate in candidates if len(candidates) > 1 or not own else ():
+        is_of = _Importer(view, candidate, given, lambda changes: None).is_of
+        if any(is_of(told.round.submission) for told in rounds_of(view, candidate)):
+            return candidate
+    return own[-1] if own else key
 
 
 def submitted_at(given: Record) -> int | None:
@@ -125,7 +139,9 @@ class _Importer:
         if fields.get("accepted") is True:
             fields["accepted"] = False
         student = str(self._given.get("student") or "")
-        body = events.Submitted(*self._key, self._fingerprint("submitted"), student=student)
+        body = events.Submitted(
+            *self._key.names, self._fingerprint("submitted"), student=student, uid=self._key.uid
+        )
         self._emit([rules.change(body, values.stored(fields))])
         round = queries.find(self._view.projection, self._key)[1]
         return Told(round, [round.submission])
@@ -144,7 +160,7 @@ class _Importer:
             self._left_out.append(f"{judge}'s verdict is older than the one here")
         else:
             body = events.Judged(
-                *self._key,
+                *self._key.names,
                 fingerprint,
                 submission=told.round.submission.event,
                 judge=judge,
@@ -157,6 +173,8 @@ class _Importer:
     def annotate(self, told: Told) -> bool:
         """Returns whether the file shows a person's edit that is new here."""
         elsewhere = {*_IDENTITY, "accepted", *(DECISION_KEYS if self._wanted() is not None else ())}
+        if self._given.get("bead") != self._key.bead:
+            elsewhere |= {"bead", "submitted_as"}  # It was exported after a rename.
         given = {
             name: value
             for name, value in self._given.items()
@@ -198,7 +216,7 @@ class _Importer:
             return
         part = {n: self._given[n] for n in ("accepted", *DECISION_KEYS) if n in self._given}
         body = events.Decided(
-            *self._key,
+            *self._key.names,
             self._fingerprint("decided", part, self._given.get("updated_at")),
             submission=round.submission.event,
             verdicts=tuple(verdict.event for verdict in round.verdicts),

@@ -27,6 +27,8 @@ class Said(Struct, kw_only=True, omit_defaults=True, gc=False):
 class Submission(Said, kw_only=True):
     student: str
     order: int
+    writer: bytes = b""
+    uid: bytes = b""
 
 
 class Verdict(Said, kw_only=True):
@@ -118,10 +120,22 @@ class Bag(State, kw_only=True):
     copies: dict[bytes, tuple[bytes, ...]] = {}  # noqa: RUF012 (msgspec copies the default)
     """The imported events that have each fingerprint. The first stands for all."""
     disputes: tuple[Dispute, ...] = ()
+    uid: bytes = b""
+    namesakes: tuple["Bag", ...] = ()
+    """The records of other beads that were submitted under the same id."""
 
     @property
     def key(self) -> Key:
-        return Key(self.namespace, self.bead)
+        return Key(self.namespace, self.bead, self.uid)
+
+    @property
+    def records(self) -> list["Bag"]:
+        return [self, *self.namesakes]
+
+    @property
+    def latest(self) -> Submission:
+        assert self.current is not None, "only a record with a submission is in a queue"
+        return self.current.submission
 
     def hashes(self, said: Said | Side) -> tuple[bytes, ...]:
         return self.copies.get(said.fingerprint) or (said.event,)

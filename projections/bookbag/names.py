@@ -15,6 +15,13 @@ _SUBJECT_BYTES = 16
 class Key(NamedTuple):
     namespace: str
     bead: str
+    uid: bytes = b""
+    """Which record is meant, if different beads were submitted under this id."""
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """What every event starts with."""
+        return self.namespace, self.bead
 
     @property
     def folder(self) -> str:

@@ -21,15 +21,17 @@ _SUMMARIES = {
 
 
 class NoRecord(Refusal):
-    def __init__(self, key: Key, elsewhere: list[str]) -> None:
+    def __init__(self, key: Key, elsewhere: list[str], *, is_shared: bool = False) -> None:
         hint = "`bd bookbag list` shows the records; `bd sync` fetches other clones' records"
-        if elsewhere:
+        if is_shared:
+            hint = "another issue was submitted under that id; `bd bookbag list` has its present id"
+        elif elsewhere:
             hint = f"that id has a record under --repo {' and --repo '.join(elsewhere)}"
         super().__init__(f"no submission found for {key}", hint=hint, code="not_found")
 
 
 def find(state: BookbagState, key: Key) -> tuple[Bag, Round]:
-    bag = state.bags.get(key.subject)
+    bag = state.record(key)
     if bag is None or bag.current is None:
         raise NoRecord(key, namespaces(state, key.bead)[:5])
     return bag, bag.current
@@ -65,8 +67,8 @@ def listed(
             yield bag, bag.current
 
 
-def list_conflicts(state: BookbagState) -> list[dict[str, Any]]:
-    return [conflict(bag, dispute) for bag in state.queue(DISPUTED) for dispute in bag.disputes]
+def disputed(state: BookbagState) -> list[Bag]:
+    return list(state.queue(DISPUTED))
 
 
 def conflict(bag: Bag, dispute: Dispute) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class Told(NamedTuple):
 
 def rounds_of(view: View[BookbagState], key: Key) -> list[Told]:
     """The earliest first."""
-    bag = view.projection.bags.get(key.subject)
+    bag = view.projection.record(key)
     if bag is None or bag.current is None:
         return []
     history = view.history(events.BOOKBAG, key.subject)

@@ -1,5 +1,8 @@
 """Which requests are allowed, and the events that they ask for."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.bookbag import events, values
@@ -41,8 +44,9 @@ def change(body: events.Entry, text: dict[str, str] | None = None) -> Change:
     return Change(BOOKBAG, Key(body.namespace, body.bead).subject, body, text)
 
 
-def submit(key: Key, student: str, fields: Record) -> list[Change]:
-    return [change(events.Submitted(*key, student=student), values.stored(fields))]
+def submit(key: Key, student: str, fields: Record, *, stands_apart: bool = False) -> list[Change]:
+    body = events.Submitted(*key.names, student=student, uid=key.uid, stands_apart=stands_apart)
+    return [change(body, values.stored(fields))]
 
 
 def annotate(key: Key, submission: bytes, fields: Record, fingerprint: bytes = b"") -> list[Change]:
@@ -50,7 +54,7 @@ def annotate(key: Key, submission: bytes, fields: Record, fingerprint: bytes = b
     critical = tuple(name for name in lists if values.has_critical(fields, name))
     harmless = tuple(name for name in lists if name not in critical)
     body = events.Annotated(
-        *key, fingerprint, submission=submission, critical=critical, harmless=harmless
+        *key.names, fingerprint, submission=submission, critical=critical, harmless=harmless
     )
     return [change(body, values.stored(fields))] if fields else []
 
@@ -73,7 +77,7 @@ def judge(
         if standing == [(actor, verdict, score, text.get("fields", ""))]:
             return []
     body = events.Judged(
-        *bag.key,
+        *bag.key.names,
         submission=submission,
         judge=name,
         verdict="PASS" if verdict == PASS else "FAIL",
@@ -96,7 +100,7 @@ def decide(
         if is_same and all(dispute.kind == "verdict" for dispute in bag.disputes):
             return []
     body = events.Decided(
-        *bag.key,
+        *bag.key.names,
         submission=round.submission.event,
         verdicts=tuple(verdict.event for verdict in round.verdicts),
         is_accepted=is_accepted,
@@ -106,7 +110,7 @@ def decide(
 
 
 def settle(bag: Bag) -> list[Change]:
-    return [change(events.Settled(*bag.key))] if bag.disputes else []
+    return [change(events.Settled(*bag.key.names, uid=bag.uid))] if bag.disputes else []
 
 
 def named_submission(bag: Bag, spelling: str | None) -> bytes:
@@ -124,8 +128,18 @@ def named_submission(bag: Bag, spelling: str | None) -> bytes:
     return matches.pop()
 
 
-def require_current(bag: Bag, spelling: str | None) -> None:
-    if not bag.is_current(named_submission(bag, spelling)):
+def holding(bags: Sequence[Bag], spelling: str | None) -> Bag:
+    """Of one bead's records, the one with the named submission; by default the last."""
+    for bag in reversed(bags) if spelling else ():
+        with suppress(Refusal):
+            named_submission(bag, spelling)
+            return bag
+    return bags[-1]
+
+
+def require_current(bags: Sequence[Bag], spelling: str | None) -> None:
+    bag = bags[-1]
+    if holding(bags, spelling) is not bag or not bag.is_current(named_submission(bag, spelling)):
         raise Refusal(
             f"submission {spelling} of {bag.key} was superseded by "
             f"{bag.submissions[-1].hex()[:12]}",

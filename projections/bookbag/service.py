@@ -7,8 +7,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.bookbag import queries, records, rules, values
+from beadlog.projections.bookbag.directory import Directory, Finder, Place, under_id
 from beadlog.projections.bookbag.events import BOOKBAG, JUDGES
 from beadlog.projections.bookbag.model import PENDING
 from beadlog.projections.bookbag.names import Key, checked_key, key_of
@@ -45,11 +48,17 @@ class StudentFields(TypedDict, total=False):
 class Bookbag:
     """A record is a dict as `<bead>.json` has it, with `submission` and `outcome` beside.
 
-    `repo` is the namespace, the global one by default. The id need not be in the tracker.
+    `repo` is the namespace, the global one by default. The id need not be in the tracker; if the
+    `directory` knows it, the record is that of the bead, under whichever id it was submitted.
     """
 
-    def __init__(self, access: Access[BookbagState]) -> None:
+    def __init__(self, access: Access[BookbagState], directory: Directory | None = None) -> None:
         self.access = access
+        self._directory = directory
+
+    @property
+    def finder(self) -> Finder:
+        return Finder(self.access, self._directory)
 
     def submit(
         self,
@@ -61,13 +70,19 @@ class Bookbag:
         **fields: Unpack[StudentFields],
     ) -> Record:
         """Start a new round, which nobody has judged."""
-        key, notes = checked_key(key_of(id, repo)), values.checked_extra(extra)
+        checked_key(key_of(id, repo))
+        place, notes = self.finder.place(id, repo), values.checked_extra(extra)
+        key = checked_key(place.key)
+        # It must follow the bead's records under its former ids, whatever the clocks say.
+        after = [bag.latest.order + 1 for bag in place.bags]
         given = values.checked_student_fields({**fields, "output": output})
         student = given.pop("student", "")
 
         def decide(transaction: Transaction[BookbagState]) -> tuple[Record, bytes]:
             view = transaction.view
-            transaction.emit(rules.submit(key, student or transaction.actor, given))
+            name, time = student or transaction.actor, max([transaction.now, *after])
+            changes = rules.submit(key, name, given, stands_apart=place.is_shared)
+            transaction.emit(replace(change, happened_at=time) for change in changes)
             staged = queries.find(view.projection, key)[1].submission.event
             transaction.emit(rules.annotate(key, staged, notes))
             return _described(view, key), _text_digest(view, staged)
@@ -98,7 +113,7 @@ class Bookbag:
 
         The result holds this judge's verdict only, so that it gives the other's away to nobody.
         """
-        key, name = key_of(id, repo), values.checked_judge(judge)
+        name = values.checked_judge(judge)
         score = values.checked_number("score", score, 100)
         parts = {
             "findings": values.checked_findings(findings) or None,
@@ -108,6 +123,8 @@ class Bookbag:
         own: Record = {f"{name}_{part}": v for part, v in parts.items() if v is not None}
         notes = values.checked_extra(extra, name)
         own |= {each: notes.pop(each) for each in [*notes] if each.startswith(f"{name}_")}
+        place = self.finder.found(id, repo)
+        key = rules.holding(place.bags, submission).key
 
         def decide(transaction: Transaction[BookbagState]) -> Record:
             bag, _ = queries.find(transaction.view.projection, key)
@@ -115,10 +132,10 @@ class Bookbag:
             said = rules.judge(bag, transaction.actor, judged, name, verdict, score, own)
             transaction.emit([*said, *rules.annotate(bag.key, judged, notes)])
             return {
-                "bead": bag.bead,
+                "bead": place.key.bead,
                 "repo": bag.namespace,
                 "submission": judged.hex(),
-                "is_current": bag.is_current(judged),
+                "is_current": key == place.bags[-1].key and bag.is_current(judged),
                 "judge": name,
                 "verdict": verdict,
                 "score": score,
@@ -138,8 +155,8 @@ class Bookbag:
         extra: Mapping[str, Any] | None = None,
     ) -> Record:
         """Accept if the verdicts support it, or else raise `NotSupported` with what is missing."""
-        key = key_of(id, repo)
-        return self._decide(key, submission, extra, reason, is_accepted=True, override=override)
+        place = self.finder.found(id, repo)
+        return self._decide(place, submission, extra, reason, is_accepted=True, override=override)
 
     def reject(
         self,
@@ -151,16 +168,18 @@ class Bookbag:
         extra: Mapping[str, Any] | None = None,
     ) -> Record:
         """Reject, whatever the judges have said so far."""
-        return self._decide(key_of(id, repo), submission, extra, reason, is_accepted=False)
+        place = self.finder.found(id, repo)
+        return self._decide(place, submission, extra, reason, is_accepted=False)
 
     def show(self, id: str, *, repo: str | None = None, judge: str | None = None) -> Record:
         """For a `judge`, the record leaves out what the others have said."""
         judges = JUDGES if judge is None else (values.checked_judge(judge),)
-        return self._about(id, repo, lambda bag, round: queries.described(bag.key, round, judges))
+        place = self.finder.found(id, repo)
+        return _shown(place, self._read(place, lambda b, r: queries.described(b.key, r, judges)))
 
     def namespaces(self, id: str) -> builtins.list[str]:
         """Those in which this id has a record."""
-        return self.access.read(lambda view: queries.namespaces(view.projection, id))
+        return self.finder.namespaces(id)
 
     def shortfalls(self, id: str, *, repo: str | None = None) -> builtins.list[str]:
         """What `accept` would find missing."""
@@ -180,22 +199,38 @@ class Bookbag:
         """
         judges, kept = queries.shown_to(needs), checked_limit(limit)
 
-        def query(view: View[BookbagState]) -> builtins.list[Record]:
-            found = islice(queries.listed(view.projection, repo, needs, outcome), kept)
-            return [
-                queries.described(bag.key, round, judges)
-                | {"bead": bag.bead, "repo": bag.namespace, "outcome": round.outcome}
-                for bag, round in found
-            ]
+        def first(count: int | None) -> builtins.list[Bag]:
+            return self.access.read(
+                lambda view: [
+                    bag
+                    for bag, _ in islice(
+                        queries.listed(view.projection, repo, needs, outcome), count
+                    )
+                ]
+            )
 
-        return self.access.read(query)
+        asked = kept
+        while True:
+            found = self.finder.standing(bags := first(asked))
+            if asked is None or len(bags) < asked or len(found) >= (kept or 0):
+                return [_row(bag, id, judges) for id, bag in found[:kept]]
+            asked *= 2  # Some were superseded under another id.
 
     def history(self, id: str, *, repo: str | None = None) -> builtins.list[Record]:
         """Each round's record with its `events`, the earliest first."""
         from beadlog.projections.bookbag.rounds import history
 
-        key = key_of(id, repo)
-        return self.access.read(lambda view: history(view, queries.find(view.projection, key)[0]))
+        place = self.finder.found(id, repo)
+
+        def query(view: View[BookbagState]) -> builtins.list[Record]:
+            bags = [queries.find(view.projection, bag.key)[0] for bag in place.bags]
+            told = [under_id(r, bag, place.key.bead) for bag in bags for r in history(view, bag)]
+            return [
+                round | {"round": number, "is_current": number == len(told)}
+                for number, round in enumerate(told, 1)
+            ]
+
+        return self.access.read(query)
 
     def validate(self, id: str, *, repo: str | None = None) -> builtins.list[str]:
         """The problems that a reader of the record's file would report."""
@@ -234,11 +269,11 @@ class Bookbag:
         deadline = time.monotonic() + timeout_s
         while True:
             try:
-                found = self._about(id, repo, look)
+                found = self._read(place := self.finder.found(id, repo), look)
             except queries.NoRecord:
                 found = "nothing was submitted, so cto_verdict and coo_verdict are missing"
             if not isinstance(found, str):
-                return found
+                return _shown(place, found)
             if (left := deadline - time.monotonic()) <= 0:
                 raise Failure(
                     f"timed out after {timeout_s:g}s waiting for {key_of(id, repo)}: {found}",
@@ -249,22 +284,33 @@ class Bookbag:
 
     def conflicts(self) -> builtins.list[dict[str, Any]]:
         """What merges decided about judgments, as `bd conflicts` lists it."""
-        return self.access.read(lambda view: queries.list_conflicts(view.projection))
+        bags = self.access.read(lambda view: queries.disputed(view.projection))
+        return [
+            queries.conflict(bag, dispute) | {"id": id}
+            for bag, id in zip(bags, self.finder.present_ids(bags), strict=True)
+            for dispute in bag.disputes
+        ]
 
     def settle(self, id: str, *, repo: str | None = None) -> None:
         """Take a record's conflicts off the list. Their outcome stays: a FAIL is still a FAIL."""
-        key = key_of(id, repo)
-        self.access.transact(
-            lambda tx: tx.emit(rules.settle(queries.find(tx.view.projection, key)[0]))
-        )
+        keys = [bag.key for bag in self.finder.found(id, repo).bags]
+
+        def decide(transaction: Transaction[BookbagState]) -> None:
+            for key in keys:
+                transaction.emit(rules.settle(queries.find(transaction.view.projection, key)[0]))
+
+        self.access.transact(decide)
 
     def _about(self, id: str, repo: str | None, query: Callable[[Bag, Round], T]) -> T:
-        key = key_of(id, repo)
+        return self._read(self.finder.found(id, repo), query)
+
+    def _read(self, place: Place, query: Callable[[Bag, Round], T]) -> T:
+        key = place.bags[-1].key
         return self.access.read(lambda view: query(*queries.find(view.projection, key)))
 
     def _decide(
         self,
-        key: Key,
+        place: Place,
         submission: str | None,
         extra: Mapping[str, Any] | None,
         reason: str,
@@ -272,20 +318,30 @@ class Bookbag:
         is_accepted: bool,
         override: bool = False,
     ) -> Record:
-        notes = values.checked_extra(extra)
+        key, notes = place.bags[-1].key, values.checked_extra(extra)
 
         def decide(transaction: Transaction[BookbagState]) -> Record:
             state = transaction.view.projection
             bag, round = queries.find(state, key)
-            rules.require_current(bag, submission)
+            rules.require_current([*place.bags[:-1], bag], submission)
             transaction.emit(rules.annotate(bag.key, round.submission.event, notes))
             bag, round = queries.find(state, key)
             transaction.emit(
                 rules.decide(bag, round, is_accepted=is_accepted, reason=reason, override=override)
             )
-            return _described(transaction.view, key)
+            return _shown(place, _described(transaction.view, key))
 
         return self.access.transact(decide)
+
+
+def _shown(place: Place, record: Record) -> Record:
+    return under_id(record, place.bags[-1], place.key.bead)
+
+
+def _row(bag: Bag, present_id: str, judges: tuple[str, ...]) -> Record:
+    assert bag.current is not None
+    known = {"bead": bag.bead, "repo": bag.namespace, "outcome": bag.current.outcome}
+    return under_id(queries.described(bag.key, bag.current, judges) | known, bag, present_id)
 
 
 def _described(view: View[BookbagState], key: Key) -> Record:

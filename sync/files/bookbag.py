@@ -12,7 +12,14 @@ from msgspec import DecodeError, json
 from beadlog.eventstore.errors import Refusal, StorageFailure
 from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.bookbag import queries, records, values
-from beadlog.projections.bookbag.importing import Imported, has_news, import_record, submitted_at
+from beadlog.projections.bookbag.directory import under_id
+from beadlog.projections.bookbag.importing import (
+    Imported,
+    has_news,
+    home_of,
+    import_record,
+    submitted_at,
+)
 from beadlog.projections.bookbag.names import NOT_RECORDS, Key, checked_key, key_of
 from beadlog.projections.bookbag.records import Record
 from beadlog.projections.bookbag.service import Bookbag
@@ -62,9 +69,11 @@ def import_folder(
     if refusals and not files:
         raise refusals[0]
     files.sort(key=lambda file: submitted_at(file.record) or 0)
+    homes = [_home(bookbag, file.key, file.record) for file in files]
 
     def decide(transaction: Transaction[BookbagState]) -> list[Imported]:
-        results = [import_record(transaction, file.key, file.record) for file in files]
+        pairs = zip(homes, files, strict=True)
+        results = [import_record(transaction, key, file.record) for key, file in pairs]
         if dry_run:
             transaction.take_back()
         return results
@@ -83,12 +92,12 @@ def export_folder(
 ) -> ExportReport:
     """Write each record's current round. A file with news in it is left alone, unless forced."""
     root = default_folder() if folder is None else os.fspath(folder)
-    current = bookbag.access.read(
-        lambda view: [
-            (bag.key, records.record(bag.key, round))
-            for bag, round in queries.listed(view.projection, repo)
-        ]
-    )
+    bags = bookbag.access.read(lambda view: [b for b, _ in queries.listed(view.projection, repo)])
+    current = [
+        (Key(bag.namespace, id), under_id(records.record(bag.key, bag.current), bag, id))
+        for id, bag in bookbag.finder.standing(bags)
+        if bag.current
+    ]
     report = ExportReport([], [], [])
     try:
         os.makedirs(root, exist_ok=True)
@@ -185,13 +194,26 @@ def _export(bookbag: Bookbag, file: _File, *, force: bool) -> bool:
     present = _present(file.path)
     if present == file.record:
         return False
-    if present and not force and bookbag.access.read(lambda v: has_news(v, file.key, present)):
+    if present and not force and _has_news(bookbag, file.key, present):
         raise Refusal(
             f"{file.path} has changes that the bookbag lacks, and was left as it is",
             hint="run `bd bookbag import` first, or overwrite it with --force",
         )
     _replace(file.path, json.format(json.encode(file.record), indent=2) + b"\n")
     return True
+
+
+def _has_news(bookbag: Bookbag, key: Key, record: Record) -> bool:
+    home = _home(bookbag, key, record)
+    return bookbag.access.read(lambda view: has_news(view, home, record))
+
+
+def _home(bookbag: Bookbag, key: Key, record: Record) -> Key:
+    place = bookbag.finder.place(key.bead, key.namespace, in_full=True)
+    own = [bag.key for bag in place.bags]
+    # Under the file's own id, so that every clone which imports it makes the same record.
+    as_given = key._replace(uid=place.key.uid)
+    return bookbag.access.read(lambda view: home_of(view, as_given, own, record))
 
 
 def _present(path: str) -> Record:
