@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 _NAMED = 5
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     status: Literal["ok", "warning", "error"]
     message: str
     fix: str = ""
@@ -15,8 +15,8 @@ class Finding(NamedTuple):
     """What `--fix` does. It may give a list of sentences on the outcome."""
 
 
-def fine(message: str) -> Finding:
-    return Finding("ok", message)
+def fine(message: str) -> CheckResult:
+    return CheckResult("ok", message)
 
 
 def some_of(names: Sequence[str], separator: str = ", ") -> str:

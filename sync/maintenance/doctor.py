@@ -9,12 +9,13 @@ from beadlog.eventstore.errors import Failure
 from beadlog.eventstore.verify import verify
 from beadlog.projections.project.write_guard import refuse_unless_writable
 from beadlog.projections.setup import checks
-from beadlog.projections.setup.check_result import Finding, fine, some_of
+from beadlog.projections.setup.check_result import CheckResult, fine, some_of
 from beadlog.projections.stores import takes_in
 from beadlog.projections.streams import LOCAL, SYNCED_STREAMS
 from beadlog.projections.tracker.cleanup import dangling_edges
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
 from beadlog.projections.tracker.queries.cycles import find_cycles
+from beadlog.projections.values.arguments import listed
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.maintenance.leftovers import check_leftovers
 from beadlog.sync.maintenance.repair import check_logs, repair_logs
@@ -43,9 +44,10 @@ def diagnose(
     only: Collection[str] | None = None,
 ) -> list[Check]:
     """Run the checks. `source` is a bundle, git URL or remote to restore damaged logs from."""
+    only = None if only is None else listed(only)
     if fix:
         refuse_unless_writable(workspace.location, read_only=workspace.read_only)
-    examinations: dict[str, Callable[[Workspace], Finding]] = {
+    examinations: dict[str, Callable[[Workspace], CheckResult]] = {
         "Logs": partial(_logs, source=source),
         "History": partial(_history, source=source),
         "Workspace": checks.check_workspace,
@@ -68,7 +70,7 @@ def diagnose(
     return done
 
 
-def _checked(name: str, examine: Callable[[], Finding], *, fix: bool) -> Check:
+def _checked(name: str, examine: Callable[[], CheckResult], *, fix: bool) -> Check:
     fixed: list[str] = []
     try:
         finding = examine()
@@ -77,13 +79,13 @@ def _checked(name: str, examine: Callable[[], Finding], *, fix: bool) -> Check:
             fixed = outcome if isinstance(outcome, list) else [f"was: {finding.message}"]
             finding = examine()
     except Failure as failure:
-        finding = Finding("error", failure.message, failure.hint)
+        finding = CheckResult("error", failure.message, failure.hint)
     return Check(name, finding.status, finding.message, finding.fix, bool(finding.repair), fixed)
 
 
-def _logs(workspace: Workspace, source: str | None) -> Finding:
+def _logs(workspace: Workspace, source: str | None) -> CheckResult:
     if faults := check_logs(workspace):
-        return Finding(
+        return CheckResult(
             "error",
             some_of([str(fault) for fault in faults], "; "),
             "restore them from the remote or --source, and salvage the rest",
@@ -96,7 +98,7 @@ def _repair_logs(workspace: Workspace, source: str | None) -> list[str]:
     return [line for repair in repair_logs(workspace, source) for line in repair.lines()]
 
 
-def _history(workspace: Workspace, source: str | None) -> Finding:
+def _history(workspace: Workspace, source: str | None) -> CheckResult:
     """The chain is whole, and the cache says what a replay says."""
     count = 0
     for store in map(workspace.store_of, SYNCED_STREAMS):
@@ -107,26 +109,26 @@ def _history(workspace: Workspace, source: str | None) -> Finding:
         message = some_of([problem.message for problem in problems], "; ")
         cache = store.follower.checkpoint
         if cache and all(problem.file == cache.path for problem in problems):
-            return Finding("error", message, "rebuild the cache", store.discard_checkpoint)
+            return CheckResult("error", message, "rebuild the cache", store.discard_checkpoint)
         advice = "`bd sync`, or --fix --source with a clone or bundle that has the events"
         repair = partial(_repair_logs, workspace, source) if source else None
-        return Finding("error", message, advice, repair)
+        return CheckResult("error", message, advice, repair)
     return fine(f"{count} event(s); the chain is whole, and the cache agrees with it")
 
 
-def _cycles(workspace: Workspace) -> Finding:
+def _cycles(workspace: Workspace) -> CheckResult:
     cycles = workspace.tracker.read(lambda board: find_cycles(board, live_only=True))
     if not cycles:
         return fine("none among live issues")
     rounds = [[bead.id for bead in (*cycle, cycle[0])] for cycle in cycles]
-    return Finding(
+    return CheckResult(
         "warning",
         some_of([" → ".join(ids) for ids in rounds], "; "),
         f"choose an edge of each to remove, as in `bd dep remove {rounds[0][0]} {rounds[0][1]}`",
     )
 
 
-def _dangling_edges(workspace: Workspace) -> Finding:
+def _dangling_edges(workspace: Workspace) -> CheckResult:
     def named(*, remove: bool = False, spare_live: bool = True) -> list[str]:
         found = dangling_edges(workspace.tracker, remove=remove, spare_live=spare_live)
         return [f"{edge['issue_id']} → {edge['depends_on_id']}" for edge in found]
@@ -138,13 +140,13 @@ def _dangling_edges(workspace: Workspace) -> Finding:
         return fine("none")
     message = f"these name no issue, and block nothing: {some_of(edges)}"
     if named():
-        return Finding("warning", message, "remove those that no live work rests on", repair)
+        return CheckResult("warning", message, "remove those that no live work rests on", repair)
     advice = "import the missing issues, or give them up with `bd repair-deps --fix`"
-    return Finding("warning", message, advice)
+    return CheckResult("warning", message, advice)
 
 
-def _conflicts(workspace: Workspace) -> Finding:
+def _conflicts(workspace: Workspace) -> CheckResult:
     if found := workspace.tracker.read(lambda board: list_conflicts(board, cycles=False)):
         message = f"{len(found)} outcome(s) of merges that nobody has looked at"
-        return Finding("warning", message, "see `bd conflicts`")
+        return CheckResult("warning", message, "see `bd conflicts`")
     return fine("none")

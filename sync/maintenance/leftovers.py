@@ -3,7 +3,7 @@
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.project import layout
 from beadlog.projections.setup import checks
-from beadlog.projections.setup.check_result import Finding
+from beadlog.projections.setup.check_result import CheckResult
 from beadlog.projections.tracker.rules.import_gaps import FETCH_COMMAND, missing_comments
 from beadlog.projections.tracker.rules.import_match import match_all
 from beadlog.projections.workspace import Workspace
@@ -13,15 +13,15 @@ from beadlog.sync.maintenance.init import export_path
 _KEEP = f"keep its files, and run `{FETCH_COMMAND}` with the path of that program"
 
 
-def check_leftovers(workspace: Workspace) -> Finding:
+def check_leftovers(workspace: Workspace) -> CheckResult:
     if layout.bd_databases(workspace.location.files_dir) and (export := export_path(workspace)):
         try:
             issues = read_file(export).issues
         except Refusal as refusal:
             message = f"cannot tell whether all of bd's data came over: {refusal.message}"
-            return Finding("warning", message, _KEEP)
+            return CheckResult("warning", message, _KEEP)
         missing = workspace.tracker.read(lambda board: missing_comments(match_all(board, issues)))
         if missing:
             message = f"{sum(missing.values())} comment(s) are only in the original bd's database"
-            return Finding("warning", message, _KEEP)
+            return CheckResult("warning", message, _KEEP)
     return checks.check_leftovers(workspace)
