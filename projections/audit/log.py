@@ -7,6 +7,7 @@ from functools import partial
 from heapq import merge
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.errors import Refusal
@@ -42,6 +43,11 @@ class LogFilter(Struct, frozen=True, kw_only=True):
     """The start of a clone's identity, in hex."""
     since: datetime | None = None
     until: datetime | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("actors", "types", "streams", "writers"):
+            if isinstance(given := getattr(self, name), str):
+                force_setattr(self, name, (given,))
 
 
 def read_log(
