@@ -9,7 +9,7 @@ from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import CLOSED
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import SECOND_US
-from beadlog.projections.workflows.github import Absent, GitHub, GitHubFailure
+from beadlog.projections.workflows.github import Absent, GitHub, GitHubFailure, Run
 
 RESOLVED, PENDING, ESCALATED, ERROR = "resolved", "pending", "escalated", "error"
 TIMER, BEAD, GH_RUN, GH_PR = "timer", "bead", "gh:run", "gh:pr"
@@ -79,7 +79,14 @@ def _run(gate: Bead, github: GitHub) -> GateCheck:
             return GateCheck(gate.id, PENDING, failure.message)
         if not runs or runs[0].database_id <= 0:
             return GateCheck(gate.id, PENDING, f"no runs found for workflow '{gate.await_id}'")
-        found = str(runs[0].database_id)
+        # What is checked out here says nothing of another repository's branches.
+        if not (ours := runs if repo_of(gate) else _of_this_checkout(runs, github)):
+            reason = (
+                f"workflow '{gate.await_id}' has recent runs only on other branches; "
+                "`bd gate discover --branch BRANCH` takes one of them"
+            )
+            return GateCheck(gate.id, PENDING, reason)
+        found = str(ours[0].database_id)
     try:
         run = github.run(found or gate.await_id, repo_of(gate))
     except Absent:
@@ -88,6 +95,15 @@ def _run(gate: Bead, github: GitHub) -> GateCheck:
         return GateCheck(gate.id, PENDING, f"workflow '{run.name}' is {run.status}", found)
     outcome = RESOLVED if run.conclusion in ("success", "skipped") else ESCALATED
     return GateCheck(gate.id, outcome, f"workflow '{run.name}' ended with {run.conclusion}", found)
+
+
+def _of_this_checkout(runs: list[Run], github: GitHub) -> list[Run]:
+    """Those of its branch, its commit or a tag. Someone else's green run must open no gate."""
+    branch, commit = github.checked_out()
+    if not (branch or commit):
+        return runs
+    names = {"", branch, *github.tags()}
+    return [run for run in runs if run.head_branch in names or (commit and run.head_sha == commit)]
 
 
 def _pull_request(gate: Bead, github: GitHub) -> GateCheck:

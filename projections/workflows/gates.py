@@ -139,6 +139,9 @@ class Gates:
         findings = []
         for gate in gates:
             run = best_run(gate, runs_in(repo_of(gate)), here, commit, since)
+            if not run and (file := gate.await_id).endswith((".yml", ".yaml")):
+                runs = self.examiner.github.runs_of_file(branch or here, limit, repo_of(gate), file)
+                run = best_run(gate, runs, here, commit, since)
             reason = f"run {run.database_id} ({run.status})" if run else "no matching run found"
             run_id = str(run.database_id) if run else ""
             findings.append(GateCheck(gate.id, gate_checks.PENDING, reason, run_id))
