@@ -11,7 +11,7 @@ from beadlog.sync.mailbox import RemoteFailure
 try:
     import psycopg
     from psycopg import sql
-    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
 except ImportError:
     raise Refusal(
         "server mode needs psycopg, which is not installed",
@@ -54,6 +54,19 @@ _DEFAULTS = {
     "keepalives_interval": "5",
 }
 _PASSWORD_HINT = "a password comes from PGPASSWORD or ~/.pgpass"
+_IS_IT_RUNNING = "check that it is running; `bd server leave --force` goes on without it"
+_NEEDS_RIGHTS = (
+    "the role needs CREATEDB, or a database made for it; USAGE and CREATE on a schema of its "
+    "search path; and SELECT, INSERT and UPDATE on beadlog_batches"
+)
+_HINTS = {
+    "42501": _NEEDS_RIGHTS,
+    "3F000": _NEEDS_RIGHTS,
+    "25006": "it is read-only: name the primary, or turn default_transaction_read_only off",
+    "53": "the server is short of disk space, memory or connections",
+    "57014": "the server cancelled a query: raise the role's statement_timeout",
+}
+"""By SQLSTATE, or by its class."""
 _NOT_POSTGRES = "server mode needs PostgreSQL; `bd export` from the Dolt store and `bd import` here"
 
 
@@ -111,34 +124,57 @@ def open_connection(address: Address, *, may_create: bool = False) -> Connection
         try:
             return _connect(address)
         except psycopg.OperationalError as error:
-            name = address.settings.get("dbname")
-            if not (may_create and name and f'database "{name}" does not exist' in str(error)):
+            if not (may_create and _is_answering(address, error) and _create_database(address)):
                 raise
-        with (
-            _connect(address, dbname="postgres") as admin,
-            suppress(psycopg.errors.DuplicateDatabase, psycopg.errors.UniqueViolation),
-        ):
-            admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
         return _connect(address)
     except psycopg.Error as error:
         raise failure(address, error, "reach") from None
 
 
-def failure(address: Address, error: Exception, verb: str) -> RemoteFailure:
+def failure(address: Address, error: psycopg.Error, verb: str) -> RemoteFailure:
+    """It goes by codes where there are any, since the server writes in its own language."""
     cause = " ".join(str(error).strip().splitlines()[:1]).rpartition("failed: ")[2]
-    if "password" in str(error):
+    if error.sqlstate:
+        hint = _HINTS.get(error.sqlstate) or _HINTS.get(error.sqlstate[:2], _IS_IT_RUNNING)
+    elif (error.pgconn and error.pgconn.needs_password) or "password authentication" in str(error):
         return RemoteFailure(
             f"authentication with {address.url} failed: {cause}", hint=_PASSWORD_HINT, code="auth"
         )
-    is_understood = any(word in str(error) for word in ("FATAL", "refused", "timeout expired"))
-    if verb == "reach" and not is_understood and _greets_as_mysql(address):
+    elif verb == "reach" and _is_answering(address, error):
+        hint = f"check the user and the database, which `bd server use URL` makes; {_PASSWORD_HINT}"
+    elif verb == "reach" and not _is_timeout(error) and _greets_as_mysql(address):
         message = f"{address.url} is a Dolt or MySQL server, not PostgreSQL"
         return RemoteFailure(message, hint=_NOT_POSTGRES, code="not_postgres")
-    return RemoteFailure(
-        f"cannot {verb} the server {address.url}: {cause}",
-        hint="check that it is running; `bd server leave --force` goes on without it",
-        code="server",
-    )
+    else:
+        hint = _IS_IT_RUNNING
+    message = f"cannot {verb} the server {address.url}: {cause}"
+    return RemoteFailure(message, hint=hint, code="server")
+
+
+def _create_database(address: Address) -> bool:
+    """Whether it is there now. A failure to connect has no code, so the catalogue is asked."""
+    if not (name := address.settings.get("dbname")):
+        return False
+    try:
+        admin = _connect(address, dbname="postgres")
+    except psycopg.OperationalError:
+        return False
+    with admin, suppress(psycopg.errors.DuplicateDatabase, psycopg.errors.UniqueViolation):
+        if not admin.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
+            admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
+    return True
+
+
+def _is_timeout(error: psycopg.Error) -> bool:
+    return isinstance(error, psycopg.errors.ConnectionTimeout)
+
+
+def _is_answering(address: Address, error: psycopg.Error) -> bool:
+    """Whether it was PostgreSQL itself, or a pooler, that turned a connection down."""
+    if _is_timeout(error):
+        return False
+    conninfo = make_conninfo("", **(_DEFAULTS | address.settings))
+    return psycopg.pq.PGconn.ping(conninfo.encode()) == psycopg.pq.Ping.OK
 
 
 def _connect(address: Address, **instead: str) -> Connection:
