@@ -1,7 +1,10 @@
 """Signs anchors and checks their signatures, through `ssh-keygen -Y`."""
 
 import os
+import re
 import subprocess
+from base64 import b64decode
+from datetime import UTC, datetime
 from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
@@ -35,10 +38,15 @@ def sign(anchor: Anchor, key: str) -> Anchor:
 
 def signer_of(anchor: Anchor, allowed_signers: str | None) -> str | None:
     """Who signed, by the allowed-signers file; None without one. Raises `BadSignature`."""
+    return signer_and_lapse(anchor, allowed_signers)[0]
+
+
+def signer_and_lapse(anchor: Anchor, allowed_signers: str | None) -> tuple[str | None, bool]:
+    """As `signer_of`, and whether the key was allowed at the anchor's date but is not today."""
     allowed = None if allowed_signers is None else read_text(allowed_signers)
     if not anchor.signature:
         if allowed is None:
-            return None
+            return None, False
         raise BadSignature("the anchor is not signed")
     with TemporaryDirectory() as folder:
         signature = ("-s", _written(folder, "signature", anchor.signature))
@@ -46,13 +54,48 @@ def signer_of(anchor: Anchor, allowed_signers: str | None) -> str | None:
         if _ssh_keygen(message, "check-novalidate", "-n", NAMESPACE, *signature).returncode:
             raise BadSignature("the anchor's signature does not match its content")
         if allowed is None:
-            return None
-        # A copy, because ssh-keygen reads neither a BOM nor UTF-16.
-        files = (*signature, "-f", _written(folder, "allowed", allowed))
-        for name in _ssh_keygen(b"", "find-principals", *files).stdout.decode().splitlines():
-            if not _ssh_keygen(message, "verify", "-n", NAMESPACE, "-I", name, *files).returncode:
-                return name
+            return None, False
+        for when in ((), _at_its_date(anchor)):
+            # One at a time, since `find-principals` stops at the first line that has the key.
+            for line in _lines_about(anchor.signature, allowed):
+                options = (*signature, *when, "-f", _written(folder, "allowed", line))
+                if name := _allowed_name(message, options):
+                    return name, bool(when)
     raise BadSignature(f"the anchor was signed with a key that {allowed_signers} does not allow")
+
+
+def _allowed_name(message: bytes, options: tuple[str, ...]) -> str | None:
+    for name in _ssh_keygen(b"", "find-principals", *options).stdout.decode().splitlines():
+        if not _ssh_keygen(message, "verify", "-n", NAMESPACE, "-I", name, *options).returncode:
+            return name
+    return None
+
+
+def _lines_about(signature: str, allowed: str) -> list[str]:
+    """Those with a key that the signature holds, as its own or as its certificate's authority."""
+    signed = _decoded(re.sub("-----.*-----", "", signature))
+
+    def holds_key(line: str) -> bool:
+        keys = map(_decoded, re.findall(r"\bAAAA[\w+/]+=*", line))
+        return any(key and key in signed for key in keys)
+
+    return [line + "\n" for line in allowed.split("\n") if holds_key(line)]
+
+
+def _decoded(base64: str) -> bytes:
+    try:
+        return b64decode(base64)
+    except ValueError:
+        return b""
+
+
+def _at_its_date(anchor: Anchor) -> tuple[str, ...]:
+    """In local time, since OpenSSH before 9.1 takes no zone. A date to come counts as today."""
+    try:
+        made = min(datetime.fromisoformat(anchor.created_at), datetime.now(UTC)).astimezone()
+    except (ValueError, TypeError, OverflowError, OSError):
+        return ()
+    return (f"-Overify-time={made:%Y%m%d%H%M%S}",)
 
 
 def _written(folder: str, name: str, text: str) -> str:

@@ -68,12 +68,14 @@ class KeptAnchor:
             first.notes.append(self._note)
 
     def _authenticate(self, allowed_signers: str | None) -> None:
-        from beadlog.sync.maintenance.signing import BadSignature, signer_of
+        from beadlog.sync.maintenance.signing import BadSignature, signer_and_lapse
 
         try:
-            signer = signer_of(self.anchor, allowed_signers)
+            signer, has_lapsed = signer_and_lapse(self.anchor, allowed_signers)
         except BadSignature as bad:
             self._fault = bad.message
         else:
             unknown = "a key that was not checked; --allowed-signers FILE checks whose it is"
             self._note = f"the anchor {self.path} is signed by {signer or unknown}"
+            if has_lapsed:
+                self._note += ", whose key has expired since the date that the anchor itself gives"
