@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Without bytecode, every `bd` that a test starts would compile itself again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup test lint format demo bench clean
+.PHONY: setup test test-gits lint format demo bench clean
 
 setup: .venv/ready
 
@@ -15,6 +15,10 @@ setup: .venv/ready
 
 test: setup
 	$(BIN)/pytest -q -n auto
+
+test-gits: setup
+	tests/other-gits.sh -n auto tests/sync tests/cli/commands/test_sync.py tests/projections/project \
+		tests/projections/integrations --ignore tests/sync/files
 
 lint: setup
 	$(BIN)/ruff check .

@@ -57,7 +57,8 @@ def routes_to(workspace: Workspace, remote: Remote | None) -> list[Route]:
     if not (is_mirror or (remote and remote.target == HERE)) and is_pushed_into(workspace):
         # First, to pass on what was left here; last, to leave here what the remote had.
         here = mailbox_of(workspace, Remote(HERE, HERE))
-        return [Route(here, may_push=False), *found, Route(here, may_push=True)]
+        may_leave = workspace.checkout is not None and workspace.checkout.is_writable
+        return [Route(here, may_push=False), *found, Route(here, may_push=may_leave)]
     return found
 
 
@@ -182,12 +183,18 @@ def is_pushed_into(workspace: Workspace) -> bool:
 def mailbox_of(workspace: Workspace, remote: Remote, key: str | None = None) -> GitMailbox:
     names = ref_names(workspace.location, workspace.config)
     key = key or names.key_for(remote.name)
-    if checkout := workspace.checkout:
-        link = GitRemote(git_of(workspace), checkout.common_dir, remote.target, remote.label)
-    else:
+    checkout = workspace.checkout
+    if checkout is None:
         folder = os.path.join(sync_folder(workspace), f"{key}.git")
         git = Git(folder, workspace.environ, _timeout_s(workspace))
         link = GitRemote.in_new_repository(git, remote.target, remote.label)
+    elif checkout.is_writable:
+        link = GitRemote(git_of(workspace), checkout.common_dir, remote.target, remote.label)
+    else:
+        # As in an agent's sandbox. The repository still lends its remotes and credentials.
+        git, folder = git_of(workspace), os.path.join(sync_folder(workspace), "stand-in.git")
+        git.options += ["-c", f"include.path={os.path.join(checkout.common_dir, 'config')}"]
+        link = GitRemote.in_new_repository(git, remote.target, remote.label, folder)
     return GitMailbox(link, key, names)
 
 

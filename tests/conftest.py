@@ -32,11 +32,24 @@ def pytest_configure():
             tempfile.tempdir = os.environ["TMPDIR"] = "/dev/shm"
 
 
+GIT_3_DEFAULTS = """[init]
+defaultRefFormat = reftable
+defaultObjectFormat = sha256
+[safe]
+bareRepository = explicit
+"""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--git-3", action="store_true", help="use the defaults planned for Git 3")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(tmp_path_factory, monkeypatch, pytestconfig):
     """Keeps the user's own config, identity and workspace out of every test."""
     folder = tmp_path_factory.mktemp("home")
-    (folder / ".gitconfig").write_text(GIT_CONFIG)
+    planned = GIT_3_DEFAULTS if pytestconfig.getoption("--git-3") else ""
+    (folder / ".gitconfig").write_text(GIT_CONFIG + planned)
     for name in list(os.environ):
         if name.startswith(("BD_", "BEADS_", "GIT_", "CLAUDE", "BOOKBAG_", "XDG_", "PG", "GT_")):
             monkeypatch.delenv(name)
@@ -45,6 +58,12 @@ def home(tmp_path_factory, monkeypatch):
     for name, value in {"HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "BD_DEBUG": "1"}.items():
         monkeypatch.setenv(name, value)
     return folder
+
+
+@pytest.fixture
+def refs_in_files(monkeypatch):
+    """For a test that tampers with the files of refs, which a reftable does not have."""
+    monkeypatch.setenv("GIT_DEFAULT_REF_FORMAT", "files")
 
 
 @pytest.fixture

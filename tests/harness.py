@@ -22,9 +22,25 @@ class Result(NamedTuple):
     err: str
 
 
+def git_command(folder, *arguments):
+    # With safe.bareRepository=explicit, git must be told of a bare repository.
+    bare = ["--git-dir=."] if Path(folder, "HEAD").exists() else []
+    return ["git", "-C", str(folder), *bare, *map(str, arguments)]
+
+
 def git(folder, *arguments):
-    command = ["git", "-C", str(folder), *map(str, arguments)]
+    command = git_command(folder, *arguments)
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def as_plain_user(clone, *arguments):
+    """Run a command that files' permissions bind, even if the tests run as root."""
+    bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+    command = [*(bound if os.geteuid() == 0 else ()), BD, *arguments]
+    done = subprocess.run(
+        command, cwd=clone.path, env=os.environ | clone.env, capture_output=True, text=True
+    )
+    return Result(done.returncode, done.stdout, done.stderr)
 
 
 def _text_stream(data=b""):

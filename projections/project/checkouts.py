@@ -1,4 +1,4 @@
-"""Finds the git work tree round a folder, in any layout, without running git."""
+"""Finds the git work tree round a folder, in any layout, from its files."""
 
 import os
 import re
@@ -37,7 +37,16 @@ class Checkout(Struct, frozen=True):
         return os.path.join(self.home, FOLDER)
 
     @property
+    def is_writable(self) -> bool:
+        return os.access(self.common_dir, os.W_OK)
+
+    @property
     def has_stash(self) -> bool:
+        if os.path.isdir(os.path.join(self.common_dir, "reftable")):
+            from beadlog.projections.project.git import ask_git
+
+            question = (f"--git-dir={self.common_dir}", "rev-parse", "--verify", "refs/stash")
+            return ask_git(self.root, os.environ, *question) is not None
         return os.path.exists(os.path.join(self.common_dir, "logs", "refs", "stash"))
 
 
@@ -45,7 +54,8 @@ def find_checkout(folder: str) -> Checkout | None:
     while True:
         marker = os.path.join(folder, ".git")
         if os.path.isdir(marker):
-            if not _is_shield(folder):
+            # Sandboxes leave empty ones, which git passes over too.
+            if os.path.lexists(os.path.join(marker, "HEAD")) and not _is_shield(folder):
                 git_dir = os.path.realpath(marker) if os.path.islink(marker) else marker
                 return Checkout(folder, git_dir, git_dir)
         elif (link := first_line(marker)) and link.startswith("gitdir:"):

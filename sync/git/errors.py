@@ -6,12 +6,14 @@ from beadlog.sync.git.process import Answer
 from beadlog.sync.mailbox import RemoteFailure
 
 KEPT = "your changes are kept for the next sync"
+USE_BRANCHES = "run `bd config set sync.ref-prefix refs/heads/beads`"
 _MAX_REASON_CHARS = 300
 _ASKING = r"(?i)askpass|credential|username for|password for"
 _DENIED = (
     r"(?i)authentication|could not read (username|password)|permission denied \(|passphrase"
     r"|host key verification|terminal prompts disabled|error: 40[13]|access denied"
 )
+_TRACE = r".*(\d\d:\d\d:\d\d\.\d{6} | trace: )"
 _CORRUPT = r"corrupt|inflate: |bad object|missing necessary objects|object file .* is empty"
 _FSCK = "a repository is damaged: `git fsck`, here and on the remote, says which"
 _CAUSE = r"(fatal|error|ssh|remote): |.*Permission denied|Host key"
@@ -57,11 +59,20 @@ def refused(
     elif ref.startswith("refs/heads/"):
         way_out = "allow pushes to that branch, or carry the events with `bd bundle create FILE`"
     else:
-        way_out = "if it takes only branches, run `bd config set sync.ref-prefix refs/heads/beads`"
+        way_out = f"if it takes only branches, {USE_BRANCHES}"
     return RemoteFailure(
         f"{label} refused {ref}: {_shortened(summary)}{f': {said}' if said else ''}",
         hint=f"{KEPT}; {way_out}",
         code="push_refused",
+    )
+
+
+def hidden(label: str, ref: str) -> RemoteFailure:
+    way_out = "" if ref.startswith("refs/heads/") else f", or {USE_BRANCHES}"
+    return RemoteFailure(
+        f"{label} took {ref} but does not show it, so no clone can fetch these events",
+        hint=f"{KEPT}; take it out of the host's uploadpack.hideRefs{way_out}",
+        code="hidden_refs",
     )
 
 
@@ -74,7 +85,7 @@ def _denied(label: str, reason: str) -> RemoteFailure:
 
 
 def _said(answer: Answer) -> list[str]:
-    lines = (line.strip() for line in answer.err.splitlines() if " trace: " not in line)
+    lines = (line.strip() for line in answer.err.splitlines() if not re.match(_TRACE, line))
     return [line for line in lines if line and not re.match(_PROGRESS, line)]
 
 

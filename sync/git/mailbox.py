@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from msgspec import Struct, msgpack
 
-from beadlog.sync.git.errors import KEPT
+from beadlog.sync.git.errors import KEPT, hidden
 from beadlog.sync.git.objects import Chain, MissingObject, Objects, write_chains
 from beadlog.sync.git.refs import COPIES, RefNames, is_spill
 from beadlog.sync.git.remote import GitRemote
@@ -172,9 +172,9 @@ class GitMailbox:
         if self._is_completed:
             return False
         self._is_completed = True
-        is_shallow = os.path.exists(os.path.join(self.remote.git_dir, "shallow"))
-        options = ("--refetch", "--no-auto-gc", *[_ALL_OUR_HISTORY] * is_shallow)
-        self.remote.fetch(self._folders, *options, is_first=True)
+        # A depth also makes git ask for tips that it has, as `--refetch` does from 2.36 on.
+        options = (_ALL_OUR_HISTORY, "--no-auto-gc")
+        self.remote.fetch(self._folders, *options, is_first=True, is_again=True)
         return True
 
     def _push(
@@ -183,7 +183,15 @@ class GitMailbox:
         if not chains:
             return {}
         tips = dict(zip(chains, write_chains(self.remote.git, list(chains.values())), strict=True))
-        return {ref: tips[ref] for ref in self.remote.push(tips, leases)}
+        landed = self.remote.push(tips, leases)
+        if new := sorted(ref for ref in landed if not chains[ref].parents):
+            self._check_shown(new[0])
+        return {ref: tips[ref] for ref in landed}
+
+    def _check_shown(self, ref: str) -> None:
+        """A host may take a ref and hide it. Any of its folder will do, as a spill gets merged."""
+        if not self.remote.remote_refs(f"{ref.rpartition('/')[0]}/main*"):
+            raise hidden(self.label, ref)
 
     def _delete_spills(self, cursor: Cursor, merged: dict[str, str]) -> None:
         cursor.settled.update(merged.values())

@@ -6,15 +6,20 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import NamedTuple
 
 from beadlog.eventstore.errors import Failure
+from beadlog.projections.project.console import is_terminal
+from beadlog.sync.git.hooks import NO_HOOKS, no_named_hooks
 
 TIMEOUT_S = 30.0
 _TIME_TO_TYPE_S = 300.0
 _POLL_S = 0.2
 _MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _SIGKILL = 9
+_Pieces = SimpleQueue[tuple[bytearray, bytes]]
 
 # A hook that calls us has these set for its own repository and index.
 _INHERITED = frozenset(
@@ -26,7 +31,7 @@ _INHERITED = frozenset(
     )
 )
 _SETTINGS = (
-    f"core.hooksPath={os.devnull}",
+    *NO_HOOKS,
     "core.fsmonitor=false",
     "core.logAllRefUpdates=false",
     "fetch.output=full",
@@ -47,6 +52,9 @@ class Git:
         self, folder: str, environ: Mapping[str, str], timeout_s: float = TIMEOUT_S
     ) -> None:
         self.folder = folder
+        self.options: list[str] = []
+        """Git's own, which stand before the command."""
+        self._settings = (*_SETTINGS, *no_named_hooks(folder, environ))
         self._may_prompt = _is_person_present(environ)
         self.timeout_s = max(timeout_s, _TIME_TO_TYPE_S) if self._may_prompt else timeout_s
         self._environ = {name: value for name, value in environ.items() if name not in _INHERITED}
@@ -57,10 +65,10 @@ class Git:
     def start(
         self, arguments: Sequence[str], variables: dict[str, str], stderr: int = subprocess.PIPE
     ) -> subprocess.Popen[bytes]:
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        settings = [word for setting in self._settings for word in ("-c", setting)]
         try:
             return subprocess.Popen(
-                ["git", "-C", self.folder, *settings, *arguments],
+                ["git", "-C", self.folder, *self.options, *settings, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
@@ -84,10 +92,11 @@ class Git:
             )
         return os.fsdecode(out)
 
-    def remote(self, *arguments: str) -> Answer:
+    def remote(self, *arguments: str, shows_packets: bool = False) -> Answer:
         """Run a command that talks to a remote, for as long as it shows progress."""
         # The trace tells a helper that waits for a password from a server that hangs.
-        with self.start(arguments, {"GIT_TRACE": "2"}) as process:
+        traces = {"GIT_TRACE": "2", "GIT_TRACE_PACKET": "2" if shows_packets else "0"}
+        with self.start(arguments, traces) as process:
             try:
                 return self._watch(process)
             finally:
@@ -105,28 +114,42 @@ class Git:
         process.kill()
 
     def _watch(self, process: subprocess.Popen[bytes]) -> Answer:
-        heard, deadline = 0, time.monotonic() + self.timeout_s
-        while True:
-            code = process.poll()
+        """By threads, since on Windows `communicate` tells nothing until the process has ended."""
+        assert process.stdin and process.stdout and process.stderr
+        process.stdin.close()
+        out, err, open_pipes = bytearray(), bytearray(), 2
+        pieces: _Pieces = SimpleQueue()
+        for pipe, heard in ((process.stdout, out), (process.stderr, err)):
+            Thread(target=_listen, args=(os.dup(pipe.fileno()), heard, pieces), daemon=True).start()
+        deadline = time.monotonic() + self.timeout_s
+        while open_pipes and len(out) + len(err) <= _MAX_OUTPUT_BYTES:
+            has_ended = process.poll() is not None
             try:
-                out, err = process.communicate(timeout=_POLL_S)
-                return _answer(process.returncode, out, err)
-            except subprocess.TimeoutExpired as pause:
-                out, err = pause.stdout or b"", pause.stderr or b""
-            if heard < len(out) + len(err) <= _MAX_OUTPUT_BYTES:
-                heard, deadline = len(out) + len(err), time.monotonic() + self.timeout_s
-            # A shared ssh connection outlives git and keeps its pipes open.
-            is_over = code is not None or len(out) + len(err) > _MAX_OUTPUT_BYTES
-            if is_over or time.monotonic() > deadline:
-                return _answer(code, out, err)
+                heard, piece = pieces.get(timeout=_POLL_S)
+            except Empty:
+                # A shared ssh connection outlives git and keeps its pipes open.
+                if has_ended or time.monotonic() > deadline:
+                    break
+                continue
+            heard += piece
+            deadline = time.monotonic() + self.timeout_s
+            if not piece:
+                open_pipes -= 1
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0 if open_pipes else self.timeout_s)
+        return Answer(process.poll(), out.decode(errors="replace"), err.decode(errors="replace"))
 
 
-def _answer(code: int | None, out: bytes, err: bytes) -> Answer:
-    return Answer(code, out.decode(errors="replace"), err.decode(errors="replace"))
+def _listen(descriptor: int, heard: bytearray, pieces: _Pieces) -> None:
+    """Passes on what a pipe gives, and an empty piece at its end."""
+    with open(descriptor, "rb", buffering=0) as pipe:
+        while piece := pipe.read(65536):
+            pieces.put((heard, piece))
+    pieces.put((heard, b""))
 
 
 def _is_person_present(environ: Mapping[str, str]) -> bool:
     if environ.get("CI") or environ.get("BD_NON_INTERACTIVE"):
         return False
     is_allowed = environ.get("GIT_TERMINAL_PROMPT") != "0"
-    return is_allowed and all(s is not None and s.isatty() for s in (sys.stdin, sys.stderr))
+    return is_allowed and is_terminal(sys.stdin) and is_terminal(sys.stderr)

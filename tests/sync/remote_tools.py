@@ -3,7 +3,7 @@
 import subprocess
 
 from beadlog.eventstore.event import Change, Redacted
-from tests.harness import Clone, git
+from tests.harness import Clone, git, git_command
 
 MAIN = "refs/beads/tracker/main"
 
@@ -21,7 +21,7 @@ def refs(repository, *patterns):
 
 
 def raw_git(repository, *arguments, feed=b""):
-    command = ["git", "-C", str(repository), *arguments]
+    command = git_command(repository, *arguments)
     return subprocess.run(command, input=feed, check=True, capture_output=True).stdout
 
 

@@ -1,9 +1,12 @@
 """Remotes that lose data, hold garbage, hang or ask for a password. All are local."""
 
+import hashlib
 import http.server
 import os
+import random
 import signal
 import subprocess
+import sys
 import threading
 import time
 
@@ -113,7 +116,7 @@ def test_a_main_ref_that_is_no_commit_is_written_around(team, ana):
     assert ana.json("sync")["sent"] == 0
 
 
-def test_locks_left_by_a_killed_git_stop_nothing_and_spills_are_tidied(team, ana):
+def test_locks_left_by_a_killed_git_stop_nothing_and_spills_are_tidied(refs_in_files, team, ana):
     ben = team.clone("ben")
     stale = team.remote / f"{MAIN}.lock"
     stale.touch()
@@ -237,3 +240,63 @@ def test_a_remote_in_the_tracked_config_never_becomes_an_option_or_a_command(ana
     (ana.beads / "config.yaml").write_text(f'sync.remote: "{value}"\n')
     assert "is not a git URL" in ana.fails("sync")
     assert not (ana.path / "ran").exists()
+
+
+def test_a_host_that_hides_our_refs_is_not_called_synced(team):
+    ana, ben = team.clone("ana"), team.clone("ben")
+    git(team.remote, "config", "uploadpack.hideRefs", "refs/beads")
+    ana.create("unseen")
+    for _ in range(2):
+        complaint = ana.fails("sync")
+        assert "does not show it" in complaint
+    ana.run(*complaint.split("`")[1].split()[1:])
+    ana.run("sync")
+    ben.run("sync")
+    assert titles(ben) == ["unseen"]
+
+
+class ForbidsPushes(WantsPassword):
+    """An empty repository that greets a push and then turns it down."""
+
+    def do_GET(self):
+        service = self.path.rpartition("=")[2]
+        lines = (f"# service={service}\n", f"{self.server.greeting}\n")
+        self.send_response(200)
+        self.send_header("Content-Type", f"application/x-{service}-advertisement")
+        self.end_headers()
+        self.wfile.write("".join(f"{len(line) + 4:04x}{line}0000" for line in lines).encode())
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_error(403)
+
+
+def test_a_403_for_what_was_pushed_is_a_refusal_of_the_ref(ana, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    algorithm = ana.git("rev-parse", "--show-object-format").strip()
+    nothing = hashlib.new(algorithm).digest_size * "00"
+    with http.server.HTTPServer(("127.0.0.1", 0), ForbidsPushes) as server:
+        server.greeting = f"{nothing} capabilities^{{}}\0report-status object-format={algorithm}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        ana.git("remote", "set-url", "origin", f"http://127.0.0.1:{server.server_port}/x.git")
+        complaint = ana.fails("sync")
+        server.shutdown()
+    assert "HTTP 403" in complaint and "sync.ref-prefix" in complaint
+    assert "authentication" not in complaint
+
+
+TRICKLE = """import os, time
+while piece := os.read(0, 8192):
+    os.write(1, piece)
+    time.sleep(0.1)
+"""
+
+
+def test_a_later_download_that_is_slow_but_alive_is_waited_for(team, ana):
+    ben = team.clone("ben")
+    ben.create("large", "-d", random.Random(1).randbytes(300_000).hex())
+    ben.run("sync")
+    slow = f"git upload-pack \"$1\" | '{sys.executable}' -S -c '{TRICKLE}'"
+    ana.git("config", "remote.origin.uploadpack", script(team.root / "slow", slow))
+    ana.run("sync", env=QUICKLY)
+    assert titles(ana) == ["large", "precious"]

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
+from beadlog.projections import Workspace
 from beadlog.sync.git import mailbox, objects
-from tests.harness import git
+from tests.harness import Clone, as_plain_user, git
 from tests.sync.remote_tools import MAIN, git_clone, push_some_source, refs, script, titles
 
 BRANCHES = {"BD_SYNC_REF_PREFIX": "refs/heads/beads"}
@@ -77,6 +78,8 @@ def test_hooks_index_and_fetch_head_are_left_alone(team, folder):
     ana.git("config", "core.hooksPath", folder)
     for hook in HOOKS:
         script(ana.path / folder / hook, f"touch {team.root}/ran; exit 1")
+        ana.git("config", "--add", "hook.ours.event", hook)
+    ana.git("config", "hook.ours.command", f"touch {team.root}/ran; false")
     watched = [ana.path / n for n in ("main.c", ".git/index", ".git/FETCH_HEAD", ".git/config")]
     before = [path.read_bytes() for path in watched]
 
@@ -164,12 +167,15 @@ def test_the_usual_sync_starts_four_git_processes(team, monkeypatch):
 
     report = ben.json("sync")
 
-    assert (report["received"], report["sent"], len(started)) == (2, 2, 4)
+    # Only git can say whether a reftable holds refs that another clone pushed here.
+    expected = 5 if (ben.path / ".git/reftable").exists() else 4
+    assert (report["received"], report["sent"], len(started)) == (2, 2, expected)
 
 
 def test_syncing_often_piles_up_no_files_or_refs_and_lets_git_pack(team, monkeypatch):
     monkeypatch.setattr(mailbox, "_is_housekeeping_due", lambda tip: True)
     ana = team.clone("ana")
+    ana.git("config", "maintenance.strategy", "gc")
     ana.git("config", "gc.autoPackLimit", "1")
     ana.git("config", "gc.autoDetach", "false")
     ana.git("config", "fastimport.unpackLimit", "0")
@@ -187,3 +193,46 @@ def test_a_missing_git_is_named(team):
     ana = team.clone("ana")
     assert shutil.which("git", path=str(team.root)) is None
     assert "cannot run git" in ana.fails("sync", env={"PATH": str(team.root)})
+
+
+def test_a_git_that_is_too_old_is_named(refs_in_files, team):
+    ana = team.clone("ana")
+    old = 'case "$*" in *version) echo "git version 2.9.5 (Apple Git-7)";; *) exit 129;; esac'
+    path = {"PATH": str(script(team.root / "old/git", old).parent)}
+    assert "needs git 2.29 or later, and this is git 2.9.5" in ana.fails("sync", env=path)
+
+
+def test_a_repository_that_may_not_be_written_still_syncs(team):
+    ana, ben = team.clone("ana"), team.clone("ben")
+    ana.git("remote", "set-url", "origin", "../remote.git")
+    ana.run("sync")
+    for clone in (ben, ana):
+        clone.create(f"of {clone.path.name}")
+    ben.run("sync")
+    subprocess.run(["chmod", "-R", "a-w", ana.path / ".git"], check=True)
+
+    result = as_plain_user(ana, "sync")
+
+    subprocess.run(["chmod", "-R", "u+w", ana.path / ".git"], check=True)
+    assert (result.code, result.err) == (0, "")
+    ben.run("sync")
+    assert titles(ana) == titles(ben) == ["of ana", "of ben"]
+    assert ana.attempt("sync")[::2] == (0, "")
+
+
+def test_an_empty_git_folder_hides_no_workspace(bd):
+    (bd.path / "src/.git").mkdir(parents=True)
+    issue = bd.create("Found")
+    assert [each["id"] for each in bd.json("list", cwd="src")] == [issue]
+
+
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_a_workspace_outside_git_fills_an_empty_remote_of_either_hash(team, algorithm):
+    git(team.root, "init", "-q", "--bare", f"--object-format={algorithm}", team.remote)
+    git(team.root, "config", "--global", "safe.bareRepository", "explicit")
+    (team.root / "plain").mkdir()
+    plain = Clone(team.root / "plain", "ana")
+    Workspace.init(plain.path, prefix="t").close()
+    plain.create("Alone")
+    assert plain.json("sync", "--remote", team.remote)["sent"] == 2
+    plain.run("verify", team.remote)

@@ -15,7 +15,7 @@ STEPS = ["fetch", "cat-file", "tracker", "bookbag", "fast-import", "push", "trac
 
 
 @pytest.fixture
-def pair(team):
+def pair(refs_in_files, team):
     """They have synced before, and each has one issue that the other lacks."""
     ana, ben = team.clone("ana"), team.clone("ben")
     ana.run("sync")
