@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from beadlog.eventstore.causality import causes_first, past
 from beadlog.eventstore.errors import Refusal
-from beadlog.eventstore.event import Event, erased, redaction_target
+from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import replay
+from beadlog.eventstore.redactions import without_redacted_text
 from beadlog.projections.access import PastAccess
 from beadlog.projections.streams import BOOKBAG, LOCAL, STREAMS, TRACKER
 from beadlog.projections.values.times import from_datetime
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from datetime import datetime
 
     from beadlog.projections.bookbag.service import Bookbag
@@ -51,15 +51,6 @@ def only_match(prefix: str, matches: list[tuple[str, Event]]) -> tuple[str, Even
     if len(matches) > 1:
         raise Refusal(f"{len(matches)} events start with {prefix}", hint="give more of the hash")
     return matches[0]
-
-
-def without_redacted_text(events: Iterable[Event]) -> list[Event]:
-    """A redaction reaches back over all of history, even before its bytes are overwritten."""
-    given = list(events)
-    gone = {(target, e.header.subject) for e in given if (target := redaction_target(e))}
-    return (
-        [erased(e) if (e.hash, e.header.subject) in gone else e for e in given] if gone else given
-    )
 
 
 class Past:

@@ -12,12 +12,13 @@ from msgspec.structs import force_setattr
 from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event, Lost, Redacted
+from beadlog.eventstore.redactions import without_redacted_text
 from beadlog.projections.audit import entries, judgments
 from beadlog.projections.audit.bead_replay import find_if_any, present_id
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.tail import Tail
 from beadlog.projections.bookbag import events as bookbag_events
-from beadlog.projections.history import Past, events_of, without_redacted_text
+from beadlog.projections.history import Past, events_of
 from beadlog.projections.streams import BOOKBAG, LOCAL, STREAMS, SYNCED_STREAMS, TRACKER
 from beadlog.projections.tracker import events as tracker_events
 from beadlog.projections.tracker.board import Board, NotFound
