@@ -2,13 +2,13 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import DecodeError, json
 
+from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.errors import Refusal, StorageFailure
 from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.bookbag import queries, records, values
@@ -226,13 +226,6 @@ def _present(path: str) -> Record:
 
 def _replace(path: str, content: bytes) -> None:
     """Readers see the old file or the new. A link in its place is replaced, never followed."""
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".", suffix=".part")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-        os.chmod(draft, os.stat(os.path.dirname(path)).st_mode & 0o666)
-        os.replace(draft, path)
-    except BaseException:
-        with suppress(OSError):
-            os.remove(draft)
-        raise
+    mode = os.stat(os.path.dirname(path)).st_mode & 0o666
+    with Disk().replacing(path, mode=mode, is_durable=False) as file:
+        file.write(content)
