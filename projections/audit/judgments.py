@@ -11,13 +11,14 @@ from beadlog.eventstore.projection import Fact
 from beadlog.projections.audit import entries
 from beadlog.projections.audit.findings import Finding, finding
 from beadlog.projections.bookbag import events
-from beadlog.projections.bookbag.events import BOOKBAG, VOCABULARY
+from beadlog.projections.bookbag.events import VOCABULARY
 from beadlog.projections.bookbag.model import Bag
 from beadlog.projections.bookbag.names import GLOBAL
 from beadlog.projections.bookbag.namesakes import fold_apart, record_of
 from beadlog.projections.bookbag.rules import shortfalls
 from beadlog.projections.bookbag.service import Bookbag
 from beadlog.projections.bookbag.state import BookbagState
+from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.tracker.rules.authors import is_same_actor
 
 

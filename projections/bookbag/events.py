@@ -13,7 +13,6 @@ from msgspec import Meta
 from beadlog.eventstore.event import Body
 from beadlog.eventstore.projection import Vocabulary
 
-BOOKBAG = "bookbag"
 PASS, FAIL = "PASS", "FAIL"
 Judge = Literal["cto", "coo"]
 JUDGES: tuple[Judge, Judge] = ("cto", "coo")

@@ -10,6 +10,7 @@ from beadlog.projections.bookbag.model import NEEDS, OUTCOMES, Bag, Dispute, Rou
 from beadlog.projections.bookbag.names import Key, folder_of
 from beadlog.projections.bookbag.records import Record
 from beadlog.projections.bookbag.state import DISPUTED, EVERY_RECORD, BookbagState, by_id
+from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.values.times import format_time
 
 _SUMMARIES = {
@@ -75,7 +76,7 @@ def conflict(bag: Bag, dispute: Dispute) -> dict[str, Any]:
     return {
         "id": bag.bead,
         "kind": dispute.kind,
-        "stream": "bookbag",
+        "stream": BOOKBAG,
         "repo": bag.namespace,
         **({"field": f"{dispute.judge}_verdict"} if dispute.judge else {}),
         "summary": _SUMMARIES[dispute.kind],

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 from beadlog.eventstore.causality import ancestry
 from beadlog.eventstore.folding import View
 from beadlog.eventstore.projection import Fact
-from beadlog.projections.bookbag import events, records
+from beadlog.projections.bookbag import records
 from beadlog.projections.bookbag.fold import fold, said_in
 from beadlog.projections.bookbag.model import Bag, Decision, Round, Said, Submission, Verdict
 from beadlog.projections.bookbag.names import Key
 from beadlog.projections.bookbag.queries import described
 from beadlog.projections.bookbag.records import Record
 from beadlog.projections.bookbag.state import BookbagState
+from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.values.times import format_time
 
 
@@ -26,7 +27,7 @@ def rounds_of(view: View[BookbagState], key: Key) -> list[Told]:
     bag = view.projection.record(key)
     if bag is None or bag.current is None:
         return []
-    history = view.history(events.BOOKBAG, key.subject)
+    history = view.history(BOOKBAG, key.subject)
     original = {copy: same[0] for same in bag.copies.values() for copy in same}
     by_round: dict[bytes, list[Fact]] = {submission: [] for submission in bag.submissions}
     for fact in view.facts(history):

@@ -6,10 +6,11 @@ from contextlib import suppress
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.bookbag import events, values
-from beadlog.projections.bookbag.events import BOOKBAG, FAIL, JUDGES, PASS
+from beadlog.projections.bookbag.events import FAIL, JUDGES, PASS
 from beadlog.projections.bookbag.model import PASS_MARK, Bag, Round
 from beadlog.projections.bookbag.names import Key
 from beadlog.projections.bookbag.records import Record
+from beadlog.projections.streams import BOOKBAG
 
 _SHORTEST_HASH = 6
 

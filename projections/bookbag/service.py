@@ -12,9 +12,10 @@ from msgspec.structs import replace
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.bookbag import queries, records, rules, values
 from beadlog.projections.bookbag.directory import Directory, Finder, Place, under_id
-from beadlog.projections.bookbag.events import BOOKBAG, JUDGES
+from beadlog.projections.bookbag.events import JUDGES
 from beadlog.projections.bookbag.model import PENDING
 from beadlog.projections.bookbag.names import Key, checked_key, key_of
+from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.values.arguments import checked_limit
 
 if TYPE_CHECKING:
