@@ -9,8 +9,14 @@ from beadlog.eventstore.disk import read_file
 from beadlog.projections.project.checkouts import find_checkout
 
 _EVENTS = (
-    *("reference-transaction", "pre-push", "pre-auto-gc", "post-index-change"),
-    *("pre-receive", "update", "post-receive", "post-update"),
+    "reference-transaction",
+    "pre-push",
+    "pre-auto-gc",
+    "post-index-change",
+    "pre-receive",
+    "update",
+    "post-receive",
+    "post-update",
 )
 NO_HOOKS = (f"core.hooksPath={os.devnull}", *(f"hook.{event}.enabled=false" for event in _EVENTS))
 

@@ -25,9 +25,18 @@ _Pieces = SimpleQueue[tuple[bytearray, bytes]]
 _INHERITED = frozenset(
     f"GIT_{name}"
     for name in (
-        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE"),
-        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH"),
-        *("SHALLOW_FILE", "GRAFT_FILE", "FLUSH"),
+        "DIR",
+        "WORK_TREE",
+        "INDEX_FILE",
+        "COMMON_DIR",
+        "PREFIX",
+        "NAMESPACE",
+        "OBJECT_DIRECTORY",
+        "ALTERNATE_OBJECT_DIRECTORIES",
+        "QUARANTINE_PATH",
+        "SHALLOW_FILE",
+        "GRAFT_FILE",
+        "FLUSH",
     )
 )
 _SETTINGS = (

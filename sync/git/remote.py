@@ -15,11 +15,24 @@ from beadlog.sync.git.version import checked_version
 HERE = "."
 """This repository itself, into which other clones may push."""
 _FETCH = (
-    *("fetch", "--verbose", "--progress", "--prune", "--no-prune-tags", "--no-tags", "--refmap="),
-    *("--no-write-fetch-head", "--no-recurse-submodules", "--no-filter"),
+    "fetch",
+    "--verbose",
+    "--progress",
+    "--prune",
+    "--no-prune-tags",
+    "--no-tags",
+    "--refmap=",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+    "--no-filter",
 )
 _PUSH = (
-    *("push", "--porcelain", "--progress", "--no-verify", "--no-follow-tags", "--no-signed"),
+    "push",
+    "--porcelain",
+    "--progress",
+    "--no-verify",
+    "--no-follow-tags",
+    "--no-signed",
     "--recurse-submodules=no",
 )
 # Only a pack that is kept reports its progress, which a long download needs to count as alive.
