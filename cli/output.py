@@ -19,7 +19,7 @@ from beadlog.eventstore.errors import Failure, Refusal
 SCHEMA_VERSION = 1
 _JUDGMENT_FLAGS = ("--verdict", "--cto", "--coo", "--judge", "--finding", "--accepted")
 
-__all__ = ["SCHEMA_VERSION", "Output", "one_line", "shortened", "visible"]
+__all__ = ["SCHEMA_VERSION", "Output", "one_line", "shortened", "told", "visible"]
 
 
 def one_line(text: str) -> str:
@@ -31,11 +31,19 @@ def shortened(text: str, limit: int = 120) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def told(
+    changed: bool, record: Mapping[str, Any], done: str, state: str
+) -> tuple[Mapping[str, Any], str]:
+    """A write's JSON and its line. A tick means that it happened: else the state is told."""
+    return (record, done) if changed else ({**record, "changed": False}, f"○ No change: {state}")
+
+
 class Output:
     def __init__(self, flags: Mapping[str, str], is_json_configured: Callable[[], bool]) -> None:
         self._flags = flags
         self._is_json_configured = is_json_configured
         self._has_answered = False
+        self._warned: set[str] = set()
 
     @property
     def is_json(self) -> bool:
@@ -61,6 +69,14 @@ class Output:
             self.json(value)
         elif not self._flags.get("quiet"):
             self.text(*lines)
+
+    def change(self, changed: bool, record: Mapping[str, Any], done: str, state: str) -> None:
+        """As `result`, for a write that may have found all as it was asked to be."""
+        self.result(*told(changed, record, done, state))
+
+    def changes(self, reports: Sequence[tuple[Mapping[str, Any], str]]) -> None:
+        """As `change`, for several things, each as `told` gives it."""
+        self.result([record for record, _ in reports], *(line for _, line in reports))
 
     def answer(self, value: Any, *lines: str) -> None:
         """As `result`, for what was asked for, which --quiet does not hide."""
@@ -99,7 +115,9 @@ class Output:
         self._lines(sys.stderr, lines)
 
     def warn(self, message: str) -> None:
-        self.note(f"{self.paint('Warning:', 'yellow')} {message}")
+        if message not in self._warned:
+            self._warned.add(message)
+            self.note(f"{self.paint('Warning:', 'yellow')} {message}")
 
     def progress(self, name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
         """Shows a bar on a terminal during long work; the function takes each step's size."""

@@ -16,7 +16,9 @@ from beadlog.cli.render.issue_line import titled
 @click.option("--force", is_flag=True, help="Even if someone else is working on it.")
 def command(app: App, issue_id: str, name: str, force: bool) -> None:
     """Assign an issue; an empty name unassigns it."""
-    issue = app.tracker.update(issue_id, assignee=name, force=force)
+    tracker = app.tracker
+    issue, changed = tracker.outcome(lambda: tracker.update(issue_id, assignee=name, force=force))
     app.touch(issue["id"])
     named = titled(app, issue)
-    app.output.result(issue, f"✓ Assigned {named} to {name}" if name else f"✓ Unassigned {named}")
+    done = f"✓ Assigned {named} to {name}" if name else f"✓ Unassigned {named}"
+    app.output.change(changed, issue, done, f"{named} is assigned to {name or 'nobody'}")

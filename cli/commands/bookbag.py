@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Unpack
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, Unpack
 
 import click
 
@@ -14,11 +15,16 @@ from beadlog.cli.render import bookbag as text
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
 from beadlog.projections.bookbag.queries import shown_to
+from beadlog.projections.bookbag.values import lacks_severity
 
 if TYPE_CHECKING:
     from beadlog.projections.bookbag.service import StudentFields
 
 _DECIDED = "Refuse if this is no longer the current submission."
+
+
+T = TypeVar("T")
+Arguments = ParamSpec("Arguments")
 
 
 @click.group("bookbag", cls=parsing.Group)
@@ -91,7 +97,9 @@ def verdict(
     extra: dict[str, Any],
 ) -> None:
     """Give a judge's word on a submission."""
-    said = app.bookbag.verdict(
+    said, changed = _outcome(
+        app,
+        app.bookbag.verdict,
         id,
         judge=judge,
         verdict=verdict,
@@ -105,8 +113,12 @@ def verdict(
     )
     if not said["is_current"]:
         app.output.warn("that submission was superseded: the verdict is kept, but does not count")
-    line = f"✓ {said['judge']} says {said['verdict']} on {text.name(said)}"
-    app.output.result(said, f"{line} ({said['submission'][:12]})")
+    for finding in filter(lacks_severity, findings):
+        app.output.warn(f"the finding {finding[:60]!r} names no severity, so it counts as MEDIUM")
+    line = (
+        f"{said['judge']} says {said['verdict']} on {text.name(said)} ({said['submission'][:12]})"
+    )
+    app.output.change(changed, said, f"✓ {line}", f"{line} already")
 
 
 @command.command()
@@ -125,11 +137,19 @@ def accept(
     extra: dict[str, Any],
 ) -> None:
     """Accept, if both judges say PASS, no score is under 50 and no finding is CRITICAL."""
-    record = app.bookbag.accept(
-        id, reason=reason, override=override, submission=submission, repo=repo, extra=extra
+    record, changed = _outcome(
+        app,
+        app.bookbag.accept,
+        id,
+        reason=reason,
+        override=override,
+        submission=submission,
+        repo=repo,
+        extra=extra,
     )
     how = " by override" if record.get("decision_override") else ""
-    app.output.result(record, f"✓ Accepted {text.name(record)}{how}")
+    name = text.name(record)
+    app.output.change(changed, record, f"✓ Accepted {name}{how}", f"{name} is accepted already")
 
 
 @command.command()
@@ -146,8 +166,11 @@ def reject(
     extra: dict[str, Any],
 ) -> None:
     """Reject the current submission."""
-    record = app.bookbag.reject(id, reason=reason, submission=submission, repo=repo, extra=extra)
-    app.output.result(record, f"✓ Rejected {text.name(record)}")
+    record, changed = _outcome(
+        app, app.bookbag.reject, id, reason=reason, submission=submission, repo=repo, extra=extra
+    )
+    name = text.name(record)
+    app.output.change(changed, record, f"✓ Rejected {name}", f"{name} is rejected already")
 
 
 @command.command()
@@ -237,10 +260,11 @@ def import_(app: App, folder: str | None, dry_run: bool) -> None:
         app.output.warn(warning)
     results = [each.result for each in report.records]
     counts = {name: results.count(name) for name in ("created", "updated", "unchanged", "older")}
+    verb = "✓ Imported" if counts["created"] or counts["updated"] else "○ No change from"
     app.output.result(
         {"records": len(results), **counts, "unreadable": report.unreadable}
         | {"warnings": report.warnings, "dry_run": dry_run},
-        f"{'Would import' if dry_run else '✓ Imported'} {len(results)} record(s): "
+        f"{'Would import' if dry_run else verb} {len(results)} record(s): "
         + ", ".join(f"{count} {name}" for name, count in counts.items()),
     )
 
@@ -258,9 +282,22 @@ def export(app: App, folder: str | None, repo: str | None, force: bool) -> None:
     total = len(written) + len(unchanged)
     app.output.result(
         {"records": total, "written": written, "refused": [each.message for each in refused]},
-        f"✓ Exported {total} record(s): {len(written)} written, {len(unchanged)} unchanged",
+        f"{'✓ Exported' if written else '○ No change for'} {total} record(s): "
+        f"{len(written)} written, {len(unchanged)} unchanged",
     )
     for refusal in refused:
         app.output.note(f"Error: {refusal.message}", f"Hint: {refusal.hint}")
     if refused:
         raise click.exceptions.Exit(1)
+
+
+def _outcome(
+    app: App, write: Callable[Arguments, T], *args: Arguments.args, **keywords: Arguments.kwargs
+) -> tuple[T, bool]:
+    """What a write gives, and whether the bookbag has changed meanwhile."""
+
+    def heads() -> list[bytes]:
+        return app.bookbag.access.read(lambda v: [h for t in v.tips.values() for h, _ in t.scan()])
+
+    before = heads()
+    return write(*args, **keywords), heads() != before

@@ -11,6 +11,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import one_source
 from beadlog.cli.needs import ISSUE
+from beadlog.cli.output import told
 from beadlog.cli.render.issue_line import row_line, titled
 from beadlog.eventstore.errors import Refusal
 
@@ -101,8 +102,9 @@ def _with_reasons(
 
 def _lines(app: App, done: list[Issue], follows: dict[str, Any]) -> Iterator[str]:
     for issue in done:
-        remark = " (already closed)" if issue.get("already_closed") else ""
-        yield f"✓ Closed {titled(app, issue)}: {issue.get('close_reason', '')}{remark}"
+        named, reason = titled(app, issue), issue.get("close_reason", "")
+        is_new, state = not issue.get("already_closed"), f"{named} is already closed: {reason}"
+        yield told(is_new, issue, f"✓ Closed {named}: {reason}", state)[1]
     if "unblocked" in follows:
         yield "Newly unblocked:"
         yield from (f"  {row_line(issue, app.output)}" for issue in follows["unblocked"])

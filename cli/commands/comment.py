@@ -9,6 +9,7 @@ from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import words_or_source
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import titled
+from beadlog.cli.shared.outcomes import refuse_word_for_id
 
 
 @parsing.command("comment")
@@ -26,6 +27,7 @@ def command(
     author: str | None,
 ) -> None:
     """Add a comment to an issue."""
+    refuse_word_for_id(app, issue_id, text)
     said = words_or_source("comment", text, path, stdin)
     comment = app.tracker.comment(issue_id, said, author=author)
     app.touch(comment["issue_id"])

@@ -9,6 +9,7 @@ from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import words_or_source
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue import comment_lines
+from beadlog.cli.shared.outcomes import refuse_word_for_id
 from beadlog.eventstore.errors import Refusal
 
 _file_flag = click.option("-f", "--file", "path", help="Read the text from a file.")
@@ -55,6 +56,7 @@ def add(
     stdin: bool,
 ) -> None:
     """Add a comment."""
+    refuse_word_for_id(app, issue_id, text)
     said = words_or_source("comment", text, path, stdin)
     comment = app.tracker.comment(issue_id, said, author=author)
     app.output.result(comment, f"Comment added to {comment['issue_id']}")

@@ -27,4 +27,5 @@ def command(app: App, ids: tuple[str, ...], until: str | None) -> None:
         ids,
         lambda each: app.tracker.defer(each, moment),
         lambda issue: f"* Deferred {issue['id']}",
+        state="is deferred already",
     )

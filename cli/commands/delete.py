@@ -32,6 +32,7 @@ def command(
     named = list(dict.fromkeys([*ids, *(line for line in lines if line and line[0] != "#")]))
     if not named:
         raise Refusal("no issue IDs provided", hint="name them, or give --from-file")
+    app.tracker.read(lambda board: board.refuse_stray_words(ids))
     is_preview = dry_run or not force
     deletion = app.tracker.delete(named, cascade=cascade, dry_run=is_preview, orphan=force)
     is_single = len(named) == 1 and not cascade

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import click
@@ -11,8 +12,8 @@ from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import read_source, source_name
 from beadlog.cli.needs import ID, ISSUE, Issues
 from beadlog.cli.render.issue_line import edge_sentence
-from beadlog.cli.shared.outcomes import warn_of_unknown_types
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.nouns import counted
 
 _no_cycle_check = click.option(
     "--no-cycle-check", is_flag=True, expose_value=False, help="Accepted; a cycle is still refused."
@@ -39,11 +40,14 @@ def blocks(context: click.Context, words: tuple[str, ...], blocked: str | None) 
         raise command.unknown(context.parent or context, words[0])
     if len(words) != 1:
         raise Refusal("--blocks takes one blocker", hint="`bd dep B --blocks A` makes A wait for B")
-    edge = app.tracker.link(blocked, words[0])
+    edge, changed = app.tracker.outcome(partial(app.tracker.link, blocked, words[0]))
     blocker, blocked = edge["depends_on_id"], edge["issue_id"]
-    app.output.result(
+    sentence = edge_sentence(app, blocker, "blocks", blocked)
+    app.output.change(
+        changed,
         {"status": "added", "blocker_id": blocker, "blocked_id": blocked, "type": edge["type"]},
-        f"✓ Added dependency: {edge_sentence(app, blocker, 'blocks', blocked)}",
+        f"✓ Added dependency: {sentence}",
+        f"{sentence} already",
     )
 
 
@@ -65,23 +69,28 @@ def add(
     if path is not None:
         _add_from_file(app, path, edge_type)
         return
-    edge = app.tracker.link(ends[0], ends[1], edge_type)
-    warn_of_unknown_types(app, [edge_type])
+    edge, changed = app.tracker.outcome(lambda: app.tracker.link(ends[0], ends[1], edge_type))
     source, target = edge["issue_id"], edge["depends_on_id"]
-    app.output.result(
+    sentence = f"{edge_sentence(app, source, 'depends on', target)} ({edge_type})"
+    app.output.change(
+        changed,
         {"status": "added", "issue_id": source, "depends_on_id": target, "type": edge_type},
-        f"✓ Added dependency: {edge_sentence(app, source, 'depends on', target)} ({edge_type})",
+        f"✓ Added dependency: {sentence}",
+        f"{sentence} already",
     )
 
 
 def _add_from_file(app: App, path: str, edge_type: str) -> None:
     from beadlog.projections.tracker.plans.from_json import read_links
 
-    edges = app.tracker.link_all(read_links(read_source(path), source_name(path), edge_type))
-    warn_of_unknown_types(app, (edge["type"] for edge in edges))
-    app.output.result(
+    wanted, tracker = read_links(read_source(path), source_name(path), edge_type), app.tracker
+    added = tracker.batch(lambda: [tracker.outcome(partial(tracker.link_all, [w])) for w in wanted])
+    edges, new = [edge for (edge,), _ in added], sum(changed for _, changed in added)
+    app.output.change(
+        new > 0,
         {"status": "added", "count": len(edges), "dependencies": edges},
-        f"✓ Added {len(edges)} dependencies",
+        f"✓ Added {counted(new, 'dependency', 'dependencies')}",
+        f"{source_name(path)} has no new dependency",
     )
 
 
@@ -91,10 +100,13 @@ def _add_from_file(app: App, path: str, edge_type: str) -> None:
 @click.pass_obj
 def remove(app: App, issue_id: str, depends_on: str) -> None:
     """Remove a dependency."""
-    source, target = app.tracker.unlink(issue_id, depends_on)
-    app.output.result(
+    tracker = app.tracker
+    (source, target), changed = tracker.outcome(lambda: tracker.unlink(issue_id, depends_on))
+    app.output.change(
+        changed,
         {"status": "removed", "issue_id": source, "depends_on_id": target},
         f"✓ Removed dependency: {edge_sentence(app, source, 'no longer depends on', target)}",
+        edge_sentence(app, source, "does not depend on", target),
     )
 
 
@@ -103,8 +115,9 @@ def remove(app: App, issue_id: str, depends_on: str) -> None:
 @click.pass_obj
 def relate(app: App, ids: tuple[str, str]) -> None:
     """Mark two issues as related, in both directions."""
-    one, other = app.tracker.relate(*ids)
-    app.output.result({"id1": one, "id2": other, "related": True}, f"✓ Linked {one} ↔ {other}")
+    (one, other), changed = app.tracker.outcome(lambda: app.tracker.relate(*ids))
+    record, pair = {"id1": one, "id2": other, "related": True}, f"{one} ↔ {other}"
+    app.output.change(changed, record, f"✓ Linked {pair}", f"{pair} are related already")
 
 
 @command.command()
@@ -112,8 +125,9 @@ def relate(app: App, ids: tuple[str, str]) -> None:
 @click.pass_obj
 def unrelate(app: App, ids: tuple[str, str]) -> None:
     """Undo `relate`."""
-    one, other = app.tracker.relate(*ids, related=False)
-    app.output.result({"id1": one, "id2": other, "unrelated": True}, f"✓ Unlinked {one} ↔ {other}")
+    (one, other), changed = app.tracker.outcome(lambda: app.tracker.relate(*ids, related=False))
+    record, pair = {"id1": one, "id2": other, "unrelated": True}, f"{one} ↔ {other}"
+    app.output.change(changed, record, f"✓ Unlinked {pair}", f"{pair} are not related")
 
 
 @command.command("list")

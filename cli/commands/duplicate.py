@@ -16,10 +16,12 @@ from beadlog.projections.tracker.duplicates import mark_duplicate
 @force_flag
 def command(app: App, issue_id: str, canonical: str, reason: str, force: bool) -> None:
     """Close an issue as a duplicate of another."""
-    duplicate, canonical = mark_duplicate(
-        app.tracker, issue_id, canonical, reason=reason, force=force
+    (duplicate, canonical), changed = app.tracker.outcome(
+        lambda: mark_duplicate(app.tracker, issue_id, canonical, reason=reason, force=force)
     )
-    app.output.result(
+    app.output.change(
+        changed,
         {"duplicate": duplicate, "canonical": canonical, "status": "closed"},
         f"✓ Marked {duplicate} as duplicate of {canonical} (closed)",
+        f"{duplicate} is closed as a duplicate of {canonical} already",
     )

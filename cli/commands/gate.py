@@ -66,8 +66,9 @@ def show(app: App, gate_id: str) -> None:
 @click.pass_obj
 def resolve(app: App, gate_id: str, reason: str) -> None:
     """Close a gate without checking it."""
-    gate = workflows(app).gates.resolve(gate_id, reason)
-    app.output.result(gate, f"✓ Gate resolved: {gate['id']}")
+    gate, changed = app.tracker.outcome(lambda: workflows(app).gates.resolve(gate_id, reason))
+    done = f"✓ Gate resolved: {gate['id']}"
+    app.output.change(changed, gate, done, f"the gate {gate['id']} is closed already")
 
 
 @command.command("add-waiter")

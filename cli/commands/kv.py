@@ -19,8 +19,9 @@ def command() -> None:
 @click.pass_obj
 def set_(app: App, key: str, value: str) -> None:
     """Give a key a value."""
-    memories.set_value(app.tracker, key, value)
-    app.output.result({"key": key, "value": value}, f"Set {key} = {value}")
+    changed = app.tracker.outcome(lambda: memories.set_value(app.tracker, key, value)).changed
+    pair = f"{key} = {value}"
+    app.output.change(changed, {"key": key, "value": value}, f"Set {pair}", f"{pair} already")
 
 
 @command.command()
@@ -36,8 +37,9 @@ def get(app: App, key: str) -> None:
 @click.pass_obj
 def clear(app: App, key: str) -> None:
     """Remove a key."""
-    memories.set_value(app.tracker, key, None)
-    app.output.result({"key": key, "deleted": "true"}, f"Cleared {key}")
+    changed = app.tracker.outcome(lambda: memories.set_value(app.tracker, key, None)).changed
+    record = {"key": key, "deleted": "true"}
+    app.output.change(changed, record, f"Cleared {key}", f"{key} is not set")
 
 
 @command.command("list")

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.needs import ISSUE, Issues
-from beadlog.cli.output import one_line
-from beadlog.cli.shared.outcomes import warn_of_spaces
+from beadlog.cli.output import one_line, told
+from beadlog.cli.shared.outcomes import split_labels
 from beadlog.eventstore.errors import Refusal
+
+if TYPE_CHECKING:
+    from beadlog.projections.tracker.shapes import Issue
 
 _words = click.argument("words", type=Issues(slice(-1)), metavar="ID... LABEL", nargs=-1)
 
@@ -23,21 +29,24 @@ def command() -> None:
 @_words
 @click.pass_obj
 def add(app: App, words: tuple[str, ...]) -> None:
-    """Add a label to issues."""
-    ids, label = _ids_and_label(words)
-    issues = app.tracker.batch(lambda: [app.tracker.label(each, add=[label]) for each in ids])
-    warn_of_spaces(app, [label])
-    _report(app, "added", "to", [issue["id"] for issue in issues], label)
+    """Add a label to issues, or several with commas between them."""
+    ids, given = _ids_and_label(words)
+    labels = split_labels(app, given)
+    _relabel(app, "added", ids, lambda issue: labels)
 
 
 @command.command()
 @_words
 @click.pass_obj
 def remove(app: App, words: tuple[str, ...]) -> None:
-    """Remove a label from issues."""
-    ids, label = _ids_and_label(words)
-    issues = app.tracker.batch(lambda: [app.tracker.label(each, remove=[label]) for each in ids])
-    _report(app, "removed", "from", [issue["id"] for issue in issues], label)
+    """Remove a label from issues, or several with commas between them."""
+    ids, given = _ids_and_label(words)
+
+    def labels_of(issue: Issue) -> list[str]:
+        # An import can bring a label with a comma in it.
+        return [given] if given in issue.get("labels", ()) else split_labels(app, given)
+
+    _relabel(app, "removed", ids, labels_of)
 
 
 @command.command()
@@ -46,8 +55,10 @@ def remove(app: App, words: tuple[str, ...]) -> None:
 @click.pass_obj
 def propagate(app: App, parent: str, label: str) -> None:
     """Add a label to an issue's direct children."""
-    if children := app.tracker.propagate_label(parent, label):
-        _report(app, "propagated", "to", [child["id"] for child in children], label.strip())
+    labels, tracker = split_labels(app, label), app.tracker
+    children = tracker.read(lambda board: sorted(c.id for c in board.children(board.find(parent))))
+    if children:
+        _relabel(app, "propagated", children, lambda issue: labels)
     else:
         app.output.result([], f"No children found for {parent}")
 
@@ -83,8 +94,22 @@ def _ids_and_label(words: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
     return words[:-1], words[-1].strip()
 
 
-def _report(app: App, verb: str, preposition: str, ids: list[str], label: str) -> None:
-    app.output.result(
-        [{"status": verb, "issue_id": each, "label": label} for each in ids],
-        *(f"✓ {verb.capitalize()} label '{label}' {preposition} {each}" for each in ids),
-    )
+def _relabel(
+    app: App, verb: str, ids: Sequence[str], labels_of: Callable[[Issue], list[str]]
+) -> None:
+    tracker, is_removal = app.tracker, verb == "removed"
+
+    def one(id: str, label: str) -> tuple[Mapping[str, Any], str]:
+        add, remove = ((), [label]) if is_removal else ([label], ())
+        changed = tracker.outcome(lambda: tracker.label(id, add, remove)).changed
+        done = f"✓ {verb.capitalize()} label '{label}' {'from' if is_removal else 'to'} {id}"
+        state = f"has no label '{label}'" if is_removal else f"has the label '{label}' already"
+        record = {"status": verb, "issue_id": id, "label": label}
+        return told(changed, record, done, f"{id} {state}")
+
+    def relabel() -> list[tuple[Mapping[str, Any], str]]:
+        tracker.read(lambda board: board.refuse_stray_words(ids))
+        issues = map(tracker.get, ids)
+        return [one(issue["id"], label) for issue in issues for label in labels_of(issue)]
+
+    app.output.changes(tracker.batch(relabel))

@@ -8,7 +8,6 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.needs import ID, ISSUE
 from beadlog.cli.render.issue_line import edge_sentence
-from beadlog.cli.shared.outcomes import warn_of_unknown_types
 
 
 @parsing.command("link")
@@ -17,11 +16,13 @@ from beadlog.cli.shared.outcomes import warn_of_unknown_types
 @click.option("-t", "--type", "edge_type", default="blocks", help="The kind of dependency.")
 def command(app: App, issue_id: str, depends_on: str, edge_type: str) -> None:
     """Make the first issue depend on the second."""
-    edge = app.tracker.link(issue_id, depends_on, edge_type)
+    edge, changed = app.tracker.outcome(lambda: app.tracker.link(issue_id, depends_on, edge_type))
     source, target = edge["issue_id"], edge["depends_on_id"]
     app.touch(source)
-    warn_of_unknown_types(app, [edge_type])
-    app.output.result(
+    sentence = f"{edge_sentence(app, source, 'depends on', target)} ({edge_type})"
+    app.output.change(
+        changed,
         {"status": "added", "issue_id": source, "depends_on_id": target, "type": edge_type},
-        f"✓ Linked: {edge_sentence(app, source, 'depends on', target)} ({edge_type})",
+        f"✓ Linked: {sentence}",
+        f"{sentence} already",
     )

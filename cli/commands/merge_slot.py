@@ -9,6 +9,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.workflows import workflows
+from beadlog.cli.output import told
 from beadlog.eventstore.errors import Refusal
 
 
@@ -21,8 +22,9 @@ def command() -> None:
 @click.pass_obj
 def create(app: App) -> None:
     """Create the slot, unless it exists."""
-    slot_id, status = workflows(app).merge_slot.create()
-    _report(app, {"id": slot_id, "status": status}, f"✓ Merge slot: {slot_id}")
+    (slot_id, status), changed = app.tracker.outcome(workflows(app).merge_slot.create)
+    record = {"id": slot_id, "status": status}
+    _report(app, *told(changed, record, f"✓ Merge slot: {slot_id}", f"{slot_id} exists already"))
 
 
 @command.command()
@@ -64,8 +66,9 @@ def acquire(app: App, holder: str, wait: bool, confirm: bool | None) -> None:
 @click.pass_obj
 def release(app: App, holder: str) -> None:
     """Free the slot."""
-    slot_id = workflows(app).merge_slot.release(holder)
-    _report(app, {"id": slot_id, "released": True}, f"✓ Released merge slot: {slot_id}")
+    slot_id, changed = app.tracker.outcome(lambda: workflows(app).merge_slot.release(holder))
+    record, done = {"id": slot_id, "released": True}, f"✓ Released merge slot: {slot_id}"
+    _report(app, *told(changed, record, done, f"nobody holds {slot_id}"))
 
 
 def _report(app: App, value: Mapping[str, object], *lines: str) -> None:

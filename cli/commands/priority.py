@@ -16,6 +16,9 @@ from beadlog.projections.tracker.vocabulary import checked_priority
 @click.argument("priority")
 def command(app: App, issue_id: str, priority: str) -> None:
     """Set an issue's priority: 0 (most urgent) to 4."""
-    issue = app.tracker.update(issue_id, priority=checked_priority(priority))
+    number, tracker = checked_priority(priority), app.tracker
+    issue, changed = tracker.outcome(lambda: tracker.update(issue_id, priority=number))
     app.touch(issue["id"])
-    app.output.result(issue, f"✓ Set priority of {titled(app, issue)} to P{issue['priority']}")
+    named = titled(app, issue)
+    done = f"✓ Set priority of {named} to P{number}"
+    app.output.change(changed, issue, done, f"{named} is P{number} already")

@@ -131,6 +131,7 @@ def _print_json(app: App, page: listings.Page, wanted: Filter) -> None:
 
 def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool) -> None:
     from beadlog.cli.render.listing import numbered_lines, tree_lines
+    from beadlog.projections.tracker.queries.ready import why_nothing_is_ready
 
     output = app.output
     if page.rows:
@@ -139,9 +140,12 @@ def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool)
         output.text(f"Ready: {total} issues with no active blockers")
         if page.is_cut:
             output.text(page.notice)
-    elif not app.tracker.count(Filter(statuses=["open", "in_progress"])):
+    elif not (reasons := app.tracker.read(why_nothing_is_ready)):
         output.text("✨ No open issues")
-    elif wanted == Filter():
+    elif wanted != Filter() and app.tracker.ready_count():
+        output.text("✨ No ready work found (none matches the filters)")
+    elif reasons.keys() == {"blocked"}:
         output.text("✨ No ready work found (all issues have blocking dependencies)")
     else:
-        output.text("✨ No ready work found (none matches the filters)")
+        counts = ", ".join(f"{number} {reason}" for reason, number in reasons.items())
+        output.text(f"✨ No ready work found ({counts})")

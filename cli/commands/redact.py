@@ -49,11 +49,11 @@ def command(
         "purged": outcome.purged,
         "remains": remains,
     }
-    verb = "Redacted" if redaction.is_new else "Already redacted:"
+    verb = "✓ Redacted" if redaction.is_new else "Already redacted:"
     if outcome.failure is None or not app.output.is_json:
         app.output.result(
             result,
-            *(f"✓ {verb} {_named(entry)}" for entry in redaction.erased),
+            *(f"{verb} {_named(entry)}" for entry in redaction.erased),
             *(f"✓ Purged {remote}" for remote in outcome.purged),
             "The text may remain:",
             *(f"  - {line}" for line in remains),

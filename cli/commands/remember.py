@@ -13,9 +13,9 @@ from beadlog.projections.tracker.memories import remember
 @click.option("--key", help="Its name; the first words of the text unless given.")
 def command(app: App, text: str, key: str | None) -> None:
     """Store a memory, which `bd prime` shows to every later session."""
-    memory = remember(app.tracker, text, key)
+    memory, changed = app.tracker.outcome(lambda: remember(app.tracker, text, key))
     if memory["action"] == "recalled":
         app.output.answer(memory, memory["value"])
     else:
         line = f"{memory['action'].capitalize()} [{memory['key']}]: {shortened(memory['value'])}"
-        app.output.result(memory, line)
+        app.output.change(changed, memory, line, f"[{memory['key']}] says so already")

@@ -48,8 +48,9 @@ def list_repositories(app: App) -> None:
 def sync(app: App) -> None:
     """Bring the copies up to date."""
     done = repo_copies.hydrate(app.workspace)
+    mark = "✓" if done.repos_synced else "○"
     app.output.result(
         {"synced": True, **done._asdict()},
-        f"✓ Imported {done.issues_imported} issue(s) from {done.repos_synced} repo(s); "
+        f"{mark} Imported {done.issues_imported} issue(s) from {done.repos_synced} repo(s); "
         f"{done.repos_skipped} skipped",
     )

@@ -58,7 +58,8 @@ def command(
     outcome = "removed" if remove else "installed"
     app.output.result(
         {"recipe": editor, "status": outcome, "changed": changed},
-        f"✓ {editor} integration {outcome}" + ("" if changed else " (nothing to change)"),
+        f"{'✓' if changed else '○'} {editor} integration {outcome}"
+        + ("" if changed else " (nothing to change)"),
         *(f"  {path}" for path in changed),
     )
 

@@ -16,8 +16,12 @@ from beadlog.projections.tracker.duplicates import supersede
 @force_flag
 def command(app: App, issue_id: str, replacement: str, reason: str, force: bool) -> None:
     """Close an issue that a newer one replaces."""
-    old, new = supersede(app.tracker, issue_id, replacement, reason=reason, force=force)
-    app.output.result(
+    (old, new), changed = app.tracker.outcome(
+        lambda: supersede(app.tracker, issue_id, replacement, reason=reason, force=force)
+    )
+    app.output.change(
+        changed,
         {"superseded": old, "replacement": new, "status": "closed"},
         f"✓ Marked {old} as superseded by {new} (closed)",
+        f"{old} is closed as superseded by {new} already",
     )

@@ -9,7 +9,7 @@ from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import row_line, titled
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.people import finish_todos
-from beadlog.projections.tracker.vocabulary import checked_priority
+from beadlog.projections.tracker.vocabulary import CLOSED, checked_priority
 
 
 @click.group("todo", cls=parsing.Group, default="list")
@@ -50,5 +50,13 @@ def add(app: App, words: tuple[str, ...], priority: str, description: str) -> No
 @click.pass_obj
 def done(app: App, ids: tuple[str, ...], reason: str, force: bool) -> None:
     """Close tasks."""
-    closed = finish_todos(app.tracker, ids, reason, force=force)
-    app.output.result({"closed": closed, "reason": reason}, *(f"Closed {id}" for id in closed))
+    tracker = app.tracker
+
+    def finish() -> tuple[set[str], list[str]]:
+        before = {issue["id"] for issue in map(tracker.get, ids) if issue["status"] == CLOSED}
+        return before, finish_todos(tracker, ids, reason, force=force)
+
+    (before, closed), changed = tracker.outcome(finish)
+    record = {"closed": closed, "reason": reason}
+    lines = "\n".join(f"Closed {id}" for id in closed if id not in before)
+    app.output.change(changed, record, lines, f"already closed: {', '.join(closed)}")

@@ -95,6 +95,7 @@ def command(
         ids,
         lambda each: app.tracker.update(each, **changes),
         lambda issue: f"✓ Updated issue: {titled(app, issue)}",
+        state="has these values already",
         touch=True,
     )
 

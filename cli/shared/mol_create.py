@@ -1,6 +1,7 @@
 """The `bd mol` commands that make molecules, protos and formulas."""
 
 import os
+from functools import partial
 
 import click
 
@@ -96,7 +97,8 @@ def bond(
     """Join two formulas, protos or molecules."""
     if ephemeral and lasting:
         raise Refusal("cannot use both --ephemeral and --pour", hint="give one of them")
-    bonded = workflows(app).molecules.bond(
+    bonding = partial(
+        workflows(app).molecules.bond,
         path_from(app, first),
         path_from(app, second),
         kind,
@@ -106,12 +108,14 @@ def bond(
         ephemeral=ephemeral if ephemeral or lasting else None,
         dry_run=dry_run,
     )
+    bonded, changed = (bonding(), False) if dry_run else app.tracker.outcome(bonding)
     details = [f"  Result: {bonded['result_id'] or 'a new proto'} ({bonded['result_type']})"]
     details += [f"  Spawned: {bonded['spawned']} issues"] if "spawned" in bonded else []
     if dry_run:
         app.output.text(f"Dry run: would bond {first} + {second} ({kind})", *details)
     else:
-        app.output.result(bonded, f"✓ Bonded: {first} + {second}", *details)
+        done = "\n".join([f"✓ Bonded: {first} + {second}", *details])
+        app.output.change(changed, bonded, done, f"{first} and {second} are bonded already")
 
 
 @parsing.command("distill")

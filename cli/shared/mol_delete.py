@@ -41,6 +41,7 @@ def squash(app: App, issue_id: str, summary: str, keep_children: bool, dry_run: 
 @dry_run_flag
 def burn(app: App, ids: tuple[str, ...], force: bool, dry_run: bool) -> None:
     """Delete molecules with all their steps, leaving no digest."""
+    app.tracker.read(lambda board: board.refuse_stray_words(ids))
     wisps = workflows(app).wisps
     if dry_run or not (force or app.output.is_json):
         doomed = [each for id in ids for each in wisps.burn(id, dry_run=True).ids]

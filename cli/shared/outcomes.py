@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from beadlog.projections.tracker.vocabulary import EDGE_TYPES
+from beadlog.cli.output import told
 
 if TYPE_CHECKING:
     from beadlog.cli.app import App
@@ -19,26 +19,33 @@ def apply_to_each(
     call: Callable[[str], Issue],
     line: Callable[[Issue], str],
     *,
+    state: str = "is so already",
     touch: bool = False,
 ) -> None:
-    done, refused = app.tracker.each(ids, call)
+    done, refused = app.tracker.each(ids, lambda id: app.tracker.outcome(lambda: call(id)))
     if done and touch:
-        app.touch(done[0]["id"])
+        app.touch(done[0].value["id"])
     if done:
-        app.output.result(done, *(() if app.output.is_json else map(line, done)))
+        app.output.changes(
+            [told(changed, issue, line(issue), f"{issue['id']} {state}") for issue, changed in done]
+        )
     app.output.refusals(verb, len(ids), refused)
 
 
-def warn_of_unknown_types(app: App, edge_types: Iterable[str]) -> None:
-    """Any type is stored, but `blocked-by` or `parent_child` was surely meant to have an effect."""
-    for name in sorted(set(edge_types).difference(EDGE_TYPES)):
-        app.output.warn(
-            f"{name!r} is not a built-in dependency type, so it blocks nothing and makes no child; "
-            "those types are blocks and parent-child"
-        )
+def split_labels(app: App, given: str) -> list[str]:
+    """The labels in an argument. With none, the operation gets what it will refuse."""
+    labels = list(dict.fromkeys(filter(None, map(str.strip, given.split(","))))) or [""]
+    warn_of_spaces(app, labels)
+    return labels
 
 
 def warn_of_spaces(app: App, labels: Sequence[str]) -> None:
     for label in labels:
         if " " in label.strip():
             app.output.warn(f"the label {label!r} has a space in it; commas separate labels")
+
+
+def refuse_word_for_id(app: App, issue_id: str, text: Sequence[str]) -> None:
+    """As in `bd comment add ID Hello`, where `add` stands in the place of the id."""
+    if text and issue_id.isalpha():
+        app.tracker.read(lambda board: board.refuse_stray_words([issue_id], text[0]))

@@ -1,5 +1,6 @@
 """Checks the values that a request gives, and who may set which key."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,6 +10,11 @@ from beadlog.projections.bookbag.records import DECISION_KEYS, Record, findings_
 from beadlog.projections.values import jsontext
 
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
+_OTHER_SEVERITIES = (
+    *("BLOCKER", "BLOCKING", "CRIT", "FATAL", "SEVERE", "SHOWSTOPPER", "URGENT", "MAJOR"),
+    *("P0", "P1", "SEV0", "SEV1"),
+)
+"""Graver than MEDIUM, which a finding with no severity gets."""
 DIFFICULTIES = ("easy", "medium", "hard", "diploma", "blocker")
 MAX_FIELDS_BYTES = 16 * 1024 * 1024
 
@@ -118,12 +124,22 @@ def checked_findings(given: Iterable[Mapping[str, Any] | str]) -> list[Record]:
                     f"cannot tell whether the finding {finding[:60]!r} is CRITICAL",
                     hint="start it with its severity and a colon, as in 'CRITICAL: it leaks'",
                 )
+            if not severity and (word := _would_be_severity(finding)):
+                raise Refusal(
+                    f"invalid severity {word!r}",
+                    hint=f"start with one of {', '.join(SEVERITIES)}, as in 'HIGH: {word}: ...'",
+                )
             findings.append(_whole({"severity": severity, "description": description}))
         elif isinstance(finding, Mapping) and finding:
             findings.append(_whole(finding))
         else:
             raise Refusal(f"invalid finding {finding!r:.60}", hint="give one like 'HIGH: no tests'")
     return findings
+
+
+def lacks_severity(finding: str) -> bool:
+    """Whether a finding in words leaves its severity to the default."""
+    return not ("".join(finding.split()).startswith(_JSON_STARTS) or _severity(finding))
 
 
 def has_critical(values: Record, name: str) -> bool:
@@ -165,6 +181,17 @@ def _severity_and_rest(text: str) -> tuple[str, str]:
         if (word.upper() == severity and is_marked) or (word == severity and rest[:1] == " "):
             return severity, rest.lstrip(" :]|").removeprefix("- ")
     return "", text
+
+
+def _would_be_severity(text: str) -> str:
+    """A first word that is marked as a severity is, and that is another name or a slip for one."""
+    from difflib import get_close_matches
+
+    marked = re.match(r"\s*\[?(\w+)\s*(?:[:\]|]|- )", text)
+    word = marked[1].upper() if marked else ""
+    is_slip = any(sorted(word) == sorted(severity) for severity in SEVERITIES)
+    is_near = is_slip or get_close_matches(word, SEVERITIES[:3], cutoff=0.8)
+    return marked[1] if marked and (is_near or word in _OTHER_SEVERITIES) else ""
 
 
 def _whole(finding: Mapping[str, Any]) -> Record:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
@@ -59,11 +60,19 @@ class Locality(Struct, frozen=True):
 
 
 class Board:
-    def __init__(self, view: View[TrackerState], now: int, locality: Locality) -> None:
+    def __init__(
+        self,
+        view: View[TrackerState],
+        now: int,
+        locality: Locality,
+        warn: Callable[[str], None] = lambda message: None,
+    ) -> None:
         self.view = view
         self.state = view.projection
         self.now = now
         self.locality = locality
+        self.warn = warn
+        """Takes a doubt about the request, which is told if the read or the write succeeds."""
 
     def get(self, uid: bytes) -> Bead | None:
         """A bead as it reads now: under its present id, and open if its deferral has run out."""
@@ -95,6 +104,30 @@ class Board:
 
     def find(self, reference: str) -> Bead:
         """The bead that an id names, in full, without its prefix, or by the start of its hash."""
+        bead = self._find(reference)
+        if _is_mere_word(reference, bead):
+            self.warn(f'the word "{reference}" was taken for the start of the id {bead.id}')
+        return bead
+
+    def refuse_stray_words(self, references: Sequence[str], following: str = "") -> None:
+        """Beside an id, a word that happens to start a hash was hardly meant as another id.
+
+        `following` is the first word of a text that comes after the ids.
+        """
+        if not any(map(str.isalpha, references)):
+            return
+        found = {}
+        for reference in (*references, following):
+            with suppress(Refusal):
+                found[reference] = self._find(reference)
+        words = [reference for reference, bead in found.items() if _is_mere_word(reference, bead)]
+        if len(words) < len(found) and words and words[0] in references:
+            raise Refusal(
+                f'"{words[0]}" is a word, and only happens to start the id {found[words[0]].id}',
+                hint="give that id in full if it is meant; --help shows the order of the arguments",
+            )
+
+    def _find(self, reference: str) -> Bead:
         if bead := self.by_id(reference):
             return bead
         if not reference or not reference.isprintable():
@@ -120,6 +153,11 @@ class Board:
         if matches and (bead := self.by_id(matches.pop())):
             return bead
         raise NotFound(reference)
+
+    def is_named_as_child(self, bead: Bead, parent: Bead) -> bool:
+        """Whether a dotted id alone puts it there: it has no parent, and was not detached."""
+        was_detached = any(slot.endswith(f":{PARENT_CHILD}") for slot, _ in bead.removed)
+        return bead.id.startswith(parent.id + ".") and not (was_detached or self.parents(bead))
 
     def formerly(self, issue_id: str) -> list[Bead]:
         """Deleted and renamed beads that once had this id."""
@@ -259,3 +297,7 @@ class Board:
         for key in self.state.indexes.ids.keys(start.encode()):
             if "." not in start and key.decode()[len(start) :].isalnum():
                 yield key.decode()
+
+
+def _is_mere_word(reference: str, bead: Bead) -> bool:
+    return reference.isalpha() and not f"-{bead.id}".endswith(f"-{reference}")

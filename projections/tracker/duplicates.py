@@ -5,6 +5,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, TypedDict
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
@@ -92,8 +94,9 @@ def _hand_over(session: Session, source: Bead, target: bytes) -> None:
             # An edge that would make a cycle stays with the source.
             with suppress(Refusal):
                 edge = next(e for e in board[uid].edges if (e.target, e.type) == (source.uid, kind))
+                moved = replace(board[uid], edges=tuple(e for e in board[uid].edges if e != edge))
                 linking = links.link(
-                    board, actor, board[uid], board[target], kind, metadata=edge.metadata
+                    board, actor, moved, board[target], kind, metadata=edge.metadata
                 )
                 session.emit([*links.remove_edges(board, board[uid], [edge]), *linking])
 

@@ -64,7 +64,11 @@ def finish_todos(
         checks.close(session, bead, reason, force=force)
         return bead.id
 
-    return tracker.write(lambda session: [finish(session, id) for id in listed(ids)])
+    def decide(session: Session) -> list[str]:
+        session.board.refuse_stray_words(listed(ids))
+        return [finish(session, id) for id in listed(ids)]
+
+    return tracker.write(decide)
 
 
 def replace_text(tracker: Tracker, id: str, field: str, before: str, after: str) -> Issue:

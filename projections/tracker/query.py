@@ -9,7 +9,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter, Test
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import listing
+from beadlog.projections.tracker.queries import filter_checks
 from beadlog.projections.tracker.queries.syntax import Junction, Node, Term, parse_query, terms_of
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.shapes import Issue
@@ -92,7 +92,7 @@ def _filter(board: Board, node: Node, include_closed: bool, read_time: TimeReade
     statuses = [equal["status"].lower()] if "status" in equal else []
     include_closed |= bool(tested & {"status", "closed"})
     if not include_closed and "pinned" in tested:
-        statuses = sorted({*listing.statuses_in_use(board), "open"} - {CLOSED})
+        statuses = sorted({*filter_checks.statuses_in_use(board), "open"} - {CLOSED})
     return Filter(
         where=where,
         statuses=statuses,
@@ -143,10 +143,10 @@ class _Compiler:
         is_none = not value or (folded == "none" and not term.is_quoted)
         match field:
             case "status":
-                listing.check_filter(board, Filter(statuses=[folded]))
+                filter_checks.check_filter(board, Filter(statuses=[folded]))
                 return lambda bead: bead.status == folded
             case "type":
-                listing.check_filter(board, Filter(issue_type=value))
+                filter_checks.check_filter(board, Filter(issue_type=value))
                 issue_type = canonical_type(value)
                 return lambda bead: bead.issue_type == issue_type
             case "assignee" | "owner" | "mol_type":

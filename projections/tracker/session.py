@@ -34,6 +34,7 @@ class _Write(Questions):
         self.warnings: list[str] = []
         self.regained: list[bytes] = []
         self.needs_remote = False
+        self.changes = 0
 
 
 class _TakenBack(Failure):
@@ -44,7 +45,8 @@ class Session:
     """One transaction. Its board shows what has been emitted so far."""
 
     def __init__(self, transaction: Transaction[TrackerState], write: _Write) -> None:
-        self.board = Board(transaction.view, transaction.now, write.locality)
+        self.board = Board(transaction.view, transaction.now, write.locality, write.warnings.append)
+        self._write = write
         self.actor = transaction.actor
         self.author = Author(transaction.actor, write.owner, transaction.writer)
         self.random = transaction.random
@@ -58,9 +60,15 @@ class Session:
         """Returns whether there was anything to emit."""
         if staged := list(changes):
             self.transaction.emit(staged)
+            self._write.changes += len(staged)
             # A board remembers some answers, so the old one is out of date.
-            self.board = Board(self.board.view, self.board.now, self.board.locality)
+            old = self.board
+            self.board = Board(old.view, old.now, old.locality, old.warn)
         return bool(staged)
+
+    def outcome(self, calls: Callable[[], T]) -> Outcome[T]:
+        before = self._write.changes
+        return Outcome(calls(), self._write.changes > before)
 
     @contextmanager
     def warning_of(self, place: str) -> Iterator[None]:
@@ -68,6 +76,12 @@ class Session:
         known = len(self.warnings)
         yield
         self.warnings[known:] = [f"{place}: {warning}" for warning in self.warnings[known:]]
+
+
+class Outcome(NamedTuple, Generic[T]):
+    value: T
+    changed: bool
+    """False if all was as asked already, so that nothing was stored."""
 
 
 class Outcomes(NamedTuple, Generic[T]):
@@ -91,7 +105,16 @@ class Sessions:
 
     def read(self, query: Callable[[Board], T]) -> T:
         """Run a query on one consistent state. It may be run again, so it must only compute."""
-        return self.access.read(lambda view: query(Board(view, self.access.now(), self.locality)))
+        warnings: list[str] = []
+        answer = self.access.read(
+            lambda view: query(Board(view, self.access.now(), self.locality, warnings.append))
+        )
+        if isinstance(write := self._outside.questions, _Write):
+            write.warnings += warnings
+        else:
+            for warning in dict.fromkeys(warnings):
+                self._outside.warn(warning)
+        return answer
 
     def write(self, decide: Callable[[Session], T]) -> T:
         """Run `decide` as one transaction, which any tracker call made inside it joins."""
@@ -102,6 +125,10 @@ class Sessions:
     def batch(self, calls: Callable[[], T]) -> T:
         """Make several calls one transaction: all are stored, with one fsync, or none."""
         return self.write(lambda session: calls())
+
+    def outcome(self, calls: Callable[[], T]) -> Outcome[T]:
+        """As `batch`, and say too whether the calls changed anything."""
+        return self.write(lambda session: session.outcome(calls))
 
     def rehearse(self, calls: Callable[[], T]) -> T:
         """What some calls would give or refuse. Nothing that they write is kept."""
@@ -122,7 +149,9 @@ class Sessions:
         """Apply what can be applied, as one transaction, and report the refusals."""
         wanted = listed(references)
 
-        def run() -> Outcomes[T]:
+        def run(session: Session) -> Outcomes[T]:
+            if len(wanted) > 1:
+                session.board.refuse_stray_words(wanted)
             outcomes: Outcomes[T] = Outcomes([], [])
             for reference in wanted:
                 try:
@@ -131,7 +160,7 @@ class Sessions:
                     outcomes.refused.append((reference, refusal))
             return outcomes
 
-        return self.batch(run)
+        return self.write(run)
 
     def _transact(self, access: Access[TrackerState], decide: Callable[[Session], T]) -> T:
         write = _Write(access, self.locality)
@@ -173,10 +202,11 @@ def _part(
     transaction: Transaction[TrackerState], write: _Write, decide: Callable[[Session], T]
 ) -> T:
     """One call of a transaction. Its caller may catch its refusal and go on."""
-    warnings_before = len(write.warnings)
+    warnings_before, changes_before = len(write.warnings), write.changes
     try:
         return decide(Session(transaction, write))
     except Refusal as refusal:
         del write.warnings[warnings_before:]
+        write.changes = changes_before
         write.needs_remote |= refusal.code == NEEDS_CONFIRMATION
         raise

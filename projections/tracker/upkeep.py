@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import listing, records
+from beadlog.projections.tracker.queries import filter_checks, listing, records
 from beadlog.projections.tracker.rules.validation import missing_sections
 from beadlog.projections.tracker.session import Sessions
 from beadlog.projections.tracker.shapes import Issue
@@ -34,7 +34,7 @@ def stale(
     kept = checked_limit(limit)
 
     def query(board: Board) -> list[Issue]:
-        listing.check_filter(board, given)
+        filter_checks.check_filter(board, given)
         cutoff = board.now - days * DAY_US
         quiet = (bead for bead in listing.listed(board, given) if bead.updated_at < cutoff)
         beads = nsmallest(kept or board.size(), quiet, lambda bead: (bead.updated_at, bead.id))
@@ -50,7 +50,7 @@ def lint(
     given = _with_statuses(wanted, OPEN)
 
     def query(board: Board) -> tuple[int, list[LintResult]]:
-        listing.check_filter(board, given)
+        filter_checks.check_filter(board, given)
         beads = map(board.find, listed(ids)) if ids else listing.listed(board, given)
         findings = list(map(_finding, beads))
         return len(findings), [finding for finding in findings if finding["missing"]]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import EVERYTHING
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import listing
+from beadlog.projections.tracker.queries import filter_checks, listing
 from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED
 
 MOLECULE, GATE, EPIC = "molecule", "gate", "epic"
@@ -20,7 +20,7 @@ TEMPLATE = "template"
 def find_all(board: Board, *, unclosed: bool = False, **conditions: Any) -> Iterator[Bead]:
     """Beads of every kind that meet these conditions of a `Filter`."""
     if unclosed:
-        conditions["statuses"] = sorted({"open", *listing.statuses_in_use(board)} - {CLOSED})
+        conditions["statuses"] = sorted({"open", *filter_checks.statuses_in_use(board)} - {CLOSED})
     return listing.listed(board, replace(EVERYTHING, **conditions))
 
 

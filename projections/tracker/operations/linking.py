@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Session, Sessions
-from beadlog.projections.tracker.vocabulary import BLOCKS
+from beadlog.projections.tracker.vocabulary import BLOCKS, EDGE_TYPES
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board
@@ -106,6 +106,8 @@ class Linking(Sessions):
 
         def query(board: Board) -> list[Issue]:
             pairs = trees.neighbours(board, board.find(id), up=up)
+            if type and type not in (*EDGE_TYPES, *(kind for kind, _ in pairs)):
+                board.warn(f"{type!r} is not a built-in dependency type: {', '.join(EDGE_TYPES)}")
             return [records.neighbour(board, b, kind) for kind, b in pairs if type in (None, kind)]
 
         return self.read(query)

@@ -65,10 +65,10 @@ class Reading(Sessions):
 
         With `descendants`, the filter's `parent` means all levels below it, not only the first.
         """
-        from beadlog.projections.tracker.queries import listing
+        from beadlog.projections.tracker.queries import filter_checks, listing
 
         def query(board: Board) -> builtins.list[Issue]:
-            listing.check_filter(board, _given(wanted))
+            filter_checks.check_filter(board, _given(wanted))
             if ready:
                 found: Iterable[Bead] = sorted(_ready(board, wanted), key=listing.list_order)
             elif descendants and wanted and wanted.parent:

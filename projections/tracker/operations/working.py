@@ -27,13 +27,14 @@ class Working(Sessions):
     def claim_ready(self, wanted: Filter | None = None, *, sort: str = "priority") -> Issue | None:
         """Claim the first ready issue that nobody is assigned to, if there is one."""
         from beadlog.projections.tracker.filters import Filter
-        from beadlog.projections.tracker.queries import ready
+        from beadlog.projections.tracker.queries import filter_checks, ready
         from beadlog.projections.tracker.rules import guards, lifecycle
 
         free = replace(wanted or Filter(), no_assignee=True)
 
         def decide(session: Session) -> Issue | None:
             board = session.board
+            filter_checks.check_scope(board, free)
             guards.require_confirmation(board)
             if bead := _regained(session):
                 return records.row(board, bead)
@@ -63,6 +64,7 @@ class Working(Sessions):
         given = list(reasons)
 
         def decide(session: Session) -> Outcomes[Issue]:
+            session.board.refuse_stray_words([id for id, _ in given])
             found = [(session.board.find(id), reason) for id, reason in given]
             wanted = {bead.id: (bead.uid, reason) for bead, reason in found}
             for _, reason in wanted.values():
@@ -108,7 +110,7 @@ class Working(Sessions):
         def decide(session: Session) -> Issue:
             board, actor = session.board, session.actor
             bead = board.find(id)
-            session.emit(leases.release(actor, bead, force=force, if_assignee=if_assignee))
+            session.emit(leases.release(board, actor, bead, force=force, if_assignee=if_assignee))
             if reason.strip():
                 nonce = session.random(UID_BYTES)
                 session.emit(editing.add_comment(board, bead, actor, reason, nonce))

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import listing, records
+from beadlog.projections.tracker.queries import filter_checks, listing, records
 from beadlog.projections.tracker.shapes import EpicProgress
 from beadlog.projections.tracker.vocabulary import CLOSED
 
 
 def progress(board: Board) -> Iterator[tuple[Bead, int, int]]:
     """Each unclosed epic, with the numbers of its children and of its closed children."""
-    unclosed = sorted(listing.statuses_in_use(board) - {CLOSED} | {"open"})
+    unclosed = sorted(filter_checks.statuses_in_use(board) - {CLOSED} | {"open"})
     for epic in listing.listed(board, Filter(issue_type="epic", statuses=unclosed)):
         children = board.children(epic)
         yield epic, len(children), sum(child.status == CLOSED for child in children)

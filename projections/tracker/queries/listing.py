@@ -72,25 +72,6 @@ def listed(board: Board, wanted: Filter) -> Iterator[Bead]:
     return (bead for bead in candidates if all(test(bead) for test in tests))
 
 
-def statuses_in_use(board: Board) -> set[str]:
-    return {key[1:].decode() for key in board.counts(indexes.STATUS_COUNT)}
-
-
-def check_filter(board: Board, wanted: Filter) -> None:
-    """Refuse a status or type that is neither valid nor, after an import, on some bead."""
-    for status in wanted.statuses:
-        if status not in (known := board.statuses()) and status not in statuses_in_use(board):
-            raise Refusal(f"invalid status: {status}", hint=f"use one of: {', '.join(known)}")
-    name = canonical_type(wanted.issue_type or "task")
-    if name not in (types := board.issue_types()) and name not in (
-        *UNLISTED_TYPES,
-        "merge-request",
-    ):
-        facet = indexes.facet(indexes.BY_TYPE, name)
-        if not any(board.state.indexes.listing.keys(facet)):
-            raise Refusal(f"invalid issue type: {name}", hint=f"use one of: {', '.join(types)}")
-
-
 def _hidden_statuses(board: Board, wanted: Filter) -> set[str]:
     if wanted.include_closed or wanted.statuses:
         return set()
@@ -165,10 +146,10 @@ def _sections(board: Board, wanted: Filter) -> Iterator[bytes]:
 
 
 def _children(board: Board, reference: str) -> list[Bead]:
-    """Children by edge, and beads whose dotted id says so and that have no parent."""
+    """Children by edge, and those whose dotted id alone says so."""
     parent = board.find(reference)
     children = {child.uid: child for child in board.children(parent)}
     for key in board.state.indexes.ids.keys(parent.id.encode() + b"."):
-        if (dotted := board.by_id(key.decode())) and not board.parents(dotted):
+        if (dotted := board.by_id(key.decode())) and board.is_named_as_child(dotted, parent):
             children[dotted.uid] = dotted
     return list(children.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from heapq import merge
 from itertools import chain, takewhile
@@ -13,6 +14,7 @@ from beadlog.projections.tracker.filters import Filter, narrowest_facet, tests_o
 from beadlog.projections.tracker.fold import frontier
 from beadlog.projections.tracker.fold.indexes import time_key
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries.filter_checks import check_filter
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, WAITS_FOR
 from beadlog.projections.values.times import HOUR_US
 
@@ -25,6 +27,7 @@ def ready(board: Board, wanted: Filter, sort: str = "priority") -> Iterator[Bead
     """Ready beads in order. Only as many are read as are taken."""
     if sort not in READY_SORTS:
         raise Refusal(f"invalid sort policy {sort!r}", hint=f"use one of: {', '.join(READY_SORTS)}")
+    check_filter(board, wanted, refuses=False)
     tests = tests_of(wanted, board.now)
     tests.append(lambda bead: board.category(bead.status) == "active")
     if wanted.no_parent:
@@ -67,6 +70,22 @@ def blocked(board: Board, wanted: Filter) -> list[Bead]:
         beads = [board[uid] for uid in uids]
     tests = tests_of(wanted, board.now)
     return sorted((bead for bead in beads if all(test(bead) for test in tests)), key=list_order)
+
+
+def why_nothing_is_ready(board: Board) -> dict[str, int]:
+    """How many of the unfinished issues each reason keeps off the list."""
+    from beadlog.projections.tracker.queries.listing import listed
+
+    def reason(bead: Bead) -> str:
+        if board.category(bead.status) != "active":
+            return bead.status.replace("_", " ")
+        if board.is_blocked(bead):
+            return "blocked"
+        place = board.state.frontier.place_of(bead.uid)
+        is_asleep = place and place >= _first_asleep(board, Filter())
+        return "deferred" if is_asleep else "of a type that `ready` leaves out"
+
+    return Counter(map(reason, listed(board, Filter())))
 
 
 def blocked_by(board: Board, bead: Bead) -> list[str]:

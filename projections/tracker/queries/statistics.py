@@ -11,6 +11,7 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold import frontier, indexes
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries.filter_checks import check_filter
 from beadlog.projections.tracker.queries.ready import ready_count
 from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED, IN_PROGRESS, OPEN, PINNED
 from beadlog.projections.values.times import HOUR_US
@@ -25,6 +26,7 @@ GROUPS: dict[str, Callable[[Bead], Iterable[str]]] = {
 
 
 def count(board: Board, wanted: Filter) -> int:
+    check_filter(board, wanted, refuses=False)
     if not _asks_only_status(wanted):
         return sum(1 for _ in _counted(board, wanted))
     statuses = _by_status(board)
@@ -34,6 +36,7 @@ def count(board: Board, wanted: Filter) -> int:
 def count_by(board: Board, group: str, wanted: Filter) -> tuple[int, dict[str, int]]:
     if group not in GROUPS:
         raise Refusal(f"cannot group by {group!r}", hint=f"use one of: {', '.join(GROUPS)}")
+    check_filter(board, wanted, refuses=False)
     total, groups = 0, Counter[str]()
     if group == "status" and not wanted.statuses and _asks_only_status(wanted):
         groups = _by_status(board)

@@ -7,6 +7,7 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import EVERYTHING, Filter
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import records
+from beadlog.projections.tracker.queries.filter_checks import check_filter
 from beadlog.projections.tracker.queries.listing import listed, natural_key
 from beadlog.projections.tracker.shapes import Issue
 
@@ -31,6 +32,7 @@ def tree(
         raise Refusal(f"invalid direction {direction!r}", hint="use down, up or both")
     if max_depth < 1:
         raise Refusal("--max-depth must be at least 1", hint="1 shows the issue alone")
+    check_filter(board, Filter(statuses=status or ()), refuses=False)
     seen = {root.uid}
     down = _walk(board, root, max_depth, seen, up=False) if direction != "up" else []
     up = _walk(board, root, max_depth, seen, up=True) if direction != "down" else []

@@ -64,7 +64,7 @@ def update(
     if bead.is_woken and changed.keys() & {"status", "defer_until"}:
         changed = {"status": OPEN, "defer_until": None} | changed
     if changed.get("assignee", bead.assignee) != bead.assignee:
-        is_forced |= guards.enforce(guards.against_reassigning(actor, bead), force=force)
+        is_forced |= guards.enforce(guards.against_reassigning(board, actor, bead), force=force)
     structure, texts = split(changed)
     return [change(bead, events.Updated(tuple(changed), structure, is_forced), texts)]
 

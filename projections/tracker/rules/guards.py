@@ -64,11 +64,26 @@ def expect(bead: Bead, *, assignee: str | None = None, status: str | None = None
         )
 
 
-def against_reassigning(actor: str, bead: Bead) -> list[Refusal]:
+def how_to_free(board: Board, bead: Bead) -> str:
+    """`reclaim` goes by leases, and a claim that was made elsewhere has none here."""
+    if board.lease(bead):
+        return (
+            f"ask {bead.assignee} to unclaim it; `bd reclaim` frees it once its lease has run out"
+        )
+    return f"ask {bead.assignee} to unclaim it, or use --force: it has no lease here to run out"
+
+
+def lost_claim(actor: str, bead: Bead) -> str:
+    """A remark for an actor who claimed this too, on a clone that had not seen the holder."""
+    is_lost = any(is_same_actor(actor, claim.assignee) for claim in bead.claims[1:])
+    return f" (your claim lost to an earlier one by {bead.assignee} in a merge)" if is_lost else ""
+
+
+def against_reassigning(board: Board, actor: str, bead: Bead) -> list[Refusal]:
     if bead.status != IN_PROGRESS or not bead.assignee or is_same_actor(actor, bead.assignee):
         return []
     message = f'cannot reassign {bead.id}: held by "{bead.assignee}" (in_progress); use --force'
-    return [Refusal(message, hint="ask the holder to unclaim it, or `bd reclaim` an expired lease")]
+    return [Refusal(message, hint=how_to_free(board, bead))]
 
 
 def against_closing(board: Board, actor: str, bead: Bead) -> list[Objection]:
@@ -78,12 +93,18 @@ def against_closing(board: Board, actor: str, bead: Bead) -> list[Objection]:
         refusal = Refusal(message, hint="pinned issues are meant to stay")
         found.append(Objection("pinned", "it is pinned", refusal))
     if bead.assignee and not is_same_actor(actor, bead.assignee):
+        lost = lost_claim(actor, bead)
         message = (
-            f'cannot close {bead.id}: assignee is "{bead.assignee}", actor is "{actor}"; '
+            f'cannot close {bead.id}: assignee is "{bead.assignee}", actor is "{actor}"{lost}; '
             "reclaim or use --force to override"
         )
-        refusal = Refusal(message, hint="if that is you, pass --actor or set BEADS_ACTOR")
-        found.append(Objection("holder", f'it is assigned to "{bead.assignee}"', refusal))
+        hint = "if that is you, pass --actor or set BEADS_ACTOR"
+        if lost:
+            hint = (
+                f"tell {bead.assignee} what you did; `bd conflicts show {bead.id}` has both claims"
+            )
+        fact = f'it is assigned to "{bead.assignee}"{lost}'
+        found.append(Objection("holder", fact, Refusal(message, hint=hint)))
     if unclosed := sum(child.status != CLOSED for child in board.children(bead)):
         message = (
             f"cannot close {bead.id}: {unclosed} open child issue(s); "

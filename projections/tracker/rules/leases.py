@@ -27,7 +27,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 def release(
-    actor: str, bead: Bead, *, force: bool = False, if_assignee: str | None = None
+    board: Board, actor: str, bead: Bead, *, force: bool = False, if_assignee: str | None = None
 ) -> list[Change]:
     """`if_assignee` lets anyone release a bead, provided that this is who still holds it."""
     if if_assignee is not None and (force or not if_assignee):
@@ -48,8 +48,9 @@ def release(
         )
     refusals = []
     if if_assignee is None and not is_same_actor(actor, bead.assignee):
-        message = f"cannot unclaim: {bead.id} is held by {bead.assignee}; use --force to override"
-        refusals.append(Refusal(message, hint="`bd reclaim` frees it once the lease has run out"))
+        holder = bead.assignee + guards.lost_claim(actor, bead)
+        message = f"cannot unclaim: {bead.id} is held by {holder}; use --force to override"
+        refusals.append(Refusal(message, hint=guards.how_to_free(board, bead)))
     return [change(bead, events.Released(is_forced=guards.enforce(refusals, force=force)))]
 
 
@@ -63,7 +64,7 @@ def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) ->
     elif not bead.assignee:
         problem = f"issue {bead.id} is not assigned"
     elif not is_same_actor(actor, bead.assignee):
-        problem = f"issue already claimed by {bead.assignee}"
+        problem = f"issue already claimed by {bead.assignee}{guards.lost_claim(actor, bead)}"
     if problem:
         raise Refusal(problem, hint="you hold no lease on it; stop, or claim it again")
     if bead.ephemeral:
@@ -78,6 +79,7 @@ def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) ->
 def stale(
     board: Board, wanted: Filter | None, older_than: timedelta | None, *, any_replica: bool = False
 ) -> list[Bead]:
+    from beadlog.projections.tracker.queries.filter_checks import check_scope
     from beadlog.projections.tracker.queries.listing import listed
 
     cutoff = board.now - (GRACE if older_than is None else older_than) // _MICROSECOND
@@ -90,6 +92,7 @@ def stale(
         return lease.expires_at <= cutoff and not bead.is_read_only
 
     wanted = wanted or Filter()
+    check_scope(board, wanted)
     ids = [board.find(each).id for each in wanted.ids]
     held = replace(wanted, ids=ids, statuses=[IN_PROGRESS], include_gates=True, include_infra=True)
     return list(filter(is_stale, listed(board, held)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Body, Change
@@ -76,6 +76,8 @@ def link(
         )
     if isinstance(target, Bead):
         _check_direction(board, bead, target, edge_type, check_cycles=check_cycles)
+    for doubt in _doubts(board, bead, target, edge_type):
+        board.warn(doubt)
     edge = Edge(uid, edge_type, target_id, board.now, actor, metadata)
     return [_edge_change(bead, events.Linked(edge), is_local=_is_wisp(target))]
 
@@ -164,7 +166,7 @@ def _check_direction(
             hint="name two different issues",
         )
     if edge_type in HARD_BLOCKERS:
-        if bead.id.startswith(target.id + ".") or reaches(board, bead, target, [PARENT_CHILD]):
+        if board.is_named_as_child(bead, target) or reaches(board, bead, target, [PARENT_CHILD]):
             raise Refusal(
                 f"cannot add dependency: {bead.id} is already a child of {target.id}. "
                 "A parent closes after its children, so this would never be ready",
@@ -182,6 +184,31 @@ def _check_direction(
         raise Refusal(
             f"adding dependency would create a cycle: {target.id} already depends on {bead.id}",
             hint=f"`bd dep tree {target.id}` shows how",
+        )
+
+
+def _doubts(board: Board, bead: Bead, target: Bead | str, edge_type: str) -> Iterator[str]:
+    """How an edge that is stored may fail to do what its writer expects."""
+    uid, target_id = _names(target)
+    if edge_type not in EDGE_TYPES:
+        yield (
+            f"{edge_type!r} is not a built-in dependency type, so it blocks nothing and makes no "
+            "child; those types are blocks and parent-child"
+        )
+    elif isinstance(target, str) and target.startswith(EXTERNAL):
+        key = f"external_projects.{target.split(':')[1]}"
+        if edge_type in HARD_BLOCKERS and not board.locality.config(key):
+            yield f"{bead.id} stays blocked until the config key {key} says where that project is"
+    elif isinstance(target, str) and edge_type in (*ORDERING_TYPES, WAITS_FOR):
+        yield (
+            f"{target} is not in this workspace, so it does not hold {bead.id} back; "
+            "external:PROJECT:CAPABILITY waits for another project"
+        )
+    others = [parent.id for parent in board.parents(bead) if parent.uid != uid]
+    if edge_type == PARENT_CHILD and others:
+        yield (
+            f"{bead.id} stays a child of {others[0]} too; "
+            f"`bd update {bead.id} --parent {target_id}` moves it"
         )
 
 

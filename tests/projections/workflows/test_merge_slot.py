@@ -7,8 +7,8 @@ def test_agents_take_turns_at_the_slot(bd):
     slot = {"id": "t-merge-slot"}
     assert bd.json("merge-slot", "check") == slot | {"available": False, "error": "not found"}
     assert "merge slot not found" in bd.fails("merge-slot", "acquire")
-    for _ in range(2):
-        assert bd.json("merge-slot", "create") == slot | {"status": "open"}
+    for again in ({}, {"changed": False}):
+        assert bd.json("merge-slot", "create") == slot | {"status": "open"} | again
     assert bd.json("merge-slot", "acquire") == slot | {"acquired": True, "holder": "alice"}
     bd.fails("merge-slot", "acquire")
     for _ in range(2):

@@ -1,0 +1,72 @@
+"""Input means what its writer meant, or gets a message."""
+
+import pytest
+
+import beadlog
+
+
+def test_commas_separate_labels_in_every_command(bd):
+    epic = bd.create("Epic")
+    child = bd.create("Child", "--parent", epic)
+    assert [row["label"] for row in bd.json("label", "add", epic, "red, blue")] == ["red", "blue"]
+    bd.run("tag", epic, "green,grey")
+    bd.run("label", "remove", epic, "red,grey")
+    bd.run("label", "propagate", epic, "x,y")
+    assert (bd.show(epic)["labels"], bd.show(child)["labels"]) == (["blue", "green"], ["x", "y"])
+    assert "label cannot be empty" in bd.fails("label", "add", epic, ",")
+
+
+def test_a_stored_label_with_a_comma_can_be_removed(bd):
+    with bd.open() as workspace:
+        issue = workspace.tracker.create("Old", labels=["a,b", "a"])["id"]
+    bd.run("label", "remove", issue, "a,b")
+    assert bd.show(issue)["labels"] == ["a"]
+
+
+def test_a_word_beside_an_id_is_not_taken_for_another(bd):
+    for id in ("t-9xq2mb", "t-ui7k2m", "t-add4f2"):
+        bd.create("Work", "--id", id)
+    before = bd.run("export")
+    for command in (
+        "label add t-9xq2mb ui bug",
+        "label remove 9xq ui bug",
+        "comment add t-9xq2mb hello",
+        "comments add add t-9xq2mb hello",
+        "note add t-9xq2mb hello",
+        "close t-9xq2mb ui",
+        "update t-9xq2mb ui -p 0",
+        "defer t-9xq2mb ui",
+        "reopen t-9xq2mb ui",
+        "todo done t-9xq2mb ui",
+        "delete t-9xq2mb ui --force",
+        "mol burn t-9xq2mb ui --force",
+    ):
+        assert "is a word, and only happens to start the id" in bd.fails(*command.split()), command
+    assert bd.run("export") == before
+    bd.run("done", "t-9xq2mb", "ui")
+    assert bd.show("t-9xq2mb")["close_reason"] == "ui"
+
+
+def test_letters_alone_still_name_an_issue_with_a_warning(bd):
+    for id in ("t-kxq7ab", "t-login"):
+        bd.create("Work", "--id", id)
+    result = bd.attempt("comment", "kxq", "Seen", "again")
+    assert result.code == 0 and 'the word "kxq" was taken for the start of' in result.err
+    assert not bd.attempt("close", "kxq7", "login").err
+
+
+@pytest.mark.parametrize("word", ["CRITCAL:", "BLOCKER:", "[blocker]", "Hihg -", "P0:"])
+def test_a_severity_that_is_none_of_the_four_is_refused(bd, word):
+    bd.run("bookbag", "submit", "t-1", "--output", "Done")
+    verdict = ("bookbag", "verdict", "t-1", "--judge", "cto", "--verdict", "PASS", "--finding")
+    assert "invalid severity" in bd.fails(*verdict, f"{word} it leaks")
+    result = bd.attempt(*verdict, "SQL: built by hand")
+    assert result.code == 0 and "counts as MEDIUM" in result.err
+
+
+def test_a_claim_is_not_widened_by_an_empty_or_mistyped_filter(bd):
+    issue = bd.create("Crash", "-t", "bug")
+    assert "did you mean bug?" in bd.fails("ready", "--claim", "--exclude-type", "bgu")
+    with beadlog.open(bd.path) as project, pytest.raises(beadlog.Refusal, match="parent is empty"):
+        project.tracker.claim_ready(beadlog.Filter(parent=""))
+    assert bd.ids("ready", "--claim", "--exclude-type", "convoy") == [issue]

@@ -1,0 +1,111 @@
+"""A tick means that it happened, and a message names the true cause."""
+
+import re
+
+import pytest
+
+from tests.cli.invocations import INVOCATIONS, STORING, Stage
+
+# An exchange that moved nothing did take place, and "✓ No ..." is a check that passed.
+_TRUE_ANYWAY = re.compile(r"✓ (No |.*: 0 events in, 0 events out)")
+_DONE = re.compile(r"✓|\* |↻|(Set|Unset|Cleared|Closed|Updated|Created) ")
+
+
+def _claims_of(out):
+    return [line for line in out.splitlines() if _DONE.match(line) and not _TRUE_ANYWAY.match(line)]
+
+
+def test_a_repeat_that_stores_nothing_does_not_say_that_it_did(tmp_path):
+    stage, wrong = Stage(tmp_path), {}
+    for name in STORING.keys() - {"config set", "config set-many", "config unset"}:
+        first = stage.bd.run(*stage.arguments(name))
+        before = stage.heads()
+        again = stage.bd.attempt(*stage.arguments(name)).out
+        if "No change" in first or (stage.heads() == before and _claims_of(again)):
+            wrong[name] = first, again
+        stage.reset()
+    assert STORING.keys() <= INVOCATIONS.keys() and not wrong
+
+
+def test_each_of_several_issues_gets_its_own_answer(bd):
+    for id in ("t-a", "t-b"):
+        bd.create("Work", "--id", id)
+    bd.run("update", "t-a", "-p", "0", "--add-label", "ui")
+    assert bd.run("label", "remove", "t-a", "t-b", "ui").splitlines() == [
+        "✓ Removed label 'ui' from t-a",
+        "○ No change: t-b has no label 'ui'",
+    ]
+    updated = bd.json("update", "t-a", "t-b", "-p", "0")
+    assert [issue.get("changed", True) for issue in updated] == [False, True]
+    assert bd.json("dep", "remove", "t-a", "t-b")["changed"] is False
+    with bd.open() as workspace:
+        tracker = workspace.tracker
+        twice = [tracker.outcome(lambda: tracker.link("t-a", "t-b")).changed for _ in range(2)]
+    assert twice == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("command", "warning"),
+    [
+        ("count --status opne", "invalid status: opne"),
+        ("count --by-status --type bgu", "invalid issue type: bgu"),
+        ("ready --type bgu", "invalid issue type: bgu"),
+        ("ready --claim --type bgu", "invalid issue type: bgu"),
+        ("list --exclude-type epci", "did you mean epic?"),
+        ("list --id t-nothing", "no issue has the full id t-nothing"),
+        ("list --priority-min 3 --priority-max 1", "nothing matches"),
+        ("list --label-pattern [", "has a [ with no ]"),
+        ("dep tree t-a --status opne", "invalid status: opne"),
+        ("dep list t-a --type blokcs", "not a built-in dependency type"),
+        ("dep add t-a other-123", "other-123 is not in this workspace, so it does not hold t-a"),
+        ("create New --deps other-123", "other-123 is not in this workspace"),
+        ("dep add t-a external:lib:login", "until the config key external_projects.lib says"),
+        ("dep add t-p.1 t-a --type parent-child", "t-p.1 stays a child of t-p too"),
+        ("create New --parent t-p --deps parent-child:t-a", "stays a child of"),
+    ],
+)
+def test_what_will_not_work_as_it_seems_gets_a_warning(bd, command, warning):
+    bd.create("Work", "--id", "t-a")
+    bd.create("Child", "--parent", bd.create("Epic", "--id", "t-p", "-t", "epic"))
+    result = bd.attempt(*command.split())
+    assert result.code == 0 and result.err.count(warning) == 1
+
+
+def test_a_detached_child_is_no_child(bd):
+    epic = bd.create("Epic", "-t", "epic")
+    moved, unlinked = bd.create("One", "--parent", epic), bd.create("Two", "--parent", epic)
+    named = bd.create("Only named so", "--id", f"{epic}.7")
+    bd.run("update", moved, "--parent", "")
+    bd.run("dep", "remove", unlinked, epic)
+    assert bd.ids("children", epic) == bd.ids("list", "--parent", epic) == [named]
+    bd.run("dep", "add", moved, epic)
+
+
+def test_an_empty_ready_says_why(bd):
+    assert "No open issues" in bd.run("ready")
+    first = bd.create("First")
+    bd.run("update", first, "--claim")
+    assert "(1 in progress)" in bd.run("ready") and "(1 in progress)" in bd.run("ready", "-p", "1")
+    bd.run("defer", first)
+    assert "(1 deferred)" in bd.run("ready")
+    bd.create("Second", "--deps", first)
+    assert "(1 blocked, 1 deferred)" in bd.run("ready")
+    bd.run("gate", "create", "--blocks", first)
+    bd.run("undefer", first)
+    assert "all issues have blocking dependencies" in bd.run("ready")
+    bd.create("Third")
+    assert "none matches the filters" in bd.run("ready", "-p", "1")
+
+
+def test_the_loser_of_a_claim_is_told_so_and_sent_to_nothing_that_cannot_help(team):
+    ana, ben = team.clone("ana"), team.clone("ben")
+    issue = ana.create("Work")
+    team.sync()
+    ana.run("update", issue, "--claim")
+    ben.run("update", issue, "--claim")
+    team.sync()
+    for command in ("close", "heartbeat", "unclaim"):
+        assert "your claim lost to an earlier one by ana" in ben.fails(command, issue)
+    for command in (("unclaim", issue), ("assign", issue, "cy")):
+        assert "bd reclaim" not in ben.fails(*command)
+        assert "bd reclaim" in ana.fails(*command, "--actor", "cy")
