@@ -25,8 +25,6 @@ def create_many(
     path, tracker, output = file or graph or "", app.tracker, app.output
     read = read_markdown if file else read_graph
     plan = read(read_source(path), source_name(path)).with_defaults(defaults)
-    if plan.ignored:
-        output.warn(f"unknown fields of the plan were left out: {', '.join(plan.ignored)}")
     create = partial(tracker.create_plan, plan, validation="error" if validate else None)
     if dry_run:
         issues = tracker.rehearse(create)

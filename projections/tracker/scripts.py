@@ -88,6 +88,10 @@ def _parse(words: list[str]) -> tuple[str, Callable[[Tracker], str]]:
 
 def _close(session: Session, id: str, reason: str) -> str:
     bead = session.board.find(id)
+    if other := session.board.by_id(reason.partition(" ")[0]):
+        session.warnings.append(
+            f"{other.id} was taken as the reason for closing {bead.id}; a line closes one issue"
+        )
     checks.close(session, bead, reason or "Closed", advisory=EVERY_GUARD)
     return bead.id
 

@@ -1,6 +1,6 @@
 """The beads that a formula or a stored proto stands for, before they have ids."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,10 +12,17 @@ from beadlog.projections.tracker.vocabulary import BLOCKS, PARENT_CHILD, WAITS_F
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workflows.formulas import variables
-from beadlog.projections.workflows.formulas.model import Formula, Gate, Step, Steps, Variable
+from beadlog.projections.workflows.formulas.model import (
+    STEP_TYPES,
+    Formula,
+    Gate,
+    Step,
+    Steps,
+    Variable,
+)
+from beadlog.projections.workflows.formulas.splicing import with_strings
 from beadlog.projections.workflows.trees import GATE, MOLECULE, TEMPLATE, members
 
-_STEP_TYPES = ("task", "bug", "feature", "epic", "chore")
 _SUBSTITUTED = (
     "title",
     "description",
@@ -31,6 +38,7 @@ _COPIED = (
     "issue_type",
     "estimated_minutes",
     "metadata",
+    "spec_id",
     "bonded_from",
     "await_type",
     "timeout",
@@ -58,10 +66,13 @@ class Blueprint(NamedTuple):
     drafts: list[Draft]
     """The root first."""
     declared: Mapping[str, Variable]
+    description: str = ""
+    """The root's, if its own comes out empty."""
 
     def placeholders(self) -> list[str]:
-        texts = (draft.fields.get(name, "") for draft in self.drafts for name in _SUBSTITUTED)
-        return variables.placeholders(texts)
+        names = (*_SUBSTITUTED, "metadata")
+        texts = [draft.fields.get(name, "") for draft in self.drafts for name in names]
+        return variables.placeholders(texts + [each for d in self.drafts for each in d.labels])
 
     def filled(self, given: Mapping[str, str]) -> list[Draft]:
         """With values for the placeholders. A declared one must have a value or a default."""
@@ -71,10 +82,19 @@ class Blueprint(NamedTuple):
         faults = variables.value_faults(self.declared, given)
         variables.refuse(faults, missing, "missing required variables:")
         fill = variables.Substitution(values)
-        return [
-            d._replace(fields={n: fill(v) if n in _SUBSTITUTED else v for n, v in d.fields.items()})
-            for d in self.drafts
-        ]
+        drafts = [_filled(draft, fill) for draft in self.drafts]
+        root = drafts[0].fields
+        if not root["title"].strip():
+            root["title"] = root["source_formula"] or drafts[0].key
+        root["description"] = root["description"] or fill(self.description)
+        return drafts
+
+
+def _filled(draft: Draft, fill: Callable[[str], str]) -> Draft:
+    fields = {n: fill(value) if n in _SUBSTITUTED else value for n, value in draft.fields.items()}
+    if "{{" in fields.get("metadata", ""):
+        fields["metadata"] = metadata_text(with_strings(jsontext.load(fields["metadata"]), fill))
+    return draft._replace(fields=fields, labels=tuple(map(fill, draft.labels)))
 
 
 def from_formula(cooked: Formula, prefix: str = "") -> Blueprint:
@@ -99,7 +119,7 @@ def from_formula(cooked: Formula, prefix: str = "") -> Blueprint:
                 hint="rename the step; a gate takes the name gate-STEP, and a child PARENT.STEP",
             )
         seen.add(draft.key)
-    return Blueprint(drafts, cooked.vars)
+    return Blueprint(drafts, cooked.vars, cooked.description)
 
 
 def from_proto(board: Board, root: Bead) -> Blueprint:
@@ -164,11 +184,13 @@ def _step_drafts(
 
 def _step_fields(step: Step) -> dict[str, Any]:
     issue_type = canonical_type(step.type)
-    issue_type = issue_type if issue_type in _STEP_TYPES else "task"
+    issue_type = issue_type if issue_type in STEP_TYPES else "task"
     return {
         "title": step.title,
         "description": step.description,
         "notes": step.notes,
+        "design": step.design,
+        "acceptance_criteria": step.acceptance,
         "assignee": step.assignee,
         "priority": 2 if step.priority is None else step.priority,
         "issue_type": "epic" if step.children else issue_type,

@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.vocabulary import BLOCKS, HARD_BLOCKERS
+from beadlog.projections.tracker.rules.live_work import STRUCTURAL_TYPES
+from beadlog.projections.tracker.vocabulary import BLOCKS, HARD_BLOCKERS, PARENT_CHILD
+from beadlog.projections.values import jsontext
 from beadlog.projections.workflows.formulas.model import WORKFLOW, Formula, Gate, Step, Variable
 from beadlog.projections.workflows.trees import GATE, TEMPLATE, members
 
@@ -14,7 +16,7 @@ from beadlog.projections.workflows.trees import GATE, TEMPLATE, members
 def distill(board: Board, root: Bead, name: str, pairs: Mapping[str, str]) -> Formula:
     """Of each pair, the side that is found in the text is the value, and the other its name."""
     beads = members(board, root)
-    text = "\n".join(part for b in beads for part in (b.title, b.description, b.notes))
+    text = "\n".join(part for b in beads for part in _texts(b))
     names = dict(_value_and_name(left, right, text) for left, right in pairs.items())
     words = re.compile(_whole_words(sorted(names, key=len, reverse=True)))
 
@@ -33,6 +35,24 @@ def distill(board: Board, root: Bead, name: str, pairs: Mapping[str, str]) -> Fo
         vars={n: Variable(f"Value for {n}", required=True) for n in names.values()},
         steps=tuple(_step(bead, ids, gates.get(bead.uid), general) for bead in steps),
     )
+
+
+def left_out(board: Board, root: Bead) -> list[str]:
+    """The edges that order an epic's issues, and that its formula will not have."""
+    beads = members(board, root)
+    steps = {bead.uid for bead in beads[1:]}
+    return [
+        f"{bead.id} → {target.id if target else edge.target_id} ({edge.type})"
+        for bead in beads[1:]
+        for edge, target in board.edges(bead)
+        if edge.type in STRUCTURAL_TYPES
+        and not (edge.type in HARD_BLOCKERS and edge.target in steps)
+        and not (edge.type == PARENT_CHILD and edge.target == root.uid)
+    ]
+
+
+def _texts(bead: Bead) -> tuple[str, ...]:
+    return bead.title, bead.description, bead.notes, bead.design, bead.acceptance_criteria
 
 
 def slug(title: str) -> str:
@@ -82,11 +102,15 @@ def _step(
 ) -> Step:
     blockers = (ids[e.target] for e in bead.edges if e.type in HARD_BLOCKERS and e.target in ids)
     gate = gate or (bead if bead.issue_type == GATE else None)
+    metadata = jsontext.load(bead.metadata or "{}")
     return Step(
         id=ids[bead.uid],
         title=general(bead.title),
         description=general(bead.description),
         notes=general(bead.notes),
+        design=general(bead.design),
+        acceptance=general(bead.acceptance_criteria),
+        metadata=metadata if isinstance(metadata, dict) else {},
         type=bead.issue_type,
         priority=bead.priority,
         labels=tuple(label for label in bead.labels if label != TEMPLATE),

@@ -85,7 +85,7 @@ class Library:
         found = []
         for path in self.files():
             try:
-                formula = self._read(path)
+                formula = parsing.parse(read_text(path), path)
             except Refusal as refusal:
                 self.warn(f"skipped: {refusal.message}")
                 continue

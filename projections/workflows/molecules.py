@@ -59,6 +59,8 @@ class Molecules(Pouring):
         formula = self._tracker.read(
             lambda board: distilling.distill(board, board.find(id), name, values or {})
         )
+        if edges := self._tracker.read(lambda board: distilling.left_out(board, board.find(id))):
+            self._formulas.warn(f"the formula does not have these edges: {', '.join(edges)}")
         folder = os.path.abspath(folder or self._formulas.writable_folder())
         path = os.path.join(folder, formula.name + JSON)
         if not dry_run:

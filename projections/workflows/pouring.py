@@ -9,11 +9,12 @@ from beadlog.projections.tracker.rules.values import checked_fields
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import BLOCKS, CONDITIONAL_BLOCKS, PARENT_CHILD
+from beadlog.projections.values import jsontext
 from beadlog.projections.values.arguments import listed
 from beadlog.projections.workflows import blueprints, stamping
 from beadlog.projections.workflows.blueprints import Blueprint, Draft
 from beadlog.projections.workflows.formula_files import FormulaNotFound, Library
-from beadlog.projections.workflows.formulas.model import VAPOR
+from beadlog.projections.workflows.formulas.model import VAPOR, Formula
 from beadlog.projections.workflows.trees import TEMPLATE, is_proto
 
 SEQUENTIAL = "sequential"
@@ -62,7 +63,10 @@ class Pouring:
         """Create a molecule, with the `attach` sources bonded to it, in one transaction."""
         edge_type, given = bond_edge(attach_type), values or {}
         attach = listed(attach)
-        cooked = {name: self._cooked(name, given, is_liquid=True) for name in (source, *attach)}
+        cooked = {
+            name: self._cooked(name, given, is_liquid=True, is_alone=not attach)
+            for name in (source, *attach)
+        }
 
         def decide(session: Session) -> Poured:
             def drafts_of(name: str) -> list[Draft]:
@@ -120,7 +124,12 @@ class Pouring:
         return stored
 
     def _cooked(
-        self, source: str, values: Mapping[str, str], *, is_liquid: bool = False
+        self,
+        source: str,
+        values: Mapping[str, str],
+        *,
+        is_liquid: bool = False,
+        is_alone: bool = True,
     ) -> Blueprint | None:
         """Files are read here, before the lock is taken."""
         try:
@@ -132,7 +141,20 @@ class Pouring:
                 f'formula "{cooked.name}" recommends vapor phase; '
                 f"`bd mol wisp {cooked.name}` keeps it out of the shared history"
             )
-        return blueprints.from_formula(cooked)
+        blueprint = blueprints.from_formula(cooked)
+        if left := [n for n in blueprint.placeholders() if n not in {*values, *cooked.vars}]:
+            names = ", ".join("{{" + name + "}}" for name in left)
+            self._formulas.warn(f"{cooked.name}: no value is given, so the text keeps {names}")
+        if is_alone and (unused := self._unused(source, cooked, values)):
+            self._formulas.warn(f"{cooked.name} has no variable called {', '.join(unused)}")
+        return blueprint
+
+    def _unused(self, source: str, cooked: Formula, values: Mapping[str, str]) -> list[str]:
+        if not (undeclared := [name for name in values if name not in cooked.vars]):
+            return []
+        # Conditions and ranges are gone from what is cooked, so the file is searched too.
+        text = jsontext.dump([cooked, self._formulas.load(source)])
+        return [name for name in undeclared if "{" + name + "}" not in text]
 
 
 def _stored(board: Board, source: str) -> Blueprint:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Unpack
 
 from beadlog.eventstore.errors import Refusal
@@ -71,6 +71,7 @@ class Editing(Sessions):
 
                 session.emit(lifecycle.claim(board, actor, bead))
             if given:
+                session.warnings += [] if force else _overwritten(bead, given)
                 _set_fields(session, board[uid], given, force=force)
             if append_notes is not None:
                 session.emit(editing.add_note(board[uid], append_notes))
@@ -173,6 +174,15 @@ class Editing(Sessions):
             return record, holders
 
         return self.write(decide)
+
+
+def _overwritten(bead: Bead, given: dict[str, Any]) -> Iterator[str]:
+    """Notes and metadata are built up by many hands, so replacing them whole deserves a word."""
+    earlier = f"`bd history {bead.id}` has what was there"
+    if "notes" in given and bead.notes.strip() not in str(given["notes"] or ""):
+        yield f"the notes of {bead.id} were replaced; {earlier}, and --append-notes adds a line"
+    if given.get("metadata") and bead.metadata.startswith("{"):
+        yield f"the metadata of {bead.id} was replaced, as the new one is no object; {earlier}"
 
 
 def _set_fields(session: Session, bead: Bead, given: dict[str, Any], *, force: bool) -> None:

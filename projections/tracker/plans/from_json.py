@@ -1,22 +1,45 @@
 """Reads `create --graph` and `dep add --file`."""
 
 import json
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from msgspec import Struct, ValidationError, convert
+from msgspec import Raw, Struct, ValidationError, convert
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker.plans.plan import Link, Node, Plan, located, numbered_lines
+from beadlog.projections.tracker.plans.plan import (
+    Link,
+    Node,
+    Plan,
+    left_out,
+    located,
+    numbered_lines,
+)
+from beadlog.projections.tracker.rules.values import metadata_text
 from beadlog.projections.tracker.vocabulary import (
     BLOCKS,
     EDGE_TYPES,
     PARENT_CHILD,
+    WAITS_FOR,
     checked_priority,
 )
 from beadlog.projections.values import jsontext
 
 S = TypeVar("S", bound=Struct)
+
+_NOT_FIELDS = (
+    "key",
+    "parent",
+    "parent_key",
+    "parent_id",
+    "deps",
+    "metadata_refs",
+    "assign_after_create",
+)
+_RENAMED = {"type": "issue_type", "estimate": "estimated_minutes"}
+_STAMPS = {"created_at", "created_by"}
+"""`dep list --json` prints them, and a new edge gets its own."""
 
 
 class _Graph(Struct):
@@ -39,8 +62,34 @@ class _Node(Struct):
     priority: float | str | None = None
     labels: tuple[str, ...] = ()
     metadata: Any = None
+    id: str = ""
+    spec_id: str = ""
+    owner: str = ""
+    estimate: int | None = None
+    estimated_minutes: int | None = None
+    due_at: str = ""
+    defer_until: str = ""
+    ephemeral: bool | None = None
+    no_history: bool | None = None
+    pinned: bool | None = None
+    wisp_type: str = ""
+    mol_type: str = ""
+    event_kind: str = ""
+    actor: str = ""
+    target: str = ""
+    payload: str = ""
+    parent: str = ""
     parent_key: str = ""
     parent_id: str = ""
+    deps: list[Any] = []
+    metadata_refs: dict[str, str] = {}
+    assign_after_create: bool = False
+    """Always so, in effect: the plan is one transaction."""
+
+
+class _Dep(Struct):
+    target: str
+    type: str = ""
 
 
 class _Edge(Struct):
@@ -49,6 +98,7 @@ class _Edge(Struct):
     to_key: str = ""
     to_id: str = ""
     type: str = ""
+    gate: str = ""
 
 
 class _Line(Struct, rename={"source": "from"}):
@@ -57,6 +107,8 @@ class _Line(Struct, rename={"source": "from"}):
     to: str = ""
     depends_on_id: str = ""
     type: str = ""
+    gate: str = ""
+    metadata: Any = None
 
 
 def read_graph(text: str, name: str) -> Plan:
@@ -70,23 +122,35 @@ def read_graph(text: str, name: str) -> Plan:
     for number, item in enumerate(graph.nodes, 1):
         with located(place := f"{name}: node {number}"):
             given.append((place, _as(_Node, item, ignored)))
-    keys, nodes, links = {node.key for _, node in given}, [], []
+    keys, nodes, links = {node.key for _, node in given}, list[Node](), list[Link]()
     for place, node in given:
         with located(place):
-            nodes.append(Node(node.key, _fields(node), place))
-            if node.parent_key or node.parent_id:
-                parent = _end("parent", node.parent_key, node.parent_id, keys)
-                links.append(Link(node.key, parent, PARENT_CHILD, place))
+            for name_of_ref, key in node.metadata_refs.items():
+                if key not in keys:
+                    problem = f"metadata_refs.{name_of_ref[:80]}: {key[:80]!r} names no node"
+                    raise Refusal(problem, hint="put a fixed value in metadata")
+            nodes.append(Node(node.key, _fields(node), place, node.metadata_refs))
+            links += _links_of(node, place, keys, ignored)
     for number, item in enumerate(graph.edges, 1):
         with located(place := f"{name}: edge {number}"):
             edge = _as(_Edge, item, ignored)
             source = _end("from", edge.from_key, edge.from_id, keys)
             target = _end("to", edge.to_key, edge.to_id, keys)
-            links.append(Link(source, target, _edge_type(edge.type or BLOCKS), place))
-    return Plan(nodes, links, sorted(ignored))
+            kind = _edge_type(edge.type or (WAITS_FOR if edge.gate else BLOCKS))
+            links.append(Link(source, target, kind, place, _gate_metadata(kind, edge.gate)))
+    idle = sorted({link.type for link in links}.difference(EDGE_TYPES))
+    warnings = [
+        f"{kind!r} is not a built-in dependency type, so it blocks nothing" for kind in idle
+    ]
+    return Plan(nodes, links, sorted(ignored), warnings)
 
 
-def read_links(text: str, name: str, default_type: str = BLOCKS) -> list[Link]:
+def read_links(
+    text: str,
+    name: str,
+    default_type: str = BLOCKS,
+    warn: Callable[[str], None] = lambda message: None,
+) -> list[Link]:
     """One JSON object a line, or an array of them as `dep list --json` prints for several ids."""
     text = _unfenced(text, name)
     lines = numbered_lines(text, name)
@@ -96,18 +160,45 @@ def read_links(text: str, name: str, default_type: str = BLOCKS) -> list[Link]:
     else:
         filled = ((n, place, line) for n, (place, line) in enumerate(lines, 1) if line.strip())
         items = ((place, _parsed(line, name, n)) for n, place, line in filled)
-    links = []
+    links, ignored = [], set[str]()
     for place, item in items:
         with located(place):
-            line = _as(_Line, item, set())
+            line = _as(_Line, item, ignored)
             source, target = line.source or line.issue_id, line.to or line.depends_on_id
             if not source or not target:
                 raise Refusal("an end is missing", hint='give {"from": ID, "to": ID}')
             kind = _edge_type(line.type or default_type)
-            links.append(Link(source.strip(), target.strip(), kind, place))
+            given = Raw(line.metadata) if isinstance(line.metadata, str) else line.metadata
+            metadata = _gate_metadata(kind, line.gate) or metadata_text(given or None)
+            links.append(Link(source.strip(), target.strip(), kind, place, metadata))
     if not links:
         raise Refusal(f"no dependencies found in {name}", hint='give {"from": ID, "to": ID} lines')
+    if ignored - _STAMPS:
+        warn(left_out(name, ignored - _STAMPS))
     return links
+
+
+def _links_of(node: _Node, place: str, keys: Container[str], ignored: set[str]) -> Iterator[Link]:
+    """`parent` and the target of a dep are a node's key or, failing that, an issue's id."""
+    if node.parent_key or node.parent_id:
+        parent = _end("parent", node.parent_key, node.parent_id, keys)
+        if node.parent not in ("", parent):
+            raise Refusal("two different parents are given", hint="keep one")
+        yield Link(node.key, parent, PARENT_CHILD, place)
+    elif node.parent:
+        yield Link(node.key, node.parent, PARENT_CHILD, place)
+    for item in node.deps:
+        dep = _Dep(item) if isinstance(item, str) else _as(_Dep, item, ignored)
+        yield Link(node.key, dep.target, _edge_type(dep.type or BLOCKS), place)
+
+
+def _gate_metadata(kind: str, gate: str) -> str:
+    if gate and (kind != WAITS_FOR or gate not in ("all-children", "any-children")):
+        raise Refusal(
+            f"invalid gate {gate[:40]!r} on a {kind[:40]} edge",
+            hint="only a waits-for edge has one: all-children or any-children",
+        )
+    return jsontext.dump({"gate": gate}) if gate else ""
 
 
 def _unfenced(text: str, name: str) -> str:
@@ -141,15 +232,26 @@ def _as(shape: type[S], item: Any, ignored: set[str]) -> S:
 def _fields(node: _Node) -> dict[str, Any]:
     if not node.key:
         raise Refusal("the key is empty", hint="give each node a name that edges can use")
-    names = (name for name in node.__struct_fields__ if not name.endswith(("key", "parent_id")))
-    fields = {name: getattr(node, name) for name in names if getattr(node, name)}
-    if "type" in fields:
-        fields["issue_type"] = fields.pop("type")
+    if len({node.estimate, node.estimated_minutes} - {None}) > 1:
+        raise Refusal("estimate and estimated_minutes differ", hint="keep one")
+    given = ((n, getattr(node, n)) for n in node.__struct_fields__ if n not in _NOT_FIELDS)
+    fields = {_RENAMED.get(n, n): value for n, value in given if value not in (None, "", ())}
+    for name in fields.keys() & {"due_at", "defer_until"}:
+        fields[name] = _time(name, fields[name])
     if "status" in fields:
         fields["status"] = node.status.lower()
     if node.priority is not None:
         fields["priority"] = checked_priority(str(node.priority).removesuffix(".0"))
     return {"title": "", **fields}
+
+
+def _time(name: str, text: str) -> datetime:
+    """As in an export, one with no zone is in UTC."""
+    try:
+        time = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise Refusal(f"invalid {name} {text[:40]!r}", hint="use 2031-01-31T09:00:00Z") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _end(side: str, key: str, issue_id: str, keys: Container[str]) -> str:
@@ -165,4 +267,6 @@ def _end(side: str, key: str, issue_id: str, keys: Container[str]) -> str:
 def _edge_type(name: str) -> str:
     """Another spelling of a built-in type must not become a custom one, which blocks nothing."""
     usual = name.strip().lower().replace("_", "-")
+    if usual in ("depends-on", "blocked-by"):
+        return BLOCKS
     return usual if usual in EDGE_TYPES else name

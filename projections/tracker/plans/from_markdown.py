@@ -32,7 +32,8 @@ class _Section(NamedTuple):
 def read_markdown(text: str, name: str) -> Plan:
     nodes: list[Node] = []
     links: list[Link] = []
-    for section in _sections(text, name):
+    passed_over: list[str] = []
+    for section in _sections(text, name, passed_over):
         if section.field == "title":
             nodes.append(Node(f"#{len(nodes) + 1}", {"title": section.heading}, section.place))
         with located(section.place):
@@ -44,10 +45,12 @@ def read_markdown(text: str, name: str) -> Plan:
                 _fill(nodes[-1].fields, section.field, body)
     if not nodes:
         raise Refusal(f"no issues found in {name}", hint="start each issue with a `## Title` line")
-    return Plan(nodes, links)
+    notice = "the text before the first `## Title` belongs to no issue, and was left out"
+    return Plan(nodes, links, warnings=[f"{place}: {notice}" for place in passed_over[:1]])
 
 
-def _sections(text: str, name: str) -> Iterator[_Section]:
+def _sections(text: str, name: str, passed_over: list[str]) -> Iterator[_Section]:
+    """`passed_over` gets the places of the lines above them all, but for the file's own title."""
     section, fence, fence_place = None, "", ""
     for place, line in numbered_lines(text, name):
         if marks := _FENCE.fullmatch(line):
@@ -64,8 +67,12 @@ def _sections(text: str, name: str) -> Iterator[_Section]:
                     yield section
                 # Any other heading, such as Steps to Reproduce, is part of the description.
                 section = _Section(field or "description", words, place, [] if field else [line])
+            else:
+                passed_over.append(place)
         elif section is not None:
             section.lines.append(line)
+        elif not (line.startswith("# ") or _RULE.fullmatch(line)):
+            passed_over.append(place)
     if fence:
         raise Refusal(f"{fence_place}: this code block never ends", hint=f"close it with {fence}")
     if section is not None:

@@ -1,6 +1,6 @@
 """Several issues and the edges between them, to be created together."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -8,10 +8,11 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.project.textfiles import refuse_unfinished_merge
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import records
-from beadlog.projections.tracker.rules import links, values
+from beadlog.projections.tracker.rules import editing, links, values
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import BLOCKS, PARENT_CHILD
+from beadlog.projections.values import jsontext
 from beadlog.projections.values.arguments import listed
 
 
@@ -21,6 +22,8 @@ class Node(NamedTuple):
     """The arguments of `Tracker.create`."""
     place: str = ""
     """Where it was read, such as `plan.md:12`, for messages."""
+    metadata_refs: Mapping[str, str] = {}
+    """Metadata keys, each with the key of the node whose id it is to hold."""
 
 
 class Link(NamedTuple):
@@ -30,6 +33,8 @@ class Link(NamedTuple):
     target: str
     type: str = BLOCKS
     place: str = ""
+    metadata: str = ""
+    """As JSON text."""
 
 
 class Plan(NamedTuple):
@@ -37,13 +42,18 @@ class Plan(NamedTuple):
     links: Sequence[Link] = ()
     ignored: Sequence[str] = ()
     """Fields of the file that mean nothing here."""
+    warnings: Sequence[str] = ()
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> "Plan":
         """A node's own fields win, and labels add up."""
+        children = {link.source for link in self.links if link.type == PARENT_CHILD}
 
         def filled(node: Node) -> Node:
             labels = listed(defaults.get("labels", ())) + listed(node.fields.get("labels", ()))
-            return node._replace(fields={**defaults, **node.fields, "labels": labels})
+            fields = {**defaults, **node.fields, "labels": labels}
+            if node.key in children and "parent" not in node.fields:
+                fields.pop("parent", None)
+            return node._replace(fields=fields)
 
         return self._replace(nodes=list(map(filled, self.nodes)))
 
@@ -67,14 +77,27 @@ def located(place: str) -> Iterator[None]:
         raise Refusal(f"{place}: {refusal.message}", hint=refusal.hint, code=refusal.code) from None
 
 
+def left_out(name: str, fields: Iterable[str]) -> str:
+    return f"unknown fields of {name} were left out: {', '.join(sorted(fields))}"
+
+
 def carry_out(session: Session, plan: Plan, create: Callable[..., Issue]) -> dict[str, Issue]:
     board, uids = session.board, dict[str, bytes]()
+    session.warnings += plan.warnings
+    if plan.ignored:
+        session.warnings.append(left_out("the plan", plan.ignored))
     for node in plan.nodes:
         with located(node.place):
             if node.key in uids:
                 raise Refusal(f"duplicate key {node.key!r}", hint="give each node its own key")
             with session.warning_of(node.place or node.key):
                 uids[node.key] = board.find(create(**node.fields)["id"]).uid
+    for node in (node for node in plan.nodes if node.metadata_refs):
+        with located(node.place):
+            refs = {
+                name: jsontext.dump(board[uids[k]].id) for name, k in node.metadata_refs.items()
+            }
+            session.emit(editing.set_metadata(board[uids[node.key]], refs))
     for link in plan.links:
         with located(link.place):
             source = board[uids[link.source]] if link.source in uids else board.find(link.source)
@@ -85,5 +108,7 @@ def carry_out(session: Session, plan: Plan, create: Callable[..., Issue]) -> dic
                 target = values.checked_parent(board, link.target)
             else:
                 target = links.find_target(board, source, link.target)
-            session.emit(links.link(board, session.actor, source, target, link.type))
+            session.emit(
+                links.link(board, session.actor, source, target, link.type, metadata=link.metadata)
+            )
     return {key: records.issue(board, board[uid]) for key, uid in uids.items()}

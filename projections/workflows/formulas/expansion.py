@@ -116,6 +116,8 @@ def _filled(kitchen: Kitchen, step: Step, values: Mapping[str, str], depth: int)
         id=fill(step.id),
         title=fill(step.title),
         description=fill(step.description),
+        design=fill(step.design),
+        acceptance=fill(step.acceptance),
         type=step.type,
         priority=step.priority,
         assignee=fill(step.assignee),

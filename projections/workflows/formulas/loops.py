@@ -15,6 +15,7 @@ from beadlog.projections.workflows.formulas.splicing import (
     in_place_of,
     rewired,
     splice,
+    with_texts,
 )
 
 _NAME = re.compile(r"\{\{(\w+)\}\}|\{(\w+)\}")
@@ -102,12 +103,7 @@ def _range(text: str, values: Mapping[str, str]) -> range:
 
 def _counted(kitchen: Kitchen, body: Steps, counters: Mapping[str, str]) -> Steps:
     def fill(step: Step) -> Step:
-        return replace(
-            step,
-            title=kitchen.fill(step, step.title, counters),
-            description=kitchen.fill(step, step.description, counters),
-            notes=kitchen.fill(step, step.notes, counters),
-        )
+        return with_texts(step, lambda text: kitchen.fill(step, text, counters))
 
     return edited(body, fill) if counters else body
 

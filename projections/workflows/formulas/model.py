@@ -9,6 +9,8 @@ from msgspec.structs import replace
 WORKFLOW, EXPANSION, ASPECT = "workflow", "expansion", "aspect"
 FORMULA_TYPES = (WORKFLOW, EXPANSION, ASPECT, "convoy")
 VAPOR = "vapor"
+STEP_TYPES = ("task", "bug", "feature", "epic", "chore")
+STEP_TEXTS = ("title", "description", "notes", "design", "acceptance", "assignee")
 
 
 class Part(Struct, frozen=True, omit_defaults=True):
@@ -62,6 +64,8 @@ class Step(Part, frozen=True):
     title: str = ""
     description: str = ""
     notes: str = ""
+    design: str = ""
+    acceptance: str = ""
     type: str = ""
     priority: int | None = None
     assignee: str = ""

@@ -11,6 +11,7 @@ from msgspec import ValidationError, convert
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.workflows.formulas import unknown_keys
 from beadlog.projections.workflows.formulas.model import WORKFLOW, Formula, Origin, Steps
 
 MAX_FILE_CHARACTERS = 4 * 1024 * 1024
@@ -23,7 +24,7 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def parse(text: str, source: str, warn: Callable[[str], None] = lambda message: None) -> Formula:
-    """JSON if `source` ends in `.json`, otherwise TOML. Unknown keys are ignored."""
+    """JSON if `source` ends in `.json`, otherwise TOML. Unknown keys get a warning."""
     data = _tidy(parse_data(text, source))
     if isinstance(declared := data.get("vars"), dict):
         data["vars"] = {n: _variable(n, v, source, warn) for n, v in declared.items()}
@@ -31,6 +32,8 @@ def parse(text: str, source: str, warn: Callable[[str], None] = lambda message: 
         formula = convert({**data, "source": source}, Formula, strict=False)
     except ValidationError as error:
         raise _unreadable(source, str(error).replace("`$.", "`")) from None
+    if unknown := unknown_keys.describe(data, formula):
+        warn(f"{source}: these keys mean nothing here, and are left out: {unknown}")
     return replace(
         formula,
         version=formula.version or 1,
@@ -108,7 +111,15 @@ def _tidy(value: Any) -> Any:
             table[key] = item.strip().upper().removeprefix("P")
         elif item is not None:
             table[key] = item if key in _USERS_TABLES else _tidy(item)
-    return table
+    return _with_usual_keys(table) if "id" in table else table
+
+
+def _with_usual_keys(step: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(step.get("tags"), list) and isinstance(step.get("labels", []), list):
+        step["labels"] = step.get("labels", []) + step.pop("tags")
+    if "acceptance_criteria" in step and "acceptance" not in step:
+        step["acceptance"] = step.pop("acceptance_criteria")
+    return step
 
 
 def _variable(name: str, given: Any, source: str, warn: Callable[[str], None]) -> Any:

@@ -1,12 +1,14 @@
 """Replacing steps by others while the edges around them stay whole."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from beadlog.projections.workflows.formulas.context import Kitchen
-from beadlog.projections.workflows.formulas.model import Origin, Step, Steps, walk
+from beadlog.projections.workflows.formulas.model import STEP_TEXTS, Origin, Step, Steps, walk
+
+_NOT_HANDED_ON = ("notes", "design", "acceptance", "assignee", "labels", "metadata")
 
 
 class Replacement(NamedTuple):
@@ -73,11 +75,33 @@ def rewired(steps: Steps, targets: Callable[[Step, str], tuple[str, ...]]) -> St
     return edited(steps, rewire)
 
 
+def with_texts(step: Step, fill: Callable[[str], str]) -> Step:
+    """A step with all of its text that reaches an issue passed through `fill`."""
+    texts: dict[str, Any] = {name: fill(getattr(step, name)) for name in STEP_TEXTS}
+    gate = step.gate and replace(
+        step.gate, id=fill(step.gate.id), await_id=fill(step.gate.await_id)
+    )
+    labels, metadata = tuple(map(fill, step.labels)), with_strings(step.metadata, fill)
+    return replace(step, gate=gate, labels=labels, metadata=metadata, **texts)
+
+
+def with_strings(value: Any, fill: Callable[[str], str]) -> Any:
+    """Plain data with each string, keys included, passed through `fill`."""
+    if isinstance(value, dict):
+        return {fill(key): with_strings(item, fill) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_strings(item, fill) for item in value]
+    return fill(value) if isinstance(value, str) else value
+
+
 def in_place_of(kitchen: Kitchen, old: Step, steps: Steps) -> Steps:
     """Hand on what held `old` back: its condition to all `steps`, the rest to those that start.
 
     A gate that came after `old` comes after the last of them.
     """
+    if old.origin and (lost := [key for key in _NOT_HANDED_ON if getattr(old, key)]):
+        place = f"{old.origin.file}: {old.origin.place}"
+        kitchen.warn(f"{place}: a step that is replaced does not hand on its {', '.join(lost)}")
     inside = {step.id for step in walk(steps)}
     handed = []
     for step in steps:

@@ -3,11 +3,13 @@
 from collections.abc import Collection
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.vocabulary import canonical_type
 from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workflows.formulas import conditions, variables
 from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.model import (
     FORMULA_TYPES,
+    STEP_TYPES,
     VAPOR,
     Compose,
     Formula,
@@ -34,6 +36,10 @@ def validate(kitchen: Kitchen, formula: Formula) -> None:
     if formula.compose:
         _check_compose(kitchen, formula.compose, {step.id for step in walk(formula.steps)})
     _check_variables(kitchen, formula)
+    if formula.compose and formula.compose.hooks:
+        kitchen.warn(f"{formula.source}: compose.hooks has no effect; use `bd mol bond`")
+    if odd := sorted({step.type for step in walk(formula.steps) if _becomes_task(step)}):
+        kitchen.warn(f"{formula.source}: steps of these types become tasks: {', '.join(odd)}")
 
 
 def check_template(kitchen: Kitchen, template: Steps) -> None:
@@ -58,6 +64,11 @@ def check_ids(kitchen: Kitchen, steps: Steps, outer: Collection[str] = ()) -> se
                 if target not in known:
                     kitchen.fault(step, f'{key} references unknown step "{target}"')
     return known
+
+
+def _becomes_task(step: Step) -> bool:
+    is_known = canonical_type(step.type or "task") in STEP_TYPES
+    return not (is_known or step.has_exit_gate or step.children)
 
 
 def _check_steps(kitchen: Kitchen, steps: Steps, outer: Collection[str]) -> None:

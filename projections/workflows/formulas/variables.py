@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.values import jsontext
 from beadlog.projections.workflows.formulas.context import MAX_TEXT_CHARACTERS
-from beadlog.projections.workflows.formulas.model import Formula, Step, Variable, walk
-from beadlog.projections.workflows.formulas.splicing import edited
+from beadlog.projections.workflows.formulas.model import STEP_TEXTS, Formula, Variable, walk
+from beadlog.projections.workflows.formulas.splicing import edited, with_texts
 
 _PLACEHOLDER = re.compile(r"\{\{([A-Za-z_][A-Za-z0-9_]*)\}\}")
 # Words of the Handlebars templates that steps quote.
@@ -52,7 +52,9 @@ def texts_of(formula: Formula) -> Iterator[str]:
     """All that is substituted."""
     yield formula.description
     for step in walk(formula.steps):
-        yield from (step.title, step.description, step.notes, step.assignee)
+        yield from (getattr(step, name) for name in STEP_TEXTS)
+        yield from step.labels
+        yield jsontext.dump(step.metadata)
         if step.gate:
             yield step.gate.await_id or step.gate.id
 
@@ -95,14 +97,7 @@ def resolve_all(formula: Formula, given: Mapping[str, str]) -> Formula:
     refuse(faults + value_faults(formula.vars, values), missing, heading)
     fill = Substitution(values)
 
-    def filled(step: Step) -> Step:
-        gate = step.gate and replace(
-            step.gate, id=fill(step.gate.id), await_id=fill(step.gate.await_id)
-        )
-        texts = {n: fill(getattr(step, n)) for n in ("title", "description", "notes", "assignee")}
-        return replace(step, gate=gate, **texts)
-
-    steps = edited(formula.steps, filled)
+    steps = edited(formula.steps, lambda step: with_texts(step, fill))
     return replace(formula, description=fill(formula.description), steps=steps)
 
 

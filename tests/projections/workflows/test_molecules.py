@@ -22,7 +22,7 @@ def test_a_pour_fills_in_values_and_keeps_a_steps_details(bd):
     root, made = bd.show(ids[""]), bd.show(ids["a"])
     assert (root["title"], root["assignee"], root["issue_type"]) == ("Mine", "boss", "molecule")
     assert (made["title"], made["assignee"]) == ("{{tone}}= {{stray}}", "{{tone}}=")
-    assert (made["labels"], made["metadata"]) == (["x-{{who}}"], {"k": [1]})
+    assert (made["labels"], made["metadata"]) == (["x-{{tone}}="], {"k": [1]})
     assert (made["priority"], made["issue_type"], "notes" in made) == (0, "bug", False)
 
 
