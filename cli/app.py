@@ -14,7 +14,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections.project import discovery, layout, write_guard
 from beadlog.projections.project.config import Config
-from beadlog.projections.stores import SERVER_KEY
+from beadlog.projections.stores import ROSTER_KEY, SERVER_KEY
 from beadlog.projections.values.switches import is_on
 
 if TYPE_CHECKING:
@@ -130,6 +130,8 @@ class App:
             routes_calls=False,
             is_one_command=True,
         )
+        if roster := self.flags.get("roster"):
+            self._opened.config.overrides[ROSTER_KEY] = os.path.abspath(os.path.expanduser(roster))
         return self._opened
 
     def _use(self, workspace: Client) -> Client:

@@ -28,6 +28,7 @@ GLOBAL_VALUES = {
     "--directory": "directory",
     "--format": "format",
     "--at": "at",
+    "--roster": "roster",
     "--database": "database",
     "--dolt-auto-commit": "ignored",
 }
@@ -117,6 +118,8 @@ class _Reader:
                 raise self._invalid(name, value, " or ".join(_CHOICES[name]))
             if name == "--at" and not value:
                 raise self._invalid(name, value, "a time or an event's hash")
+            if name == "--roster" and not value:
+                raise self._invalid(name, value, "a roster's path")
             self._globals[GLOBAL_VALUES[name]] = value
         elif long := next((each for each in option.opts if each.startswith("--")), None):
             self.kept.append(f"{name if name.startswith('--') else long}={value}")

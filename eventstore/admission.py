@@ -11,6 +11,7 @@ from beadlog.eventstore.event import (
     declared_lost,
     erased,
     redaction_target,
+    signature_fault,
 )
 from beadlog.eventstore.folding import P, View
 
@@ -54,7 +55,7 @@ def admit(view: View[P], stream: str, offered: Iterable[Event]) -> list[Event]:
     """The offered events that the view lacks, causes first, or `BadEvents` naming a fault."""
     fresh: dict[bytes, Event] = {}
     for event in offered:
-        if fault := content_fault(event):
+        if fault := content_fault(event) or signature_fault(stream, event):
             raise BadEvents(f"event {event.hash.hex()[:12]} was altered: {fault}")
         if not view.has(stream, event.hash) and not (event.hash in fresh and event.is_erased):
             fresh[event.hash] = Event(event.hash, event.header, event.parts)

@@ -7,6 +7,7 @@ from msgspec import Struct, msgpack
 
 HASH_BYTES = 32
 SALT_BYTES = 16
+SIGNATURE_MAGIC = b"SSHSIG"
 
 
 class Header(Struct, array_like=True, frozen=True, gc=False):
@@ -27,6 +28,8 @@ class Header(Struct, array_like=True, frozen=True, gc=False):
     text_digest: bytes
     continues_transaction: bool = False
     """Tells a salvage where a transaction starts, when the event before is unreadable."""
+    key: bytes = b""
+    """The SSH public key that signs its transaction, if any."""
 
 
 class Parts(Struct, array_like=True, frozen=True, gc=False, forbid_unknown_fields=True):
@@ -50,6 +53,10 @@ class Event(Struct, gc=False):
         """The events whose past, with themselves, is everything that its writer knew."""
         header = self.header
         return (header.previous, *header.seen) if header.previous else header.seen
+
+    @property
+    def must_be_signed(self) -> bool:
+        return bool(self.header.key) and self.header.ends_transaction
 
     @property
     def is_erased(self) -> bool:
@@ -138,6 +145,17 @@ def declared_lost(event: Event) -> tuple[bytes, ...]:
         return msgpack.decode(event.parts.body, type=Lost).events
     except (ValueError, RecursionError):
         return ()
+
+
+def signature_fault(stream: str, event: Event) -> str | None:
+    """Why the signature is not the one that the header asks for."""
+    if event.must_be_signed:
+        from beadlog.eventstore.signatures import fault_of
+
+        return fault_of(stream, event)
+    if event.parts.signature.startswith(SIGNATURE_MAGIC):
+        return "it holds a signature that was not made for it"
+    return None
 
 
 def content_fault(event: Event) -> str | None:

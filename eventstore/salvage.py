@@ -19,7 +19,7 @@ from beadlog.eventstore.errors import BadEvents, Damage, StorageFailure
 from beadlog.eventstore.event import Event, Header, Lost, declared_lost, digest, encode, seal
 from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.segments import OWN, RECEIVED, Log, Position
-from beadlog.eventstore.store import Store, Surroundings
+from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import EMPTY_HEAD, Stream
 from beadlog.eventstore.survey import Survey, declared_losses, gaps
 from beadlog.eventstore.tables import Tables
@@ -69,7 +69,7 @@ def _salvage(
         undeclared = gaps(events).keys() - declared_losses(events.values())
         if undeclared or lost_count:
             loss = Lost(tuple(sorted(undeclared)), lost_count)
-            record = _record(loss, actor, store.surroundings)
+            record = _record(loss, actor, store, stream)
             events[record.hash] = record
     ordered = causes_first(events.values()) if is_synced else list(events.values())
     logs = [e for e in ordered if e.hash in own], [e for e in ordered if e.hash not in own]
@@ -182,7 +182,8 @@ def _losses(
     return sorted(named), max(count, len(named - declared_losses(events.values())))
 
 
-def _record(loss: Lost, actor: str, outside: Surroundings) -> Event:
+def _record(loss: Lost, actor: str, store: Store[P], stream: str) -> Event:
+    outside, signer = store.surroundings, store.signers().get(stream)
     body, now, writer = encode(loss), outside.clock(), outside.random(WRITER_BYTES)
     header = Header(
         previous=b"",
@@ -198,8 +199,10 @@ def _record(loss: Lost, actor: str, outside: Surroundings) -> Event:
         ends_transaction=True,
         body_digest=digest(body),
         text_digest=b"",
+        key=signer.key if signer else b"",
     )
-    return seal(header, body, b"")
+    record = seal(header, body, b"")
+    return signer.signed(stream, record) if signer else record
 
 
 def _keep(files: Stream, found: Survey, survivors: Events) -> list[str]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from threading import RLock
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -27,6 +27,7 @@ from beadlog.eventstore.tables import Tables
 from beadlog.eventstore.writer import known_writer, new_writer
 
 if TYPE_CHECKING:
+    from beadlog.eventstore.signatures import Signer
     from beadlog.eventstore.transaction import Transaction
 
 T = TypeVar("T")
@@ -70,6 +71,8 @@ class Store(Generic[P]):
         """Called before the lock is taken; may refuse."""
         self.after_write: Callable[[dict[str, list[Event]]], None] = lambda events: None
         """Called with each stream's new events once they are durable and the lock is free."""
+        self.signers: Callable[[], Mapping[str, Signer]] = dict
+        """Who signs each stream's transactions. Called before the lock is taken; may refuse."""
         self._lock_path = os.path.join(self.log_folder, streams[0], "lock")
         self._threads = RLock()
         self._is_open = False
@@ -112,9 +115,10 @@ class Store(Generic[P]):
             if self._transaction is not None:
                 with self._transaction.atomic():
                     return decide(self._transaction)
+            signers = self.signers()
 
             def commit(view: View[P]) -> T:
-                result, events = self._decide(actor, decide)
+                result, events = self._decide(actor, signers, decide)
                 # All that reads the checkpoint comes first: after an append there is no retry.
                 for name, staged in events.items():
                     view.register(name, staged, set())
@@ -128,7 +132,8 @@ class Store(Generic[P]):
         self, actor: str, decide: Callable[[Transaction[P]], T]
     ) -> tuple[T, dict[str, list[Event]]]:
         """What `transact` would return and append, with nothing stored; `adopt` can do that."""
-        return self.exclusively(lambda view: self._decide(actor, decide, is_kept=False))
+        signers = self.signers()
+        return self.exclusively(lambda view: self._decide(actor, signers, decide, is_kept=False))
 
     def adopt(self, stream: str, offered: Iterable[Event]) -> list[Event]:
         """Verify events and store those that are new, which it returns: all of them or none."""
@@ -287,7 +292,12 @@ class Store(Generic[P]):
             passed_over.clear()
 
     def _decide(
-        self, actor: str, decide: Callable[[Transaction[P]], T], *, is_kept: bool = True
+        self,
+        actor: str,
+        signers: Mapping[str, Signer],
+        decide: Callable[[Transaction[P]], T],
+        *,
+        is_kept: bool = True,
     ) -> tuple[T, dict[str, list[Event]]]:
         from beadlog.eventstore.transaction import Transaction
 
@@ -299,13 +309,14 @@ class Store(Generic[P]):
             now=self.surroundings.clock(),
             random=self.surroundings.random,
             last_written=lambda stream: self._last_written(stream, writer),
+            signers=signers,
         )
         try:
             with transaction.atomic():
                 result = decide(transaction)
+                events = transaction.finish()
         finally:
             self._transaction = None
-        events = transaction.finish()
         if not is_kept:
             transaction.take_back()
         return result, events

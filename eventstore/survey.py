@@ -1,12 +1,19 @@
 """Reads past damage: finds every fault in a stream's files, and every event that still verifies."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 
 from blake3 import blake3
 
 from beadlog.eventstore.errors import Damage
-from beadlog.eventstore.event import Event, content_fault, declared_lost, redaction_target
+from beadlog.eventstore.event import (
+    Event,
+    content_fault,
+    declared_lost,
+    redaction_target,
+    signature_fault,
+)
 from beadlog.eventstore.frames import PREFIX, BadFrame, decode_frames, payload_length, prefix_for
 from beadlog.eventstore.segments import HEADER_BYTES, Log, Position, locate, place_of
 from beadlog.eventstore.stream import Stream
@@ -31,6 +38,7 @@ class LogSurvey:
         self.is_altered = False
         """Every frame is sound, yet they are not the ones that were acknowledged."""
         self._is_after_gap = False
+        self._stream = os.path.basename(log.folder)
         self._read_segments()
         if end and not self.faults:
             self._check_digest(end)
@@ -83,7 +91,7 @@ class LogSurvey:
                 offset = resume
 
     def _found(self, segment: int, offset: int, event: Event) -> None:
-        if fault := content_fault(event):
+        if fault := content_fault(event) or signature_fault(self._stream, event):
             self._gap(segment, offset, f"event {event.hash.hex()[:12]}: {fault}")
             return
         if self._is_after_gap:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Generic
+from typing import TYPE_CHECKING, Generic
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,6 +13,9 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import SALT_BYTES, Change, Event, Header, digest, encode, seal
 from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.projection import Subject
+
+if TYPE_CHECKING:
+    from beadlog.eventstore.signatures import Signer
 
 
 class _Step(Struct, frozen=True, gc=False):
@@ -31,6 +34,7 @@ class Transaction(Generic[P]):
         now: int,
         random: Callable[[int], bytes],
         last_written: Callable[[str], bytes],
+        signers: Mapping[str, Signer],
     ) -> None:
         self.view = view
         self.writer = writer
@@ -38,8 +42,13 @@ class Transaction(Generic[P]):
         self.now = now
         self.random = random
         self._last_written = last_written
+        self._signers = signers
         self._steps: list[_Step] = []
         self._staged: dict[str, list[Event]] = {}
+
+    def key_for(self, stream: str) -> bytes:
+        """The public key that will sign this stream's events, if any."""
+        return self._signers[stream].key if stream in self._signers else b""
 
     def emit(self, changes: Iterable[Change]) -> None:
         """Stage changes and fold them into the view."""
@@ -69,14 +78,17 @@ class Transaction(Generic[P]):
         self.view.projection.settle()
 
     def finish(self) -> dict[str, list[Event]]:
-        """Mark the end of the transaction in each stream, and give the events to append."""
+        """Mark and sign the transaction's end in each stream, and give the events to append."""
         for stream, staged in self._staged.items():
             if staged:
                 index = max(i for i, step in enumerate(self._steps) if step.stream == stream)
                 last = staged[-1]
-                self._unstage(self._steps.pop(index))
                 header = replace(last.header, ends_transaction=True)
-                self._stage(stream, [seal(header, last.parts.body, last.parts.text)])
+                end = seal(header, last.parts.body, last.parts.text)
+                if stream in self._signers:
+                    end = self._signers[stream].signed(stream, end)
+                self._unstage(self._steps.pop(index))
+                self._stage(stream, [end])
         self.view.projection.settle()
         return {stream: list(staged) for stream, staged in self._staged.items() if staged}
 
@@ -102,6 +114,7 @@ class Transaction(Generic[P]):
             seen = tuple(tip for tip in self.view.tips[stream].keys() if tip != previous)  # noqa: SIM118
         newest: dict[bytes, Event] = {}
         events: list[Event] = []
+        key = self.key_for(stream)
         for change in changes:
             basis, order = self._basis(change, newest.get(change.subject))
             try:
@@ -122,6 +135,7 @@ class Transaction(Generic[P]):
                     digest(body),
                     digest(text) if text else b"",
                     bool(staged or events),
+                    key,
                 )
                 event = newest[change.subject] = seal(header, body, text)
             except UnicodeEncodeError as error:

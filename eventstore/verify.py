@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any, Generic
 
 from blake3 import blake3
@@ -17,6 +18,7 @@ from beadlog.eventstore.event import (
     declared_lost,
     encode,
     redaction_target,
+    signature_fault,
 )
 from beadlog.eventstore.folding import P, View, replay
 from beadlog.eventstore.store import Store
@@ -51,19 +53,27 @@ def verify(store: Store[P], unsynced: Collection[str] = ()) -> Verification[P]:
     """Streams named in `unsynced` may have gaps from compaction, and are not in the digest."""
 
     def check(cached: View[P] | None) -> Verification[P]:
+        with ExitStack() as workers:
+            return check_beside(workers, cached)
+
+    def check_beside(workers: ExitStack, cached: View[P] | None) -> Verification[P]:
         problems: list[Problem] = []
+        uncleared = {}
         notes: list[str] = []
         events = {}
         for name, files in store.streams.items():
             head = store.follower.heads[name] if cached else None
             events[name], damage = _read_stream(name, files, head)
+            uncleared[name] = _hand_out_signatures(name, events[name], workers)
             is_whole = name not in unsynced and not damage
-            problems += damage + check_events(name, events[name], files.where, is_whole=is_whole)
+            problems += damage + _chain_problems(name, events[name], files.where, is_whole=is_whole)
             notes += _leftovers(name, files)
         result = _replayed(store.make_projection, events, unsynced, problems, notes)
         if cached and not problems and (table := first_difference(cached, result.view)):
             message = f"the cache differs from a replay of the log, in its table {table!r}"
             problems.append(Problem(next(iter(events)), message, path))
+        for name, files in store.streams.items():
+            problems += _signature_problems(name, uncleared[name](), files.where)
         return result
 
     checkpoint = store.follower.checkpoint
@@ -91,7 +101,38 @@ def verify_events(
 def check_events(
     stream: str, events: list[Event], where: Where, *, is_whole: bool = True
 ) -> list[Problem]:
-    """Faults of content, and, in what should be a whole history, of the chain."""
+    """Faults of content and signature, and, in what should be a whole history, of the chain."""
+    chain = _chain_problems(stream, events, where, is_whole=is_whole)
+    return chain + _signature_problems(stream, events, where)
+
+
+def _hand_out_signatures(
+    stream: str, events: list[Event], workers: ExitStack
+) -> Callable[[], list[Event]]:
+    """Gives a function that lists the events whose signatures are left to check here."""
+    concerned = [event for event in events if event.header.key or event.parts.signature]
+    if not concerned:
+        return list
+    from beadlog.eventstore.signature_workers import checking
+
+    ends = [event for event in concerned if event.must_be_signed]
+    uncleared = workers.enter_context(checking(stream, ends))
+    return lambda: uncleared() + [event for event in concerned if not event.must_be_signed]
+
+
+def _signature_problems(stream: str, events: list[Event], where: Where) -> list[Problem]:
+    faults = ((event, signature_fault(stream, event)) for event in events)
+    return [_problem(stream, event, fault, where) for event, fault in faults if fault]
+
+
+def _problem(stream: str, event: Event, fault: str, where: Where) -> Problem:
+    name = event.hash.hex()
+    return Problem(stream, f"event {name[:12]}: {fault}", *where(event), name)
+
+
+def _chain_problems(
+    stream: str, events: list[Event], where: Where, *, is_whole: bool
+) -> list[Problem]:
     find = {event.hash: event.header for event in events}.get
     continued = {event.header.previous for event in events}
     redacted = _redacted(events)
@@ -112,8 +153,7 @@ def check_events(
             elif event.is_erased and (event.hash, header.subject) not in redacted:
                 fault = "its text is gone, and no redaction allows that"
         if fault:
-            name = event.hash.hex()
-            problems.append(Problem(stream, f"event {name[:12]}: {fault}", *where(event), name))
+            problems.append(_problem(stream, event, fault, where))
     return problems
 
 

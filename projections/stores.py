@@ -14,23 +14,26 @@ from beadlog.projections.outside import Outside
 from beadlog.projections.project import discovery, layout, write_guard
 from beadlog.projections.project.config import Config
 from beadlog.projections.project.identity import Identity
-from beadlog.projections.streams import BOOKBAG, LOCAL, TRACKER
+from beadlog.projections.streams import BOOKBAG, LOCAL, SYNCED_STREAMS, TRACKER
 
 if TYPE_CHECKING:
     from beadlog.eventstore.event import Event
     from beadlog.eventstore.folding import P
+    from beadlog.eventstore.signatures import Signer
     from beadlog.eventstore.tables import Tables
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.bookbag.state import BookbagState
     from beadlog.projections.tracker.board import Locality
     from beadlog.projections.tracker.fold.state import TrackerState
     from beadlog.projections.tracker.service import Tracker
+    from beadlog.projections.trust.roster import Roster
 
 S = TypeVar("S", bound="Stores")
 T = TypeVar("T")
 Arguments = ParamSpec("Arguments")
 
 SERVER_KEY = "server.url"
+SIGN_KEY, ROSTER_KEY = "sign.key", "roster"
 
 
 def log_warning(message: str) -> None:
@@ -111,6 +114,22 @@ class Stores:
         home = discovery.find_checkout(os.path.dirname(self.location.files_dir))
         return home or discovery.find_checkout(self.location.start)
 
+    @property
+    def roster_path(self) -> str:
+        return self._chosen_roster or os.path.join(self.location.files_dir, "roster.toml")
+
+    @property
+    def has_roster(self) -> bool:
+        return bool(self._chosen_roster) or os.path.lexists(self.roster_path)
+
+    def read_roster(self) -> Roster | None:
+        """None if the project has none. It is read anew, so that a revocation holds at once."""
+        if not self.has_roster:
+            return None
+        from beadlog.projections.trust.roster import Roster
+
+        return Roster.read(self.roster_path)
+
     def store_of(self, stream: str) -> Store[Any]:
         return self.bookbag_store if stream == BOOKBAG else self.tracker_store
 
@@ -125,6 +144,7 @@ class Stores:
             surroundings=self.surroundings,
         )
         store.before_write, store.after_write = self._before_write, self._after_write
+        store.signers = self._signers
         self.closers.append(store.close)
         return store
 
@@ -176,6 +196,21 @@ class Stores:
         tracker = Tracker(self.access_to(TRACKER), self.locality, self.outside, confirming)
         self._services[TRACKER] = tracker
         return tracker
+
+    @property
+    def _chosen_roster(self) -> str | None:
+        # No config file can choose it: that would be a change that nobody reviews.
+        return self.config.overrides.get(ROSTER_KEY) or self.environ.get("BD_ROSTER")
+
+    def _signers(self) -> dict[str, Signer]:
+        if not (path := self.config.get(SIGN_KEY)):
+            return {}
+        from beadlog.projections.trust.keys import signer_from
+
+        is_in_file = path == self.config.values.get(SIGN_KEY)
+        start = os.path.dirname(self.location.files_dir) if is_in_file else self.location.start
+        signer = signer_from(os.path.join(start, os.path.expanduser(path)), self.environ)
+        return dict.fromkeys(SYNCED_STREAMS, signer)
 
     def _before_write(self) -> None:
         write_guard.refuse_unless_writable(self.location, read_only=self.read_only)

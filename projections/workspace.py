@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections.project import discovery
-from beadlog.projections.stores import Stores, log_warning
+from beadlog.projections.stores import ROSTER_KEY, Stores, log_warning
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -35,14 +35,18 @@ class Workspace(Stores):
         database: str | None = None,
         environ: Mapping[str, str] | None = None,
         surroundings: Surroundings | None = None,
+        roster: str | os.PathLike[str] | None = None,
     ) -> Self:
         """Open the workspace that `bd` would use if it were started in `path`."""
         environ = os.environ if environ is None else environ
         warn = surroundings.warn if surroundings else log_warning
         location = discovery.find_location(os.fspath(path), environ, database, warn)
-        return cls(
+        workspace = cls(
             location, actor=actor, read_only=read_only, environ=environ, surroundings=surroundings
         )
+        if roster is not None:
+            workspace.config.overrides[ROSTER_KEY] = os.path.abspath(roster)
+        return workspace
 
     @classmethod
     def init(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
-from beadlog.eventstore.event import Event, content_fault
+from beadlog.eventstore.event import Event, content_fault, signature_fault
 from beadlog.eventstore.frames import BadFrame, decode_frames, encode_frame
 from beadlog.eventstore.segments import checksummed
 from beadlog.projections.streams import SYNCED_STREAMS
@@ -86,7 +86,7 @@ def decode_batch(data: bytes) -> Batch:
     if len(events) != heading.events:
         raise BadBatch(f"the batch has {len(events)} events, but should have {heading.events}")
     for event in events:
-        if fault := content_fault(event):
+        if fault := content_fault(event) or signature_fault(heading.stream, event):
             raise BadBatch(f"event {event.hash.hex()[:12]} was altered: {fault}")
     if events and not events[-1].header.ends_transaction:
         raise BadBatch("the batch ends in the middle of a transaction")

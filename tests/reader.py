@@ -1,8 +1,11 @@
 """Verifies a store by docs/format.md alone. Usage: python reader.py PATH/.beads"""
 
 import struct
+import subprocess
 import sys
+from base64 import b64encode, encodebytes
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from zlib import crc32
 
@@ -10,7 +13,7 @@ from blake3 import blake3
 from msgspec import msgpack
 
 HEADER = "previous type must_understand subject basis seen order time writer actor"
-HEADER += " ends_transaction body_digest text_digest"
+HEADER += " ends_transaction body_digest text_digest continues_transaction key"
 
 
 def need(condition, problem):
@@ -38,8 +41,9 @@ def frames(path, data):
         length, checksum = struct.unpack_from("<II", prefix)
         payload = data[offset + 12 : offset + 12 + length]
         need(len(payload) == length and crc32(payload) == checksum, f"{path}:{offset}: bad frame")
-        header, body, text, _signature = msgpack.decode(payload)
+        header, body, text, signature = msgpack.decode(payload)
         slots = dict(zip(HEADER.split(), msgpack.decode(header), strict=False))
+        slots = {"key": b"", "signature": signature} | slots
         yield SimpleNamespace(hash=blake3(header).digest(), body=body, text=text, **slots)
         offset += 12 + length
 
@@ -58,6 +62,18 @@ def read_log(folder, name, position):
         running = blake3(running + event.hash).digest()
     need((len(events), running) == (count, digest), f"{folder}: {name} is not what the head says")
     return events
+
+
+def is_signed(stream, event):
+    """Asks ssh-keygen whether the key that the event names made its signature."""
+    armour = b"-----BEGIN SSH SIGNATURE-----\n%s-----END SSH SIGNATURE-----\n"
+    command = "ssh-keygen -Y verify -n beadlog-event -I signer -f signers -s event.sig"
+    message = f"{stream} {event.hash.hex()}".encode()
+    with TemporaryDirectory() as folder:
+        Path(folder, "signers").write_bytes(b"signer ssh-ed25519 " + b64encode(event.key))
+        Path(folder, "event.sig").write_bytes(armour % encodebytes(event.signature))
+        done = subprocess.run(command.split(), cwd=folder, input=message, capture_output=True)
+    return done.returncode == 0
 
 
 def read_stream(folder):
@@ -81,6 +97,10 @@ def read_stream(folder):
         for earlier in map(events.get, event.basis):
             need(earlier.subject == event.subject and earlier.order < event.order, f"{name}: basis")
         need(event.ends_transaction or event.hash in continued, f"{name}: half a transaction")
+        if event.key and event.ends_transaction:
+            need(is_signed(folder.name, event), f"{name}: bad signature")
+        else:
+            need(not event.signature.startswith(b"SSHSIG"), f"{name}: a stray signature")
     return events
 
 

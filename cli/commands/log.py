@@ -9,7 +9,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import parse_time
 from beadlog.cli.needs import ISSUE, needs
-from beadlog.cli.render.history import brief, local_time
+from beadlog.cli.render.history import brief, local_time, proof_note
 from beadlog.cli.shared.audit import source_of, waiting_tail
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.log import LogFilter, follow_log, read_log, streams_of
@@ -51,22 +51,25 @@ def command(
         since=None if since is None else parse_time(since, "--since"),
         until=None if until is None else parse_time(until, "--until"),
     )
+    has_roster = app.workspace.has_roster
     if follow:
         tail = waiting_tail(app, streams_of(app.workspace, wanted))
         for entry in follow_log(app.workspace, tail, wanted, limit=limit):
             if app.output.is_json:
                 app.output.raw(json.encode(entry).decode() + "\n")
             else:
-                app.output.text(_line(entry))
+                app.output.text(_line(entry, has_roster=has_roster))
         return
     entries = read_log(source_of(app), wanted, limit=limit)
     if app.output.is_json:
         app.output.json(entries)
     else:
-        app.output.text(*map(_line, entries) if entries else ["No events found."])
+        lines = [_line(entry, has_roster=has_roster) for entry in entries]
+        app.output.text(*(lines or ["No events found."]))
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: Entry, *, has_roster: bool) -> str:
     who = f"{brief(entry['actor'], 40)}@{entry['writer'][:8]}"
+    who += proof_note(entry, has_roster=has_roster)
     what = brief(" ".join(filter(None, (entry["id"], entry["summary"]))), 240)
     return f"{entry['hash'][:12]} {local_time(entry['time'])} {who} {entry['stream']} {what}"

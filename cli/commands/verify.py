@@ -1,7 +1,9 @@
 """`bd verify`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import click
 from msgspec import to_builtins
@@ -15,7 +17,13 @@ from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit.verification import Audit, Checks, audit_of, check_workspace
+from beadlog.projections.history import Past
+from beadlog.projections.trust.proofs import in_words
+from beadlog.projections.values.nouns import counted
 from beadlog.sync.maintenance.verify import check_source
+
+if TYPE_CHECKING:
+    from beadlog.projections.trust.roster import Roster
 
 _PROBLEMS_SHOWN = 20
 
@@ -30,27 +38,52 @@ _PROBLEMS_SHOWN = 20
     help="Only tracker, or only bookbag.",
 )
 @anchor_flags
+@click.option("--strict", is_flag=True, help="Exit 1 on findings too, as a CI job may want.")
 @needs("fresh_logs")
 def command(
-    app: App, source: str | None, streams: list[str], anchor: str | None, signers: str | None
+    app: App,
+    source: str | None,
+    streams: list[str],
+    anchor: str | None,
+    signers: str | None,
+    strict: bool,
 ) -> None:
     """Check every byte of the history, and list what an auditor would ask about.
 
     SOURCE is a bundle file, a git URL or a remote's name, to check instead of this workspace.
-    Exits 1 on damage; findings are not damage.
+    Exits 1 on damage; findings are not damage. With a roster, it also checks names and roles.
     """
     kept = kept_anchor(anchor, signers)
+    roster, past = _roster(app), None
     if source is None:
-        checks = check_workspace(source_of(app), streams)
+        here = source_of(app)
+        checks, past = check_workspace(here, streams), here if isinstance(here, Past) else None
     else:
         checks = _check_elsewhere(app, source, streams)
     if kept:
         kept.check(checks)
-    audit = audit_of(checks)
-    app.output.result(to_builtins(audit), *_lines(audit))
+    audit = audit_of(checks, roster, past)
+    app.output.result(to_builtins(audit), *_lines(audit, has_roster=roster is not None))
     if not audit.ok:
         app.output.note(*_complaints(audit.problems))
         raise click.exceptions.Exit(1)
+    if strict and audit.findings:
+        app.output.note(
+            f"Error: {counted(len(audit.findings), 'finding')}, and --strict allows none"
+        )
+        raise click.exceptions.Exit(1)
+
+
+def _roster(app: App) -> "Roster | None":
+    """A SOURCE can be checked with no workspace."""
+    try:
+        workspace = app.workspace
+    except Refusal:
+        from beadlog.projections.trust.roster import Roster
+
+        path = app.flags.get("roster") or os.environ.get("BD_ROSTER")
+        return Roster.read(path) if path else None
+    return workspace.read_roster()
 
 
 def _check_elsewhere(app: App, source: str, streams: list[str]) -> Checks:
@@ -62,13 +95,15 @@ def _check_elsewhere(app: App, source: str, streams: list[str]) -> Checks:
     return check_source(source, streams, workspace)
 
 
-def _lines(audit: Audit) -> Iterator[str]:
+def _lines(audit: Audit, *, has_roster: bool) -> Iterator[str]:
     if audit.ok:
         yield f"✓ Verified {audit.events} events"
     else:
         yield f"✗ Verification failed: {len(audit.problems)} problem(s) in {audit.events} events"
     for name, stream in audit.streams.items():
         yield f"  {name}: {stream.events} events from {stream.writers} clone(s)"
+        if stream.proofs and (has_roster or stream.proofs.keys() != {"unsigned"}):
+            yield "    " + ", ".join(f"{n} {in_words(kind)}" for kind, n in stream.proofs.items())
     yield f"  state digest: {audit.state_digest}"
     yield from (f"Note: {note}" for note in audit.notes)
     if audit.findings:

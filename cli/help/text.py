@@ -29,6 +29,7 @@ GLOBAL_FLAGS = (
     ("-C, --directory DIR", "Find the workspace as if started there."),
     ("--db PATH", "Use this .beads folder."),
     ("--at TIME|HASH", "Answer as of then."),
+    ("--roster FILE", "Trust this roster, not the project's own."),
     ("--readonly", "Refuse every write."),
     ("-q, --quiet", "Print less."),
     ("--no-color", "Print no colour."),

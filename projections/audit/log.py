@@ -16,6 +16,7 @@ from beadlog.eventstore.redactions import without_redacted_text
 from beadlog.projections.audit import entries, judgments
 from beadlog.projections.audit.bead_replay import find_if_any, present_id
 from beadlog.projections.audit.entries import Entry
+from beadlog.projections.audit.names import proof_fields
 from beadlog.projections.audit.tail import Tail
 from beadlog.projections.bookbag import events as bookbag_events
 from beadlog.projections.history import Past, events_of
@@ -59,7 +60,7 @@ def read_log(
     if wanted.id:
         by_stream = _events_of_issue(source, wanted)
     else:
-        by_stream = {s: _in_order(s, events_of(source, s)) for s in streams_of(source, wanted)}
+        by_stream = {s: _all_in_order(source, s) for s in streams_of(source, wanted)}
     _check_spelling(wanted, by_stream)
     return described(source, _matching(by_stream, wanted)[-kept if kept else 0 :])
 
@@ -95,6 +96,15 @@ def tracker_entry(board: Board, stream: str, event: Event) -> Entry:
     id = present_id(board, subject[-UID_BYTES:]) if is_of_a_bead else ""
     summarise = partial(entries.tracker_summary, id_of=partial(present_id, board))
     return entries.entry(stream, id, event, fact, summarise)
+
+
+def _all_in_order(source: Workspace | Past, stream: str) -> list[Event]:
+    events = events_of(source, stream)
+    if not isinstance(source, Past):
+        return _in_order(stream, events)
+    # The point may lie inside a transaction, and only whole ones can be put in order.
+    happened = {event.hash for event in events}
+    return [e for e in _in_order(stream, source.logged(stream)) if e.hash in happened]
 
 
 def _in_order(stream: str, events: list[Event]) -> list[Event]:
@@ -170,4 +180,8 @@ def described(source: Workspace | Past, logged: list[Logged]) -> list[Entry]:
     if judged:
         found += judgments.bookbag_entries(source.bookbag, judged)
     by_hash = {entry["hash"]: entry for entry in found}
+    for stream in STREAMS:
+        events = [event for home, event in logged if home == stream]
+        for event, fields in zip(events, proof_fields(source, stream, events), strict=True):
+            by_hash[event.hash.hex()] |= fields
     return [by_hash[event.hash.hex()] for _, event in logged]

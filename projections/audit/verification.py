@@ -1,7 +1,8 @@
 """`bd verify` for a workspace, or for events that are in none."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from blake3 import blake3
 from msgspec import Struct
@@ -13,12 +14,17 @@ from beadlog.eventstore.verify import Problem, Verification
 from beadlog.projections.audit.findings import Finding, tracker_findings
 from beadlog.projections.audit.judgments import bookbag_findings
 from beadlog.projections.audit.redaction import late_copies
+from beadlog.projections.audit.unproved import roster_findings
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import Past
 from beadlog.projections.streams import LOCAL, SYNCED_STREAMS, TRACKER
 from beadlog.projections.tracker.fold.state import TrackerState
+from beadlog.projections.trust.proofs import Prover
 from beadlog.projections.values.arguments import listed
 from beadlog.projections.workspace import Workspace
+
+if TYPE_CHECKING:
+    from beadlog.projections.trust.roster import Roster
 
 Checks = dict[str, Verification[Any]]
 """What the engine found in each synced stream, with its events and their replay."""
@@ -28,6 +34,8 @@ class StreamSummary(Struct):
     events: int
     writers: int
     state_digest: str
+    proofs: dict[str, int] = {}
+    """How many events have each standing: proved, unsigned and so on."""
 
 
 class Audit(Struct):
@@ -44,7 +52,9 @@ class Audit(Struct):
 
 def verify(source: Workspace | Past, streams: Sequence[str] = SYNCED_STREAMS) -> Audit:
     """Check every byte, the chain and the cache, and list what an auditor would ask about."""
-    return audit_of(check_workspace(source, streams))
+    past = source if isinstance(source, Past) else None
+    workspace = source.workspace if isinstance(source, Past) else source
+    return audit_of(check_workspace(source, streams), workspace.read_roster(), past)
 
 
 def checked_streams(streams: Sequence[str]) -> list[str]:
@@ -83,7 +93,8 @@ def _check_past(past: Past, stream: str) -> Verification[Any]:
     return check
 
 
-def audit_of(checks: Checks) -> Audit:
+def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None = None) -> Audit:
+    """If the checks are of a `past`, a revocation or a signature may lie after it."""
     findings: list[Finding] = []
     notes: list[str] = []
     streams = {}
@@ -91,7 +102,16 @@ def audit_of(checks: Checks) -> Audit:
         events = check.events[stream]
         notes += (*check.notes, *late_copies(stream, events))
         writers = {event.header.writer for event in events}
-        streams[stream] = StreamSummary(len(events), len(writers), check.state_digest)
+        whole = past.logged(stream) if past else events
+        doubted = None if past else {problem.event for problem in check.problems}
+        prover = Prover(stream, roster, whole.copy, doubted=doubted)
+        proofs = {event.hash: prover.proof(event) for event in events}
+        standings = Counter[str](proof.standing for proof in proofs.values())
+        streams[stream] = StreamSummary(
+            len(events), len(writers), check.state_digest, dict(sorted(standings.items()))
+        )
+        if roster:
+            findings += roster_findings(stream, check.view, whole, proofs, roster)
         findings += (tracker_findings if stream == TRACKER else bookbag_findings)(
             check.view, events
         )

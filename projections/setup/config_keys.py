@@ -24,7 +24,7 @@ _YAML_SECTIONS = (
 )
 _UNCHECKED_KEYS = (
     *("actor", "node_id", "export.path", "import.path", "sync.remote", "sync.ref-prefix"),
-    *("sync.timeout", "routing.default", "routing.contributor", "routing.maintainer"),
+    *("sync.timeout", "routing.default", "routing.contributor", "routing.maintainer", "sign.key"),
 )
 _SECRET = re.compile(r"(?!custom\.).*[._](token|api_key|password|secret|pat)")
 
@@ -32,8 +32,8 @@ _SECRET = re.compile(r"(?!custom\.).*[._](token|api_key|password|secret|pat)")
 def place_of(key: str) -> Place:
     if key == "beads.role":
         return "git config"
-    # A node's name differs on each clone, and a credential must reach neither git nor the log.
-    if key == "node_id" or _SECRET.fullmatch(key):
+    # A node's name and key are a clone's own, and a credential must reach neither git nor the log.
+    if key in ("node_id", "sign.key") or _SECRET.fullmatch(key):
         return "config.local.yaml"
     return "config.yaml" if key in _YAML_KEYS or key.startswith(_YAML_SECTIONS) else "database"
 
