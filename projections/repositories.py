@@ -63,7 +63,13 @@ def open_other(workspace: Stores, path: str) -> Stores:
 def route_of(workspace: Stores, issue_id: str) -> str | None:
     """The path that `routes.jsonl` gives for the longest prefix that an id has."""
     routes = [r for r in _routes(workspace) if issue_id.startswith(r.prefix.rstrip("-") + "-")]
-    return max(routes, key=lambda route: len(route.prefix)).path if routes else None
+    longest = max((route.prefix.rstrip("-") for route in routes), key=len, default=None)
+    paths = list(dict.fromkeys(r.path for r in routes if r.prefix.rstrip("-") == longest))
+    if paths[1:]:
+        workspace.surroundings.warn(
+            f"{layout.ROUTES} has {len(paths)} routes for {longest}-; only {paths[0]} is followed"
+        )
+    return next(iter(paths), None)
 
 
 def _routes(workspace: Stores) -> Iterator[_Route]:

@@ -53,12 +53,23 @@ def record(key: Key, round: Round, judges: tuple[str, ...] = JUDGES) -> Record:
             values |= fields_of(note)
         if decision := round.decision:
             values |= decision_fields(decision)
+    else:
+        for note in _students_notes(round):
+            values |= fields_of(note)
     for verdict in verdicts:
         # An imported record has its own list of all findings.
         if not verdict.fingerprint and (found := findings_in(values, f"{verdict.judge}_findings")):
             known = findings_in(values, "findings")
             values["findings"] = known + [finding for finding in found if finding not in known]
     return values
+
+
+def _students_notes(round: Round) -> list[Said]:
+    """The further keys that were written along with the submission, and with no opinion."""
+    moment = (round.submission.actor, round.submission.time)
+    if any((said.actor, said.time) == moment for said in (*round.verdicts, *round.decisions)):
+        return []
+    return [note for note in round.notes if (note.actor, note.time) == moment]
 
 
 def fields_of(said: Said) -> Record:

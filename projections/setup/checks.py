@@ -7,6 +7,7 @@ from beadlog.projections.integrations import git_hooks
 from beadlog.projections.integrations.event_hooks import KINDS
 from beadlog.projections.project import layout, write_guard
 from beadlog.projections.project.checkouts import first_line
+from beadlog.projections.project.config import passed_over
 from beadlog.projections.project.discovery import NotMovedOver
 from beadlog.projections.project.git import ask_git, run_git
 from beadlog.projections.setup.check_result import CheckResult, fine, some_of
@@ -44,6 +45,8 @@ def check_config(workspace: Workspace) -> CheckResult:
     faults = [f"{path}: {bad}" for path, held in files for k, v in held if (bad := fault(k, v))]
     if faults:
         return CheckResult("warning", some_of(faults, "; "), "set each again with `bd config set`")
+    if idle := [line for path, _ in files for line in passed_over(path)]:
+        return CheckResult("warning", some_of(idle, "; "), "take out what you do not mean")
     return fine(f"{sum(len(held) for _, held in files)} key(s) in YAML files")
 
 

@@ -1,5 +1,6 @@
 """Reads and writes the bookbag as a folder of `NAMESPACE/<bead>.json` files."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -84,6 +85,7 @@ def import_folder(
         for file, result in zip(files, results, strict=True)
         for warning in _warnings(file, result)
     ]
+    warnings += (f"{path}: skipped, as records lie one folder deep" for path in _too_deep(root))
     return ImportReport(results, [refusal.message for refusal in refusals], warnings)
 
 
@@ -124,6 +126,12 @@ def _record_paths(root: str) -> Iterator[tuple[str, str | None]]:
             stem, suffix = os.path.splitext(file.name)
             if suffix.lower() == _SUFFIX and stem not in NOT_RECORDS and file.is_file():
                 yield file.path, None if file is entry else entry.name
+
+
+def _too_deep(root: str) -> list[str]:
+    """The folders of JSON files that lie inside a namespace's."""
+    files = glob.iglob(os.path.join(glob.escape(root), "*", "*", "*" + _SUFFIX))
+    return sorted(set(map(os.path.dirname, files)))
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -1,0 +1,35 @@
+"""Config, routes and the bookbag say what they pass over."""
+
+import json
+
+
+def test_doctor_names_a_config_value_that_has_no_effect(bd):
+    text = "export:\n  auto: true\nexport.auto: false\nrepos:\n  additional:\n    - path: ../lib\n"
+    (bd.beads / "config.yaml").write_text(text)
+    report = bd.run("doctor")
+    assert "config.yaml:2: export.auto is set again on line 3" in report
+    assert "only the plain items of repos.additional" in report
+
+
+def test_a_second_route_for_a_prefix_is_mentioned(bd, team):
+    theirs = team.project("lib", prefix="lib").create("Parser")
+    routes = [{"prefix": "lib", "path": "../lib"}, {"prefix": "lib-", "path": "../fork"}]
+    (bd.beads / "routes.jsonl").write_text("\n".join(map(json.dumps, routes)))
+    said = bd.attempt("show", theirs)
+    assert (said.code, "only ../lib is followed" in said.err) == (0, True)
+
+
+def test_records_that_lie_too_deep_are_mentioned(bd, tmp_path):
+    folder = tmp_path / "bags" / "owner" / "repo"
+    folder.mkdir(parents=True)
+    (folder / "t-1.json").write_text('{"bead": "t-1", "output": "Done"}')
+    assert f"{folder}: skipped" in bd.attempt("bookbag", "import", tmp_path / "bags").err
+
+
+def test_a_judge_sees_the_students_keys_and_not_the_other_judges(bd):
+    work = bd.create("Work")
+    bd.run("bookbag", "submit", work, "--output", "Done", "--set", "pr=12")
+    bd.run("bookbag", "verdict", work, "--judge", "coo", "--verdict", "FAIL", "--set", "hint=bad")
+    [queued] = bd.json("bookbag", "list", "--needs", "cto")
+    for view in (queued, bd.json("bookbag", "show", work, "--judge", "cto")):
+        assert (view["pr"], "hint" in view) == (12, False)
