@@ -8,6 +8,8 @@ from beadlog.cli.needs import needs
 from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of, write_file
 from beadlog.projections.audit.report import render_report
 from beadlog.projections.audit.verification import audit_of, check_workspace
+from beadlog.projections.history import Past
+from beadlog.projections.values.nouns import counted
 
 
 @parsing.command("report")
@@ -17,7 +19,7 @@ from beadlog.projections.audit.verification import audit_of, check_workspace
 @anchor_flags
 @needs("fresh_logs")
 def command(app: App, path: str, anchor: str | None, signers: str | None) -> None:
-    """Write one HTML page with the verification, the timelines and every issue's history.
+    """Write one HTML page on which to explore the findings, events, issues and judgments.
 
     The page is written even if verification fails; the exit code is then 1.
     """
@@ -25,7 +27,9 @@ def command(app: App, path: str, anchor: str | None, signers: str | None) -> Non
     checks = check_workspace(source)
     if kept:
         kept.check(checks)
-    audit = audit_of(checks)
+    audit = audit_of(
+        checks, app.workspace.read_roster(), source if isinstance(source, Past) else None
+    )
     page = render_report(source, checks, audit)
     if path == "-":
         app.output.raw(page)
@@ -34,7 +38,7 @@ def command(app: App, path: str, anchor: str | None, signers: str | None) -> Non
         findings = len(audit.findings)
         app.output.result(
             {"file": path, "ok": audit.ok, "events": audit.events, "findings": findings},
-            f"✓ Wrote {path}: {audit.events} events, {findings} finding(s)",
+            f"✓ Wrote {path}: {counted(audit.events, 'event')}, {counted(findings, 'finding')}",
         )
     if not audit.ok:
         app.output.note("Error: the history failed verification", "Hint: `bd verify` says where")

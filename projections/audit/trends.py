@@ -1,8 +1,7 @@
-"""How much work was open and ready over time, and when each clone was active."""
+"""How much work was open and ready over time."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,14 +11,14 @@ from beadlog.eventstore.folding import View, replay
 from beadlog.eventstore.verify import advance
 from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.board import Board, Locality
-from beadlog.projections.tracker.fold.indexes import LISTED, STATUS_COUNT
+from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.queries.ready import ready_count
+from beadlog.projections.tracker.queries.statistics import count_by
 from beadlog.projections.tracker.vocabulary import CLOSED, OPEN
 
 SAMPLES = 160
-BINS = 96
 
 
 class Sample(NamedTuple):
@@ -30,13 +29,13 @@ class Sample(NamedTuple):
     closed: int
 
 
-def logged_work(events: Iterable[Event]) -> list[Sample]:
+def logged_work(events: Iterable[Event], locality: Locality) -> list[Sample]:
     """One replay of the tracker, counted at up to twice `SAMPLES` points."""
     ordered = causes_first(events)
     view, samples, start = _empty_view(), [], 0
     for end, time in _stops([event.header.time for event in ordered]):
         advance(view, TRACKER, ordered[start:end])
-        samples.append(_count(view, time))
+        samples.append(sample_of(Board(view, time, locality)))
         start = end
     return samples
 
@@ -59,33 +58,15 @@ def imported_work(beads: Iterable[Bead], until: int) -> list[Sample]:
         for _, bead in moments[start:end]:
             view.projection.save(TRACKER, bead.uid, bead)
         view.projection.settle()
-        samples.append(_count(view, time))
+        samples.append(sample_of(Board(view, time, Locality())))
         start = end
     return samples
 
 
-def activity(streams: dict[str, list[Event]]) -> dict[str, Any]:
-    """For each clone, the busiest first: its actors, and its events in `BINS` spans of time."""
-    times = [event.header.time for events in streams.values() for event in events]
-    start, end = min(times, default=0), max(times, default=0)
-    bins: dict[bytes, dict[str, Counter[int]]] = defaultdict(
-        lambda: {s: Counter() for s in streams}
-    )
-    actors: dict[bytes, Counter[str]] = defaultdict(Counter)
-    for stream, events in streams.items():
-        for header in (event.header for event in events):
-            bins[header.writer][stream][(header.time - start) * BINS // (end - start + 1)] += 1
-            actors[header.writer][header.actor] += 1
-    clones = [
-        {
-            "writer": writer.hex()[:8],
-            "actors": [actor for actor, _ in actors[writer].most_common()],
-            "events": actors[writer].total(),
-            **{stream: sorted(counts.items()) for stream, counts in bins[writer].items()},
-        }
-        for writer in sorted(actors, key=lambda writer: (-actors[writer].total(), writer))
-    ]
-    return {"start": start, "end": end, "bins": BINS, "clones": clones}
+def sample_of(board: Board) -> Sample:
+    total, statuses = count_by(board, "status", Filter())
+    closed = statuses.get(CLOSED, 0)
+    return Sample(board.now, total - closed, ready_count(board), closed)
 
 
 def _stops(times: list[int]) -> Iterator[tuple[int, int]]:
@@ -105,10 +86,3 @@ def _stops(times: list[int]) -> Iterator[tuple[int, int]]:
 
 def _empty_view() -> View[TrackerState]:
     return replay(TrackerState, {TRACKER: (), LOCAL: ()})
-
-
-def _count(view: View[TrackerState], time: int) -> Sample:
-    board = Board(view, time, Locality())
-    counts = board.counts(STATUS_COUNT + LISTED)
-    closed = counts.get(CLOSED.encode(), 0)
-    return Sample(time, sum(counts.values()) - closed, ready_count(board), closed)

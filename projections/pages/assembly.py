@@ -15,15 +15,16 @@ from typing import Any
 from msgspec import json
 
 # The scripts and styles import each other by relative path, and in no other way.
-_IMPORT = re.compile(r'^(?:import \{[^}]*\} from|@import) "(\.[^"]+)";\n', re.MULTILINE)
-_EXPORT = re.compile(r"^export ", re.MULTILINE)
+_IMPORT = re.compile(r'^(?:import (\{[^}]*\}) from|@import) "(\.[^"]+)";\n', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:const|function) (\w+))", re.MULTILINE)
 _SLOT = re.compile(r"\$([a-z]+)")
 
 
 def assembled(name: str, title: str, data: Any, **texts: str) -> str:
     """The page in `web/NAME`. `texts` fill the `$slots` of its `body.html`."""
-    script = _EXPORT.sub("", "".join(_with_imports(f"{name}/main.js", set())))
-    style = "".join(_with_imports(f"{name}/main.css", set()))
+    modules = (_module(*each) for each in _with_imports(f"{name}/main.js", set()))
+    script = "const modules = {};\n" + "".join(modules)
+    style = "".join(_IMPORT.sub("", text) for _, text in _with_imports(f"{name}/main.css", set()))
     digest = b64encode(sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     body = _SLOT.sub(lambda slot: escape(texts[slot[1]]), _read(f"{name}/body.html"))
@@ -41,16 +42,27 @@ def assembled(name: str, title: str, data: Any, **texts: str) -> str:
 """
 
 
-def _with_imports(path: str, included: set[str]) -> Iterator[str]:
-    """Each file once, after those that it imports."""
+def _with_imports(path: str, included: set[str]) -> Iterator[tuple[str, str]]:
+    """Each file's path and text, once, and after those that it imports."""
     if path in included:
         return
     included.add(path)
     source = _read(path)
-    for relative in _IMPORT.findall(source):
-        imported = posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
-        yield from _with_imports(imported, included)
-    yield _IMPORT.sub("", source)
+    for _, relative in _IMPORT.findall(source):
+        yield from _with_imports(_resolved(path, relative), included)
+    yield path, source
+
+
+def _module(path: str, source: str) -> str:
+    """A block, so that the names which it does not export stay its own."""
+    exported = ", ".join(name for _, name in _EXPORT.findall(source))
+    code = _IMPORT.sub(lambda m: f'const {m[1]} = modules["{_resolved(path, m[2])}"];\n', source)
+    code = _EXPORT.sub(r"\1", code)
+    return f'{{\n{code}modules["{path}"] = {{ {exported} }};\n}}\n'
+
+
+def _resolved(path: str, relative: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
 
 
 def _read(path: str) -> str:

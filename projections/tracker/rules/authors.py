@@ -11,12 +11,11 @@ class Author(Struct, frozen=True, gc=False):
 
 
 def is_same_actor(first: str, second: str) -> bool:
+    return first == second or normal_name(first) == normal_name(second)
+
+
+def normal_name(name: str) -> str:
     """Names are compared as bd does: `--` reads as `/`, and `.`, `_` and `-` are alike."""
-    if first == second:
-        return True
     import re
 
-    def normal(name: str) -> str:
-        return re.sub(r"[._-]+", lambda run: "/" if run[0] == "--" else "_", name)
-
-    return normal(first) == normal(second)
+    return re.sub(r"[._-]+", lambda run: "/" if run[0] == "--" else "_", name)

@@ -1,12 +1,10 @@
 import json
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from beadlog.projections.audit.log import LogFilter, read_log
 from beadlog.projections.audit.report import render_report
 from beadlog.projections.audit.verification import audit_of, check_workspace
 from beadlog.sync.files.bd_import import import_file
@@ -37,13 +35,13 @@ def test_the_page_has_each_issues_history_beside_its_judgments_and_nothing_priva
     assert not any(private in page for private in (SECRET, "is slow", "Patrol"))
     assert beads["t-x"]["title"] == MARKUP
     assert (beads["t-oops"]["status"], beads["coder-1"]["status"]) == ("deleted", "untracked")
-    assert beads["t-db"]["history"][-1][4] == 'closed: "done"'
     assert beads["t-db"]["records"][0]["rounds"][0]["outcome"] == "accepted"
-    assert [clone["actors"] for clone in data["activity"]["clones"]] == [
-        ["ana"],
-        ["ben"],
-        ["doctor"],
+    assert [event["hash"] for event in data["events"]] == [e["hash"] for e in read_log(ana)]
+    own = [e for e in data["events"] if "bead" in e and data["beads"][e["bead"]]["id"] == "t-db"]
+    assert [e["summary"] for e in own] == [
+        e["summary"] for e in read_log(ana, LogFilter(id="t-db"))
     ]
+    assert data["wisps"] == {"count": 1, "blocked": 0}
     assert data["work"][-1][1:] == [5, len(ana.tracker.ready()), 2]
 
 
@@ -73,22 +71,4 @@ def test_a_damaged_store_still_gets_a_page_that_says_so(world, stream):
 
     assert "The history failed verification" in page
     assert data_in(page)["audit"]["problems"][0]["file"] == str(segment)
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_a_browser_shows_markup_as_text(world, tmp_path):
-    ana = tell(world)
-    ana.tracker.update("t-db", title=MARKUP, description=MARKUP)
-    (page := tmp_path / "report.html").write_text(page_of(ana), encoding="utf-8")
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")  # Chromium does not start as root with its sandbox.
-    command = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
-
-    dom = subprocess.run(
-        [*command, page.as_uri() + "#issue=t-db"], capture_output=True, check=True, timeout=120
-    ).stdout.decode()
-
-    shown = dom.partition('<script type="application/json"')[0]
-    assert shown.count("&lt;/script&gt;&lt;!-- &lt;img src=x") >= 2 and "<img" not in dom
-    assert "Decided by ana" in shown and 'class="curve ready"' in shown
+    assert data_in(page)["hidden"][0].startswith(f"Of the {stream}'s ")

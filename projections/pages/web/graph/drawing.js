@@ -59,6 +59,7 @@ export function figure(group, chosen) {
   const boxes = nodes.map((node) => box(node, corners.get(node.id)));
   const canvas = el("div", "canvas", svg("svg", { width, height }, lines), boxes);
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+  canvas.classList.toggle("small", width < 560);
   canvas.style.setProperty("--size", Math.max(width, height * 0.7));
   const part = `; the ${number(nodes.length)} nearest to ${focus.id} are drawn`;
   const issues = group.filter((node) => node.state !== "outside");

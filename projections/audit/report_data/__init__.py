@@ -1,0 +1,1 @@
+"""What the report is given to show: beads, events, judgments and what is missing."""

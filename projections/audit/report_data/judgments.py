@@ -1,0 +1,53 @@
+"""The bookbag's records in full: every round, and all that was said in it."""
+
+from typing import Any
+
+from beadlog.eventstore.folding import View
+from beadlog.projections.audit.judgments import history_of
+from beadlog.projections.bead_names import Lookup
+from beadlog.projections.bookbag import records, rounds
+from beadlog.projections.bookbag.model import Bag, Round
+from beadlog.projections.bookbag.names import GLOBAL
+from beadlog.projections.bookbag.state import EVERY_RECORD, BookbagState
+from beadlog.projections.tracker.board import Board
+
+Row = dict[str, Any]
+
+
+def add_records(
+    view: View[BookbagState], board: Board, beads: list[Row], homes: dict[bytes, int]
+) -> None:
+    """Gives each of `beads` its records, and notes in `homes` whose each event is.
+
+    A record whose id no synced bead ever had gets a row of its own.
+    """
+    lookup, untracked = Lookup(board), dict[str, int]()
+    for bag in view.projection.queue(EVERY_RECORD):
+        named = lookup.judged(bag.bead, bag.latest)
+        place = homes.get(named.uid) if named else None
+        if place is None:
+            place = untracked.setdefault(bag.bead, len(beads))
+        if place == len(beads):
+            beads.append({"id": bag.bead, "title": "", "status": "untracked"})
+        beads[place].setdefault("records", []).append(_record(view, bag))
+        homes.update((event.hash, place) for event in history_of(view, bag))
+
+
+def _record(view: View[BookbagState], bag: Bag) -> Row:
+    told = zip(rounds.rounds_of(view, bag.key), rounds.history(view, bag), strict=True)
+    return {
+        "repo": "" if bag.namespace == GLOBAL else bag.namespace,
+        "rounds": [
+            {
+                "outcome": _outcome(round),
+                "work": records.submission_fields(bag.key, round.submission),
+                "events": described["events"],
+            }
+            for (round, _), described in told
+        ],
+    }
+
+
+def _outcome(round: Round) -> str:
+    is_override = round.decision is not None and round.decision.is_override
+    return "overridden" if is_override else round.outcome

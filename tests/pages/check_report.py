@@ -1,0 +1,257 @@
+"""The report in a browser, against the answers of the commands."""
+
+import csv
+import json
+import shutil
+from collections import Counter
+
+import pytest
+
+from tests.harness import Clone
+from tests.pages.browser import PHONE, printed, scrolls_sideways, squeezed, values
+from tests.pages.sample import FORMULA, LONG_COMMENT, MARKUP, OBJECTION
+
+
+def page_file(project, *flags, code=0):
+    path = project.path.parent / f"{project.path.name}{len(flags)}.html"
+    assert project.attempt("report", "-o", path, *flags).code == code
+    return path
+
+
+@pytest.fixture(scope="module")
+def report(shop):
+    return page_file(shop)
+
+
+def go_to(page, view):
+    page.locator("#tabs a", has_text=view).click()
+
+
+def listed(page, attribute):
+    """Of the rows of every page, turning them."""
+    found = values(page, f".rows > [{attribute}]", attribute)
+    while (turn := page.locator(".pager a", has_text="Next")).count():
+        turn.click()
+        found += values(page, f".rows > [{attribute}]", attribute)
+    return found
+
+
+def logged(project, *flags):
+    return [entry["hash"] for entry in reversed(project.json("log", *flags))]
+
+
+def tiles(page):
+    pairs = (text.split("\n") for text in page.locator(".tile").all_inner_texts())
+    return {name: int(figure.replace(",", "")) for figure, name in pairs}
+
+
+def saved(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save as CSV").click()
+    return download.value.path().read_bytes()
+
+
+def rows_in(data):
+    return list(csv.DictReader(data.decode("utf-8-sig").splitlines(keepends=True)))
+
+
+def test_each_figure_is_the_commands_and_the_length_of_its_list(shop, report, visit):
+    page, status = visit(report), shop.json("status")["summary"]
+    answers = {
+        "Open": shop.ids("list", "--status", "open", "--include-gates", "-n", "0"),
+        "Ready": shop.ids("ready", "-n", "0"),
+        "Blocked": shop.ids("blocked"),
+        "In progress": shop.ids("list", "--status", "in_progress", "-n", "0"),
+    }
+    figures = tiles(page)
+    for name in (*answers, "Closed"):
+        assert figures[name] == status[f"{name.lower().replace(' ', '_')}_issues"], name
+    assert figures["Closed, not accepted"] == status["closed_issues"] - 1
+    unclosed = status["total_issues"] - status["closed_issues"]
+    now = f"{unclosed} not closed, {figures['Ready']} ready, {figures['Closed']} closed"
+    assert page.locator(".reading").last.inner_text().endswith(now)
+    assert "Left out: 1 wisp," in page.inner_text("#left-out")
+
+    for name, ids in answers.items():
+        page.locator(".tile", has_text=name).click()
+        assert sorted(listed(page, "data-id")) == sorted(ids), name
+        go_to(page, "Overview")
+    assert page.inner_text("#tabs a:has-text('Issues') .count") == str(status["total_issues"])
+
+
+def test_events_are_narrowed_as_the_log_is(shop, report, visit):
+    page = visit(report)
+    go_to(page, "Events")
+    assert listed(page, "data-hash") == logged(shop)
+
+    clone = shop.json("log", "--actor", "coder-2")[0]["writer"][:8]
+    span = ("--since", "2026-03-09T00:00:00Z", "--until", "2026-03-11T23:59:59.999999Z")
+    for controls, flags in [
+        ({"actor": "coder-1"}, ("--actor", "coder-1")),
+        ({"clone": clone, "type": "bookbag.judged"}, ("--writer", clone, "--type", "judged")),
+        ({"since": "2026-03-09", "until": "2026-03-11"}, span),
+        ({"bead": "shop-mail"}, ("shop-receipts",)),
+        ({"bead": "shop-pay", "actor": "cto"}, ("shop-pay", "--actor", "cto")),
+    ]:
+        for name, value in controls.items():
+            control = page.locator(f"#filters [name={name}]")
+            is_typed = name in ("since", "until", "bead")
+            control.fill(value) if is_typed else control.select_option(value)
+        expected = logged(shop, *flags)
+        assert expected and listed(page, "data-hash") == expected, controls
+        assert page.inner_text("#events h2") == f"{len(expected)} events"
+        link = page.url
+        page.get_by_role("link", name="Clear filters").click()
+
+    visit(report, link[link.index("#") :])
+    assert listed(page, "data-hash") == expected
+
+
+def test_back_undoes_a_search_in_the_box_and_in_the_list(report, visit):
+    page = visit(report, "#view=issues")
+    everything = page.inner_text("#issues h2")
+    page.locator("[name=q]").press_sequentially("cart shop-api")
+    page.keyboard.press("Control+Backspace")
+    assert sorted(listed(page, "data-id")) == ["shop-cart", "shop-keep"]
+    page.get_by_role("link", name="Build the cart API").click()
+    assert "Build the cart API" in page.inner_text("#issue h2")
+
+    page.go_back()
+    assert page.input_value("[name=q]") == "cart shop-"
+    assert page.inner_text("#issues h2") == "2 issues"
+    page.go_back()
+    assert (page.input_value("[name=q]"), page.inner_text("#issues h2")) == ("", everything)
+
+
+def test_a_name_is_not_matched_inside_titles(shop, report, visit):
+    page = visit(report, "#view=issues")
+    page.select_option("[name=actor]", label="coder-2")
+    touched = {entry["id"] for entry in shop.json("log", "--actor", "coder-2")} - {""}
+    assert set(listed(page, "data-id")) == touched and "shop-help" not in touched
+
+
+def test_findings_are_verifys_and_each_leads_to_its_bead(shop, report, visit):
+    findings, page = shop.json("verify")["findings"], visit(report)
+    go_to(page, "Findings")
+    assert listed(page, "data-hash") == [each["event"] for each in reversed(findings)]
+    for kind, number in Counter(each["kind"] for each in findings).items():
+        page.select_option("[name=kind]", kind)
+        assert len(listed(page, "data-hash")) == number
+        assert page.inner_text(".chip[aria-current=true] b") == str(number)
+
+    page.select_option("[name=kind]", "forced")
+    page.locator(".finding a").first.click()
+    assert page.inner_text("#issue h2") == "shop-receipts Send receipts"
+    assert "Forced" in page.inner_text("#history") and "shop-mail" in page.inner_text(".facts")
+
+
+def test_judgments_are_whole_and_an_override_is_no_pass(shop, report, visit):
+    page = visit(report, "#issue=shop-pay")
+    said = [
+        each for round in shop.json("bookbag", "history", "shop-pay") for each in round["events"]
+    ]
+    assert values(page, ".round ol > li", "data-hash") == [each["hash"] for each in said]
+    first, second = page.locator(".round").all_inner_texts()
+    assert all(text in first for text in (*OBJECTION.values(), "Retries must be safe"))
+    assert "Superseded" in second and "The key is not logged." in second
+
+    go_to(page, "Issues")
+    for judgment, ids in {"accepted": ["shop-schema"], "overridden": ["shop-find"]}.items():
+        page.select_option("[name=judgment]", judgment)
+        assert listed(page, "data-id") == ids
+    assert "Accepted by override" in page.inner_text(".rows")
+    page.fill("[name=bead]", "shop-")
+    page.select_option("[name=status]", "closed")
+    page.select_option("[name=judgment]", "never_submitted")
+    assert sorted(listed(page, "data-id")) == ["shop-cent", "shop-receipts"]
+    page.select_option("[name=judgment]", "not_accepted")
+    assert sorted(listed(page, "data-id")) == ["shop-cent", "shop-find", "shop-receipts"]
+
+
+def test_a_history_has_whole_comments_and_marks_a_lost_claim(report, visit):
+    page = visit(report, "#issue=shop-cent")
+    assert page.inner_text("#history blockquote") == LONG_COMMENT
+    (lost,) = page.locator("#history .flagged", has_text="Lost to").all_inner_texts()
+    assert "claimed for coder-2" in lost and "Lost to coder-1's claim" in lost
+
+
+def test_an_imported_bead_keeps_its_creator_and_its_comments_dates(shop, report, visit):
+    records = map(json.loads, shop.run("export").split("\n")[:-1])
+    imported = (each for each in records if not each["id"].startswith("shop-"))
+    record = next(each for each in imported if each.get("comments") and each.get("created_by"))
+    page = visit(report, f"#issue={record['id']}")
+    created = record["created_at"][:19].replace("T", " ")
+    assert f"{created} by {record['created_by']}" in page.inner_text(".facts")
+    for comment in record["comments"]:
+        written = comment["created_at"][:19].replace("T", " ")
+        assert f"{written} · {comment['author']} · imported" in page.inner_text("#history")
+
+
+def test_the_saved_csv_is_the_logs(shop, report, visit):
+    page = visit(report, "#view=events&bead=shop-formula")
+    data, entries = saved(page), shop.json("log", "shop-formula")
+    rows = rows_in(data)
+    assert data.startswith(b"\xef\xbb\xbf") and set(rows[0]) <= set(entries[0])
+    assert [row["hash"] for row in rows] == [entry["hash"] for entry in entries]
+    assert json.loads(rows[0]["text"])["title"] == FORMULA and rows[-1]["actor"] == "'+robot"
+
+
+def test_users_text_stays_text_and_memories_stay_out(report, visit):
+    page = visit(report, "#issue=shop-markup")
+    assert page.inner_text("#issue h2") == f"shop-markup {MARKUP}"
+    assert page.inner_text(".round pre") == MARKUP and not page.locator("img").count()
+    visit(report, "#issue=shop-formula")
+    assert "Zoë \\u202esays ␛[2J" in page.inner_text("#history")
+    visit(report, "#view=events&actor=<b>nobody&page=x")
+    assert page.input_value("[name=actor]") == "<b>nobody"
+    assert page.inner_text("#events h2") == "0 events"
+    assert "staging password" not in report.read_text("utf-8")
+
+
+def test_paper_has_every_row(shop, report, visit):
+    page = visit(report)
+    text = printed(page)
+    assert all(squeezed(each["message"]) in text for each in shop.json("verify")["findings"])
+
+    visit(report, "#view=issues&status=closed")
+    text = printed(page)
+    assert all(id in text for id in shop.ids("list", "--status", "closed", "-n", "0"))
+    assert squeezed("Narrowed to Status: Closed") in text
+    assert page.locator(".rows > *").count() == 100
+
+
+def test_print_all_puts_every_view_on_paper(shop, report, visit):
+    page = visit(report, "#bead=shop-pay")
+    page.evaluate("window.print = () => {}")  # The sheets are asked for below, with no dialog.
+    page.get_by_role("button", name="Print all").click()
+    text = printed(page)
+    assert all(hash[:12] in text for hash in logged(shop, "shop-pay"))
+    assert squeezed(OBJECTION["suggestion"]) in text and "Statedigest" in text
+
+
+def test_every_view_fits_a_phone(report, visit):
+    page = visit(report, size=PHONE)
+    for view in ("Findings", "Events", "Issues", "Judgments", "Names", "Overview"):
+        go_to(page, view)
+        assert not scrolls_sideways(page), view
+    assert page.is_hidden("[name=actor]")
+    page.get_by_role("button", name="Filters").click()
+    page.select_option("[name=actor]", "principal")
+    page.locator(".finding a").first.click()
+    assert page.is_visible(".round") and not scrolls_sideways(page)
+
+
+def test_damage_says_what_it_hides(shop, tmp_path, visit):
+    copy = Clone(shutil.copytree(shop.path, tmp_path / "damaged"))
+    segment = min(copy.beads.glob("log/tracker/received-*.seg"))
+    segment.write_bytes(segment.read_bytes()[:-2000])
+    written = shop.json("verify")["streams"]["tracker"]["events"]
+    read = json.loads(copy.attempt("verify", "--json").out)["streams"]["tracker"]["events"]
+
+    page = visit(page_file(copy, code=1))
+
+    assert page.inner_text(".verdict") == "The history failed verification"
+    assert f"{written} events, {read} could be read" in page.inner_text("#damage")
+    opened = tiles(page)["Open"]
+    page.locator(".tile", has_text="Open").click()
+    assert len(listed(page, "data-id")) == opened > 0 and page.is_visible("#damage")
