@@ -29,10 +29,10 @@ class Root(Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = ALIASES.get(cmd_name, cmd_name)
-        stem = "import_" if name == "import" else name.replace("-", "_")
-        path = os.path.join(os.path.dirname(commands.__file__), stem + ".py")
-        if "_" in name or not stem.isidentifier() or stem[0] == "_" or not os.path.exists(path):
+        # By the listing, since Windows and macOS would find a file for `List` too.
+        if name not in self.list_commands(ctx):
             return None
+        stem = "import_" if name == "import" else name.replace("-", "_")
         command: click.Command = import_module(f"{commands.__name__}.{stem}").command
         return command
 

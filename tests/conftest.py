@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture.providers import Constants, HypothesisProvider
 
-from tests.harness import Team
+from tests.harness import IS_WINDOWS, Team
 from tests.postgres import Postgres, find_programs
 
 settings.register_profile(
@@ -57,6 +57,9 @@ def home(tmp_path_factory, monkeypatch, pytestconfig):
         monkeypatch.delenv(name, raising=False)
     for name, value in {"HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "BD_DEBUG": "1"}.items():
         monkeypatch.setenv(name, value)
+    if IS_WINDOWS:
+        for name, value in {"USERPROFILE": str(folder), "USER": "alice"}.items():
+            monkeypatch.setenv(name, value)
     return folder
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
@@ -10,10 +11,19 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+import pytest
+
 from beadlog.cli.main import run
 from beadlog.projections import Workspace
 
 BD = str(Path(sys.executable).with_name("bd"))
+HAS_GIT = shutil.which("git") is not None
+IS_WINDOWS = sys.platform == "win32"
+
+
+def skip_on_windows(what):
+    if IS_WINDOWS:
+        pytest.skip(f"Windows has no {what}")
 
 
 class Result(NamedTuple):
@@ -23,6 +33,8 @@ class Result(NamedTuple):
 
 
 def git_command(folder, *arguments):
+    if not HAS_GIT:
+        pytest.skip("git is not installed")
     # With safe.bareRepository=explicit, git must be told of a bare repository.
     bare = ["--git-dir=."] if Path(folder, "HEAD").exists() else []
     return ["git", "-C", str(folder), *bare, *map(str, arguments)]
@@ -35,6 +47,7 @@ def git(folder, *arguments):
 
 def as_plain_user(clone, *arguments):
     """Run a command that files' permissions bind, even if the tests run as root."""
+    skip_on_windows("modes of files")
     bound = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
     command = [*(bound if os.geteuid() == 0 else ()), BD, *arguments]
     done = subprocess.run(
@@ -53,9 +66,9 @@ class Clone:
         self.beads = self.path / ".beads"
         self.env = {"BEADS_ACTOR": actor} if actor else {}
 
-    def attempt(self, *arguments, stdin=b"", env=None, cwd="."):
+    def attempt(self, *arguments, stdin=b"", env=None, cwd=".", out=None, err=None):
         """Run a command in this process, which is a hundred times quicker than starting one."""
-        out, err = _text_stream(), _text_stream()
+        out, err = out or _text_stream(), err or _text_stream()
         source = _text_stream(stdin.encode() if isinstance(stdin, str) else stdin)
         with (
             chdir(self.path / cwd),
@@ -87,7 +100,7 @@ class Clone:
         """Start the installed executable."""
         defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(
-            [BD, *map(str, arguments)],
+            [*([sys.executable, "-m", "beadlog"] if IS_WINDOWS else [BD]), *map(str, arguments)],
             cwd=self.path,
             env=os.environ | self.env | (env or {}),
             **(defaults | options),
@@ -117,7 +130,10 @@ class Team:
 
     def repository(self, name="project", actor=None):
         """An empty git repository, with no workspace yet."""
-        git(self.root, "init", "-q", name)
+        if HAS_GIT:
+            git(self.root, "init", "-q", name)
+        else:
+            (self.root / name).mkdir(parents=True)  # Most tests can do without the repository.
         return Clone(self.root / name, actor)
 
     def project(self, name="project", actor=None, prefix="t"):

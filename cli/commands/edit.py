@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 
 import click
@@ -73,9 +74,18 @@ def _run_editor(path: str) -> None:
     if not editor.strip():
         raise Refusal("no editor found", hint=hint)
     try:
-        words = [editor] if os.path.isfile(editor) else shlex.split(editor)
-        code = subprocess.run([*words, path], check=False).returncode
+        code = subprocess.run(_command_line(editor, path), check=False).returncode
     except (OSError, ValueError) as error:
         raise Refusal(f"cannot run the editor {editor}: {error}", hint=hint) from None
     if code:
         raise Refusal(f"the editor exited with status {code}", hint="nothing was changed")
+
+
+def _command_line(editor: str, path: str) -> list[str]:
+    if os.path.isfile(editor):
+        return [editor, path]
+    if sys.platform == "win32":
+        # There a backslash escapes nothing, and `code` is a .cmd file that only `which` finds.
+        program, *rest = (word.strip('"') for word in shlex.split(editor, posix=False))
+        return [shutil.which(program) or program, *rest, path]
+    return [*shlex.split(editor), path]

@@ -8,7 +8,13 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.integrations.editors import EDITORS, FileEdit, apply_edits, plan_setup
+from beadlog.projections.integrations.editors import (
+    EDITORS,
+    LAST_STEPS,
+    FileEdit,
+    apply_edits,
+    plan_setup,
+)
 from beadlog.projections.integrations.guidance import INSTRUCTIONS
 from beadlog.projections.project.checkouts import find_checkout
 
@@ -56,6 +62,8 @@ def command(
     apply_edits(edits)
     changed = [edit.path for edit in edits if edit.is_needed]
     outcome = "removed" if remove else "installed"
+    if changed and not remove and (last_step := LAST_STEPS.get(editor.lower())):
+        app.output.note(last_step)
     app.output.result(
         {"recipe": editor, "status": outcome, "changed": changed},
         f"{'✓' if changed else '○'} {editor} integration {outcome}"

@@ -8,6 +8,7 @@ import click
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.values.durations import is_offset, parse_duration, shifted
+from beadlog.projections.values.times import in_local_zone
 
 _HINT = "use 2026-03-01, 2026-03-01T09:00:00Z, -90min, +6h, -2d, +3mo, tomorrow or next monday"
 
@@ -22,7 +23,7 @@ def parse_time(text: str, flag: str = "time", now: datetime | None = None) -> da
             moment = datetime.fromisoformat(spelling.upper())
         else:
             moment = _english(spelling, now)
-        moment = moment if moment.tzinfo else moment.astimezone()
+        moment = moment if moment.tzinfo else in_local_zone(moment)
     except (ValueError, OverflowError, OSError):
         raise Refusal(f"invalid {flag} {text[:80]!r}", hint=_HINT) from None
     if re.fullmatch("[+-]?[0-9]+m", spelling):

@@ -8,6 +8,7 @@ from beadlog.cli.output import Output, one_line
 from beadlog.cli.render.issue_line import priority_badge, row_line, status_icon, type_badge
 from beadlog.projections.tracker.shapes import CommentRecord, Issue
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import in_local_zone
 
 _FACTS = (
     {"created_by": "Owner", "assignee": "Assignee", "issue_type": "Type"},
@@ -98,7 +99,7 @@ def _value(name: str, value: Any, local_time: bool) -> str:
 
 def _time(text: str, is_local: bool) -> str:
     if is_local and "0002" < text < "9999":
-        return datetime.fromisoformat(text).astimezone().strftime("%Y-%m-%d %H:%M %Z")
+        return in_local_zone(datetime.fromisoformat(text)).strftime("%Y-%m-%d %H:%M %Z")
     return f"{text[:10]} {text[11:16]} UTC"
 
 

@@ -13,6 +13,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TextIO
 
+from beadlog.projections.project.console import is_terminal as is_terminal
+
 Style = Literal["bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan", ""]
 
 _CODES = {"bold": "01", "dim": "02", "red": "31", "green": "32", "yellow": "33"}
@@ -25,10 +27,6 @@ _UNSAFE_IN_JSON = (*range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x
 _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in _UNSAFE_IN_JSON}
 _VISIBLE = _JSON_ESCAPES | {code: f"\\x{code:02x}" for code in range(0x7F, 0xA0)}
 _VISIBLE |= {code: chr(0x2400 + code) for code in range(0x20) if code not in (0x09, 0x0A)}
-
-
-def is_terminal(stream: TextIO | None) -> bool:
-    return stream is not None and stream.isatty()
 
 
 def takes_colour(stream: TextIO | None) -> bool:

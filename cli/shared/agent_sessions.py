@@ -10,6 +10,7 @@ from msgspec import json
 from beadlog.cli.app import App
 from beadlog.eventstore.event import digest
 from beadlog.projections.project import layout
+from beadlog.projections.project.console import is_terminal
 from beadlog.projections.project.discovery import NoWorkspace
 from beadlog.projections.workspace import Workspace
 
@@ -61,7 +62,7 @@ class AgentSession:
 
 
 def _read_event() -> dict[str, Any]:
-    if sys.stdin is not None and not sys.stdin.isatty():
+    if sys.stdin is not None and not is_terminal(sys.stdin):
         with suppress(OSError, ValueError, RecursionError):
             data = sys.stdin.buffer.read().removeprefix(b"\xef\xbb\xbf")
             return json.decode(data, type=dict[str, Any])

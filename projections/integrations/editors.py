@@ -16,6 +16,8 @@ EDITORS = {
     "copilot": "GitHub Copilot: .github/copilot-instructions.md",
     "agents": "any agent that reads AGENTS.md (also called factory, mux and opencode)",
 }
+LAST_STEPS = {"codex": "Codex skips new or changed hooks until you trust them: type /hooks in it"}
+"""What the user must still do."""
 _ALIASES = dict.fromkeys(("factory", "mux", "opencode"), "agents")
 _CURSOR_RULE = "---\ndescription: Issue tracking with bd\nalwaysApply: true\n---\n"
 
@@ -68,7 +70,12 @@ def apply_edits(edits: list[FileEdit]) -> None:
 def _parts(editor: str, stealth: bool) -> list[Part]:
     text = Instructions(INSTRUCTIONS)
     prime = "bd prime --stealth --hook-json" if stealth else "bd prime --hook-json"
-    codex = {"SessionStart": "startup|resume|clear", "PostCompact": "", "UserPromptSubmit": ""}
+    # A Codex that has no `compact` source is primed by the next prompt instead.
+    codex = {
+        "SessionStart": "startup|resume|clear|compact",
+        "PostCompact": "",
+        "UserPromptSubmit": "",
+    }
     cursor = ("sessionStart", "preCompact", "postToolUse")
 
     def anywhere(path: str, content: Hooks | Feature) -> Part:

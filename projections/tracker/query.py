@@ -16,7 +16,12 @@ from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type, checked_priority
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.durations import is_offset, shifted
-from beadlog.projections.values.times import from_datetime, to_datetime, whole_seconds
+from beadlog.projections.values.times import (
+    from_datetime,
+    in_local_zone,
+    to_datetime,
+    whole_seconds,
+)
 
 TimeReader = Callable[[str, datetime], datetime]
 """Gives the moment that some text means, counted from a local time."""
@@ -182,7 +187,7 @@ class _Compiler:
         text = "-" + term.value if is_ago else term.value
         now = to_datetime(self._board.now).astimezone().replace(tzinfo=None)
         try:
-            moment = self._read_time(text, now).astimezone()
+            moment = in_local_zone(self._read_time(text, now))
             midnight = datetime(moment.year, moment.month, moment.day)
             day = range(from_datetime(midnight), from_datetime(midnight + timedelta(days=1)))
         except (ValueError, OverflowError):

@@ -12,9 +12,18 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
+def in_local_zone(moment: datetime) -> datetime:
+    """As `astimezone`, but Windows knows no offset before 1970 or after 3000, so 2000's serves."""
+    try:
+        return moment.astimezone()
+    except OSError:
+        zone = datetime(2000, 1, 1).astimezone().tzinfo
+        return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
 def from_datetime(moment: datetime) -> int:
     """A datetime without a zone is taken as local time."""
-    return ((moment if moment.tzinfo else moment.astimezone()) - _EPOCH) // _MICROSECOND
+    return ((moment if moment.tzinfo else in_local_zone(moment)) - _EPOCH) // _MICROSECOND
 
 
 def to_datetime(time_us: int) -> datetime:

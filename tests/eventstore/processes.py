@@ -4,9 +4,12 @@ import os
 import signal
 import traceback
 
+from tests.harness import skip_on_windows
+
 
 def fork(work, *arguments):
     """The id of a process that runs `work`, and exits with 1 if that raises."""
+    skip_on_windows("fork")
     if pid := os.fork():
         return pid
     try:

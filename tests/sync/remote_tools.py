@@ -3,7 +3,7 @@
 import subprocess
 
 from beadlog.eventstore.event import Change, Redacted
-from tests.harness import Clone, git, git_command
+from tests.harness import Clone, git, git_command, skip_on_windows
 
 MAIN = "refs/beads/tracker/main"
 
@@ -38,6 +38,7 @@ def reachable_bytes(repository):
 
 
 def script(path, text):
+    skip_on_windows("shell scripts")
     path.parent.mkdir(exist_ok=True)
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)

@@ -215,3 +215,13 @@ def test_setup_changes_nothing_if_one_file_is_broken(bd, home):
     bd.run("setup", "codex")
     assert "# ours\nhooks = true\nother" in (bd.path / ".codex/config.toml").read_text()
     assert bd.json("setup", "claude", "--global")["changed"] == [f"{home}/.claude/settings.json"]
+
+
+def test_codex_is_primed_once_by_its_compact_source_and_told_to_trust_the_hooks(bd):
+    assert "/hooks" in bd.attempt("setup", "codex").err
+    hooks = json.loads((bd.path / ".codex/hooks.json").read_text())["hooks"]
+    assert "compact" in hooks["SessionStart"][0]["matcher"].split("|")
+    event = json.dumps({"session_id": "s", "source": "compact"})
+    order = ("PostCompact", "SessionStart", "UserPromptSubmit")
+    answers = [bd.run("codex-hook", name, stdin=event) for name in order]
+    assert ["additionalContext" in answer for answer in answers] == [False, True, False]

@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 
-from tests.harness import Clone
+from tests.harness import Clone, skip_on_windows
 
 
 def step(step_id, *needs, **keys):
@@ -33,6 +33,7 @@ class StandIn:
     """A program on a clone's PATH that notes its arguments and gives the replies set for them."""
 
     def __init__(self, clone: Clone, name="gh"):
+        skip_on_windows("shell scripts")
         self.folder = clone.path.parent / f"{name}-stand-in"
         self.folder.mkdir()
         self.path = self.folder / name
