@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from beadlog.cli.needs import Need, named_issues
@@ -12,14 +12,17 @@ from beadlog.cli.output import Output
 from beadlog.client import Client
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.store import Surroundings
+from beadlog.eventstore.writer import known_writer
 from beadlog.projections.project import discovery, layout, write_guard
 from beadlog.projections.project.config import Config
+from beadlog.projections.project.console import is_terminal
 from beadlog.projections.stores import ROSTER_KEY, SERVER_KEY
 from beadlog.projections.values.switches import is_on
 
 if TYPE_CHECKING:
     import click
 
+    from beadlog.eventstore.event import Event
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.history import Past
     from beadlog.projections.tracker.service import Tracker
@@ -99,7 +102,7 @@ class App:
         if ids:
             return ids
         # A script that lost its id to an empty variable must not hit some other issue.
-        is_person = sys.stdin is not None and sys.stdin.isatty()
+        is_person = is_terminal(sys.stdin)
         is_person &= not (os.environ.get("CI") or os.environ.get("BD_NON_INTERACTIVE"))
         choice = os.environ.get("BD_LAST_TOUCHED_FALLBACK")
         may_guess = is_on(choice) if choice else is_person
@@ -136,6 +139,7 @@ class App:
 
     def _use(self, workspace: Client) -> Client:
         self._workspace = workspace
+        workspace.listeners.append(partial(self._note_write, workspace))
         if self.flags.get("at") and not self.flags.get("readonly"):
             # The past is folded from the logs, and its own workspace may not add to them.
             location, environ = workspace.location, workspace.environ
@@ -145,6 +149,13 @@ class App:
         elif self._needs("fresh_logs"):
             workspace.catch_up()
         return workspace
+
+    def _note_write(self, workspace: Client, written: dict[str, list[Event]]) -> None:
+        """A read in server mode also stores events, but only those of others."""
+        writers = {events[-1].header.writer for events in written.values()}
+        is_ours = known_writer(os.path.join(workspace.beads_dir, layout.LOG)) in writers
+        if is_ours or not workspace.config.get(SERVER_KEY):
+            self.output.outlets.has_stored = True
 
     def _needs(self, need: Need) -> bool:
         callback = self.context.command.callback if self.context else None

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+_PARTLY_STORED = "something was stored before this, so see `bd log` before you repeat the command"
 
 
 def main() -> None:
@@ -61,25 +62,23 @@ def _run(arguments: list[str]) -> int:
         raise
     except Exception as error:
         failure = _explained(error, app)
+        if app.output.outlets.has_stored and failure is not error:
+            failure.hint = f"{_PARTLY_STORED}; {failure.hint}"
         app.output.failure(failure)
         return failure.exit_code
     return 0
 
 
 def _explained(error: Exception, app: App) -> Failure:
-    from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
+    from beadlog.eventstore.errors import Failure, Refusal, named_cause
     from beadlog.projections.project.write_guard import ReadOnly
 
     if isinstance(error, ReadOnly):
         if app.flags.get("at"):
             return Refusal("the past cannot be changed", hint="leave out --at to write")
         return ReadOnly(app.command_name)
-    if isinstance(error, Failure):
-        return error
-    if isinstance(error, OSError):
-        return StorageFailure("go on", error)
-    if isinstance(error, UnicodeEncodeError) and error.encoding == "utf-8":
-        return Refusal("an argument is not valid UTF-8", hint="check the terminal's encoding")
+    if cause := named_cause(error):
+        return cause
     if os.environ.get("BD_DEBUG"):
         raise error
     hint = "this is a bug in beadlog; BD_DEBUG=1 shows where, and `bd verify` checks the store"

@@ -12,6 +12,7 @@ from typing import IO, Any, TextIO
 import click
 from msgspec import json
 
+from beadlog.cli.outlets import Outlets
 from beadlog.cli.render import terminal
 from beadlog.cli.render.terminal import Style, visible
 from beadlog.eventstore.errors import Failure, Refusal
@@ -43,6 +44,7 @@ class Output:
         self._flags = flags
         self._is_json_configured = is_json_configured
         self._has_answered = False
+        self.outlets = Outlets()
         self._warned: set[str] = set()
 
     @property
@@ -109,7 +111,7 @@ class Output:
 
     def raw(self, text: str) -> None:
         """Text for a program: exact in a pipe or a file, and defused only on a terminal."""
-        _write(sys.stdout, visible(text) if self.is_terminal else text)
+        self.outlets.write(sys.stdout, visible(text) if self.is_terminal else text)
 
     def note(self, *lines: str) -> None:
         self._lines(sys.stderr, lines)
@@ -132,7 +134,7 @@ class Output:
         # A second document after a result would make the whole of stdout unreadable as JSON.
         if self.is_json and not self._has_answered:
             details = {"error": failure.message, "hint": failure.hint, "code": failure.code}
-            with suppress(OSError):
+            with suppress(OSError, Failure):
                 self.json({key: value for key, value in details.items() if value})
         self._complain(failure.message, failure.hint)
 
@@ -175,30 +177,23 @@ class Output:
         raise click.exceptions.Exit(min(refusal.exit_code for _, refusal in refused))
 
     def flush(self) -> None:
-        for stream in (sys.stdout, sys.stderr):
-            if stream is not None:
-                stream.flush()
+        self.outlets.flush()
 
     def _json_text(self, encoded: bytes) -> None:
         text = encoded.decode() + "\n"
-        _write(sys.stdout, terminal.visible_json(text) if self.is_terminal else text)
+        self.outlets.write(sys.stdout, terminal.visible_json(text) if self.is_terminal else text)
 
     def _lines(self, stream: TextIO | None, lines: Sequence[str]) -> None:
         is_coloured = self.is_coloured and terminal.is_terminal(stream)
         rendered = (terminal.render(line, is_coloured=is_coloured) + "\n" for line in lines)
-        _write(stream, "".join(rendered))
+        self.outlets.write(stream, "".join(rendered))
 
     def _complain(self, message: str, hint: str) -> None:
-        with suppress(OSError):
+        with suppress(OSError, Failure):
             self.note(f"{self.paint('Error:', 'red')} {message}")
             if hint:
                 self.note(f"Hint: {hint}")
             self.flush()
-
-
-def _write(stream: TextIO | None, text: str) -> None:
-    if stream is not None:
-        stream.write(text)
 
 
 def _encode(value: Any) -> bytes:

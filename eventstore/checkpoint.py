@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
+from beadlog.eventstore.disk import is_shared
+
 # Only opening and closing connections ever wait, for the moment it takes to tidy the WAL.
 _OPEN_TIMEOUT_S = 10.0
 _PAGE_CACHE_KB = 128 * 1024  # A limit that only a rebuild reaches.
@@ -43,6 +45,8 @@ class Checkpoint:
     def begin(self) -> bytes | None:
         """Start reading one consistent version of the file, and give its stamp."""
         self.end()
+        if is_shared(self.path):
+            raise CheckpointBroken("a copy of the project has the same file")
         try:
             if self._connection is None or not self._inode or self._inode != _inode(self.path):
                 self.close()

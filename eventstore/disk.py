@@ -8,13 +8,15 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 BINARY: int = getattr(os, "O_BINARY", 0)
-_RENAMING = "renaming"
+_RENAMING, _DRAFT = "renaming", ".new"
 _WINDOWS_RETRY_DELAYS_S = (0.01, 0.05, 0.2, 0.5, 1.0)
 
 
 class Disk:
     def write(self, path: str, offset: int, data: bytes) -> None:
         """Write in place, creating the file if need be. Not durable until `sync`."""
+        if data:
+            self._unshare(path)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | BINARY, 0o666)
         try:
             os.lseek(descriptor, offset, os.SEEK_SET)
@@ -33,6 +35,7 @@ class Disk:
             _flush(os.open(path, os.O_RDONLY))
 
     def truncate(self, path: str, size: int) -> None:
+        self._unshare(path)
         os.truncate(path, size)
 
     def rename(self, source: str, target: str) -> None:
@@ -53,7 +56,7 @@ class Disk:
 
     def replace(self, path: str, data: bytes) -> None:
         """Give a file new content, whole or not at all. The caller keeps other writers out."""
-        draft, folder = path + ".new", os.path.dirname(path)
+        draft, folder = path + _DRAFT, os.path.dirname(path)
         with self._renamed_when_done(draft, path):
             self.write(draft, 0, data)
             self.truncate(draft, len(data))
@@ -101,6 +104,23 @@ class Disk:
         if os.path.exists(marker := os.path.join(folder, _RENAMING)):
             self.sync_folder(folder)
             self.remove(marker)
+
+    def _unshare(self, path: str) -> None:
+        """A write in place would also change each copy that `cp -al` or a backup tool linked."""
+        if not is_shared(path):
+            return
+        if path.endswith(_DRAFT):
+            self.remove(path)
+        else:
+            self.replace(path, read_file(path) or b"")
+
+
+def is_shared(path: str) -> bool:
+    """Whether the file has another name, as a hard link."""
+    try:
+        return os.stat(path).st_nlink > 1
+    except OSError:
+        return False
 
 
 def _when_free(change: Callable[..., None], *paths: str) -> None:

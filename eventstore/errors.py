@@ -56,3 +56,17 @@ class StorageFailure(Failure):
             hint="nothing was lost; check the free space and the permissions, then try again",
             code="storage",
         )
+
+
+def named_cause(error: Exception) -> Failure | None:
+    """The error as a user should hear of it, or None if only a bug can explain it."""
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, OSError):
+        return StorageFailure("go on", error)
+    if isinstance(error, MemoryError) or error.args == ("can't start new thread",):
+        hint = "allow it more memory, or give it less at a time, as by splitting an import"
+        return Failure("ran out of memory", hint=hint, code="out_of_memory")
+    if isinstance(error, UnicodeEncodeError) and error.encoding == "utf-8":
+        return Refusal("an argument is not valid UTF-8", hint="check the terminal's encoding")
+    return None

@@ -8,12 +8,13 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from threading import RLock
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from msgspec import Struct
 
+from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.checkpoint import CheckpointBroken, CheckpointUnavailable
 from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.errors import Damage, Failure, StorageFailure
@@ -194,7 +195,8 @@ class Store(Generic[P]):
 
                 erase_redacted(self)
             if written:
-                self.after_write(written)
+                with aftermath("telling of it", self.surroundings.warn):
+                    self.after_write(written)
             return result
 
     @contextmanager
@@ -242,13 +244,22 @@ class Store(Generic[P]):
                     raise
                 else:
                     if follower.is_save_due():
-                        self.save_checkpoint()
+                        self._save_after_success()
                     return result
             raise AssertionError("the last attempt returns or raises")
         finally:
             self._is_open = False
             follower.view.in_memory.clear()
             follower.end()
+
+    def _save_after_success(self) -> None:
+        saving = aftermath("saving the cache", self.surroundings.warn)
+        with saving if self._written else nullcontext():
+            try:
+                self.save_checkpoint()
+            except BaseException:
+                self.follower.reset()
+                raise
 
     def _refresh(self) -> View[P]:
         follower = self.follower

@@ -1,11 +1,11 @@
 """Runs `.beads/hooks/on_create`, `on_update` and `on_close` after a write."""
 
 import os
-from contextlib import suppress
+import sys
 
 from msgspec import json, msgpack
 
-from beadlog.eventstore.errors import Failure
+from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.event import Event, Redacted
 from beadlog.eventstore.writer import known_writer
 from beadlog.projections.streams import LOCAL, TRACKER
@@ -18,6 +18,8 @@ from beadlog.projections.workspace import Workspace
 
 KINDS = ("create", "update", "close")
 TIME_LIMIT_S = 10.0
+# Windows starts no script by its first line. Git for Windows brings a shell.
+_SHELL = ("sh",) if sys.platform == "win32" else ()
 
 
 def run_event_hooks(workspace: Workspace, written: dict[str, list[Event]]) -> None:
@@ -28,7 +30,7 @@ def run_event_hooks(workspace: Workspace, written: dict[str, list[Event]]) -> No
     # Catching up with a server or a remote stores other clones' events, which are no occasion.
     writer = known_writer(workspace.tracker_store.log_folder)
     changes = [e for s in (TRACKER, LOCAL) for e in written.get(s, ()) if e.header.writer == writer]
-    with suppress(Failure):
+    with aftermath("running the hooks", workspace.surroundings.warn):
         if scripts and changes and not workspace.config.is_on("no-hooks"):
             for kind, issue in workspace.tracker.read(lambda board: _occasions(board, changes)):
                 if kind in scripts:
@@ -63,9 +65,9 @@ def _run(workspace: Workspace, script: str, kind: str, issue: Issue) -> None:
     import signal
     import subprocess
 
-    with suppress(OSError):
+    try:
         process = subprocess.Popen(
-            [script, issue["id"], kind],
+            [*_SHELL, script, issue["id"], kind],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -74,11 +76,15 @@ def _run(workspace: Workspace, script: str, kind: str, issue: Issue) -> None:
             env={**workspace.environ, "BD_NO_HOOKS": "1"},
             start_new_session=True,
         )
-        try:
-            process.communicate(json.encode(issue), timeout=TIME_LIMIT_S)
-        except subprocess.TimeoutExpired:
-            if hasattr(os, "killpg"):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.kill()
-            process.wait()
-            workspace.surroundings.warn(f"{script} was stopped after {TIME_LIMIT_S:g} seconds")
+    except OSError as error:
+        needs = "sh on the PATH" if sys.platform == "win32" else "a first line such as #!/bin/sh"
+        workspace.surroundings.warn(f"{script} did not run: {error.strerror}; it needs {needs}")
+        return
+    try:
+        process.communicate(json.encode(issue), timeout=TIME_LIMIT_S)
+    except subprocess.TimeoutExpired:
+        if sys.platform != "win32":
+            os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
+        process.wait()
+        workspace.surroundings.warn(f"{script} was stopped after {TIME_LIMIT_S:g} seconds")

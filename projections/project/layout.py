@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import json
 
-from beadlog.eventstore.disk import read_file
+from beadlog.eventstore.disk import is_shared, read_file
 from beadlog.projections.project.checkouts import find_checkout
 from beadlog.projections.project.textfiles import encoding_of
 
@@ -104,7 +104,10 @@ def signal_change(beads_dir: str, newest_hash: bytes) -> None:
 
 def last_touched(beads_dir: str) -> str:
     usual, aside = _last_touched_paths(beads_dir)
-    line, end, _ = (read_file(aside) or read_file(usual) or b"").partition(b"\n")
+    try:
+        line, end, _ = (read_file(aside) or read_file(usual) or b"").partition(b"\n")
+    except OSError:
+        return ""
     # Of two commands at once, one may cut the other's id short, and so make it a third issue's.
     return line.decode(errors="replace").strip() if end else ""
 
@@ -122,6 +125,9 @@ def touch(beads_dir: str, issue_id: str) -> None:
 
 
 def _overwrite(path: str, line: str, mode: int) -> None:
+    # It may be root's, after one `sudo bd`, or linked to that of a copy of the project.
+    if os.path.lexists(path) and (is_shared(path) or not os.access(path, os.R_OK | os.W_OK)):
+        os.remove(path)
     # ext4 flushes a file that was emptied and written again, which would cost as much as an fsync.
     with open(
         path, "wb", opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC, mode)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
+from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import P
@@ -119,12 +120,14 @@ class Arbiter:
             result, proposed = store.propose(actor, decide)
             if (shared := proposed.pop(stream, [])) and not self._send(stream, side, shared):
                 return None
-        if shared:
-            # Others can see it already; after a kill here, the doubt leads the next command to it.
-            store.adopt(stream, shared)
-            self._doubts.clear()
-        for local_stream, events in proposed.items():
-            store.adopt(local_stream, events)
+        keeping = aftermath("keeping a copy in this clone", self.workspace.surroundings.warn)
+        with keeping if shared else nullcontext():
+            if shared:
+                # Others can see it already; if this fails, the doubt leads the next command to it.
+                store.adopt(stream, shared)
+                self._doubts.clear()
+            for local_stream, events in proposed.items():
+                store.adopt(local_stream, events)
         return (result,)
 
     def _send(self, stream: str, side: Correspondence, events: list[Event]) -> bool:

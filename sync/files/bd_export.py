@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
+from beadlog.eventstore.aftermath import aftermath
+from beadlog.eventstore.errors import Refusal, StorageFailure
 from beadlog.projections.project import layout
 
 if TYPE_CHECKING:
@@ -72,15 +73,11 @@ def export_file(
 
 def auto_export(workspace: Workspace) -> None:
     """Bring `export.path` up to date if `export.auto` is on. A failure is only a warning."""
-    try:
+    with aftermath("export.auto", workspace.surroundings.warn):
         if workspace.config.is_on("export.auto") and not workspace.read_only:
             from beadlog.sync.files.auto_export import refresh
 
             refresh(workspace)
-    except Failure as failure:
-        workspace.surroundings.warn(f"export.auto: {failure.message}; {failure.hint}")
-    except OSError as error:
-        workspace.surroundings.warn(f"export.auto: {error}")
 
 
 def is_inside(path: str, folder: str) -> bool:
