@@ -83,7 +83,10 @@ def add(
 def _add_from_file(app: App, path: str, edge_type: str) -> None:
     from beadlog.projections.tracker.plans.from_json import read_links
 
-    wanted, tracker = read_links(read_source(path), source_name(path), edge_type), app.tracker
+    wanted, tracker = (
+        read_links(read_source(path), source_name(path), edge_type, app.output.warn),
+        app.tracker,
+    )
     added = tracker.batch(lambda: [tracker.outcome(partial(tracker.link_all, [w])) for w in wanted])
     edges, new = [edge for (edge,), _ in added], sum(changed for _, changed in added)
     app.output.change(

@@ -31,7 +31,17 @@ def remember(tracker: Sessions, text: str, key: str | None = None) -> dict[str, 
     if not key and (known := recall(tracker, text.strip())) is not None:
         return {"key": text.strip(), "value": known, "action": "recalled"}
     name = _checked(key or default_key(text))
-    former = _swap(tracker, MEMORY_STEM + name, text)
+
+    def decide(session: Session) -> str | None:
+        former = _swap(tracker, MEMORY_STEM + name, text)
+        if not key and former and former != text:
+            session.warnings.append(
+                f"this replaced a memory that starts with the same words: {former[:200]!r}; "
+                "--key keeps two apart"
+            )
+        return former
+
+    former = tracker.write(decide)
     return {"key": name, "value": text, "action": "remembered" if former is None else "updated"}
 
 

@@ -78,7 +78,7 @@ def replace_text(tracker: Tracker, id: str, field: str, before: str, after: str)
         if tracker.read(lambda board: getattr(board.find(id), field)) != before:
             raise Refusal(f"the {field} of {id} was changed meanwhile", hint="merge the two texts")
         change: dict[str, Any] = {field: after}
-        return tracker.update(id, **change)
+        return tracker.update(id, force=True, **change)  # Its writer saw what it replaces.
 
     return tracker.batch(swap)
 

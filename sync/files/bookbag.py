@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -90,7 +90,12 @@ def import_folder(
 
 
 def export_folder(
-    bookbag: Bookbag, folder: Path | None = None, *, repo: str | None = None, force: bool = False
+    bookbag: Bookbag,
+    folder: Path | None = None,
+    *,
+    repo: str | None = None,
+    force: bool = False,
+    warn: Callable[[str], None] = lambda message: None,
 ) -> ExportReport:
     """Write each record's current round. A file with news in it is left alone, unless forced."""
     root = default_folder() if folder is None else os.fspath(folder)
@@ -106,7 +111,7 @@ def export_folder(
         for key, record in current:
             try:
                 path = _place(root, key)
-                is_written = _export(bookbag, _File(path, key, record), force=force)
+                is_written = _export(bookbag, _File(path, key, record), warn, force=force)
                 (report.written if is_written else report.unchanged).append(path)
             except Refusal as refusal:
                 report.refused.append(refusal)
@@ -197,7 +202,7 @@ def _place(root: str, key: Key) -> str:
     return path
 
 
-def _export(bookbag: Bookbag, file: _File, *, force: bool) -> bool:
+def _export(bookbag: Bookbag, file: _File, warn: Callable[[str], None], *, force: bool) -> bool:
     """Returns whether the file had to be written."""
     present = _present(file.path)
     if present == file.record:
@@ -207,6 +212,9 @@ def _export(bookbag: Bookbag, file: _File, *, force: bool) -> bool:
             f"{file.path} has changes that the bookbag lacks, and was left as it is",
             hint="run `bd bookbag import` first, or overwrite it with --force",
         )
+    if not present and os.path.isfile(file.path) and not os.path.islink(file.path):
+        os.replace(file.path, file.path + ".bak")
+        warn(f"{file.path} could not be read as a record, and is kept as .bak")
     _replace(file.path, json.format(json.encode(file.record), indent=2) + b"\n")
     return True
 

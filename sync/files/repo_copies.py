@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
+from beadlog.projections.tracker.rules.import_gaps import comments_from_elsewhere, some_names
 from beadlog.projections.tracker.rules.import_records import Contents, Incoming
 from beadlog.projections.tracker.rules.importing import ImportPlan
 from beadlog.projections.tracker.service import Tracker
@@ -72,6 +74,7 @@ def remove_repository(workspace: Workspace, given: str) -> int:
         wisps = (bead for _, bead in session.board.state.wisps.scan() if not bead.is_deleted)
         copies = [session.board[bead.uid] for bead in wisps if _source_of(bead) == source]
         ids = [bead.id for bead in copies if bead.is_local]
+        session.warnings += _lost_edits(b for b in copies if _is_edited(b) or _has_own_comment(b))
         return len(workspace.tracker.delete(ids).beads) if ids else 0
 
     deleted = workspace.tracker.write(delete_copies)
@@ -116,13 +119,34 @@ def _store(workspace: Workspace, source: str, issues: list[Incoming]) -> int:
         free = [issue for issue in issues if is_free(session.board, issue)]
         # Exports tell only whole seconds, and a copy must not miss a second change within one.
         plan = ImportPlan(session.board, Contents(free), wins_ties=True)
+        before = {issue.id: session.board.by_id(issue.id) for issue in free}
         session.emit(change for step in plan.steps() for change in step)
+        session.warnings += _lost_edits(
+            bead
+            for id in plan.report.ids
+            if (bead := before.get(id))
+            and _is_edited(bead)
+            and not _is_edited(session.board[bead.uid])
+        )
         return plan.report.created + plan.report.updated, len(issues) - len(free)
 
     changed, taken = workspace.tracker.write(store)
     if taken:
         workspace.surroundings.warn(f"{taken} issue(s) of {source} are here already, and were kept")
     return changed
+
+
+def _is_edited(copy: Bead) -> bool:
+    return copy.updated_at != copy.imported_at
+
+
+def _has_own_comment(copy: Bead) -> bool:
+    return len(copy.comments) > comments_from_elsewhere(copy)
+
+
+def _lost_edits(copies: Iterable[Bead]) -> list[str]:
+    ids = [copy.id for copy in copies]
+    return [f"what was changed only in these copies is lost: {some_names(ids)}"] if ids else []
 
 
 def _read(workspace: Workspace, source: str) -> Contents:

@@ -50,10 +50,12 @@ class Linking(Sessions):
     def link_all(self, wanted: Sequence[Link]) -> list[EdgeRecord]:
         """Add all of these edges, or none."""
         from beadlog.projections.tracker.plans.plan import located
+        from beadlog.projections.values import jsontext
 
         def add(link: Link) -> EdgeRecord:
             with located(link.place):
-                return self.link(link.source, link.target, link.type)
+                metadata = jsontext.load(link.metadata or "null")
+                return self.link(link.source, link.target, link.type, metadata=metadata)
 
         return self.batch(lambda: list(map(add, wanted)))
 

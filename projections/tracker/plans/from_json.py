@@ -223,7 +223,7 @@ def _as(shape: type[S], item: Any, ignored: set[str]) -> S:
         item = {key.lower(): value for key, value in item.items() if value is not None}
         ignored.update(item.keys() - shape.__struct_encode_fields__)
     try:
-        return convert(item, shape)
+        return convert(item, shape, strict=False)
     except ValidationError as error:
         fields = ", ".join(shape.__struct_encode_fields__)
         raise Refusal(str(error), hint=f"give an object with these fields: {fields}") from None

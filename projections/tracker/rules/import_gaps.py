@@ -20,7 +20,7 @@ def missing_comments(matches: Iterable[Match]) -> dict[str, int]:
     for match in matches:
         record, bead = match.record, match.bead
         if record.comment_count > len(record.comments) and not (bead and bead.is_deleted):
-            held = max(len(record.comments), _comments_from_elsewhere(bead) if bead else 0)
+            held = max(len(record.comments), comments_from_elsewhere(bead) if bead else 0)
             if record.comment_count > held:
                 missing[match.id] = record.comment_count - held
     return missing
@@ -65,7 +65,7 @@ def some_names(names: list[str]) -> str:
     return ", ".join(name[:120] for name in names[:_NAMES_SHOWN]) + more
 
 
-def _comments_from_elsewhere(bead: Bead) -> int:
+def comments_from_elsewhere(bead: Bead) -> int:
     """One that was written here since the import must not stand in for one that is missing."""
     if bead.imported_at is None:
         return len(bead.comments)

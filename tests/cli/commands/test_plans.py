@@ -97,3 +97,20 @@ def test_replacing_what_others_built_up_gets_a_warning(bd):
     assert "were replaced" in bd.attempt("update", issue, "--notes", "Mine").err
     assert "Handover, and more" in bd.run("history", issue, "--json")
     assert "was replaced" in bd.attempt("update", issue, "--metadata", "[1]").err
+
+
+def test_a_file_of_edges_keeps_their_metadata(bd):
+    spawner, joiner = bd.create("Spawner"), bd.create("Joiner")
+    bd.run("close", bd.create("Done", "--parent", spawner))
+    bd.create("Open", "--parent", spawner)
+    edge = {"from": joiner, "to": spawner, "type": "waits-for", "created_by": "ben", "why": "x"}
+    edge["metadata"] = '{"gate": "any-children"}'
+    said = bd.attempt("dep", "add", "--file", "-", stdin=json.dumps(edge))
+    assert said.err.strip().endswith("were left out: why")
+    assert joiner in bd.ids("ready")
+
+
+def test_a_memory_that_starts_like_another_says_what_it_replaced(bd):
+    start = "always run the tests before you push to"
+    assert bd.attempt("remember", f"{start} main").err == ""
+    assert f"{start} main" in bd.attempt("remember", f"{start} staging").err

@@ -1,6 +1,7 @@
 """Config, routes and the bookbag say what they pass over."""
 
 import json
+from pathlib import Path
 
 
 def test_doctor_names_a_config_value_that_has_no_effect(bd):
@@ -33,3 +34,23 @@ def test_a_judge_sees_the_students_keys_and_not_the_other_judges(bd):
     [queued] = bd.json("bookbag", "list", "--needs", "cto")
     for view in (queued, bd.json("bookbag", "show", work, "--judge", "cto")):
         assert (view["pr"], "hint" in view) == (12, False)
+
+
+def test_an_export_keeps_a_file_that_it_cannot_read(bd, tmp_path):
+    bd.run("bookbag", "submit", bd.create("Work"), "--output", "Done")
+    [path] = bd.json("bookbag", "export", tmp_path / "bags")["written"]
+    Path(path).write_text('{"cto_verdict": "FAIL",}')
+    bd.run("bookbag", "export", tmp_path / "bags")
+    assert "FAIL" in Path(path + ".bak").read_text()
+
+
+def test_edits_to_a_copy_are_not_lost_in_silence(bd, team):
+    library = team.project("lib", prefix="lib")
+    edited, discussed, plain = map(library.create, ("Edited", "Discussed", "Plain"))
+    bd.run("repo", "add", "../lib")
+    bd.run("repo", "sync")
+    bd.run("update", edited, "--design", "Mine")
+    bd.run("comment", discussed, "Mine")
+    library.run("update", edited, plain, "-p", "0")
+    assert bd.attempt("repo", "sync").err.strip().endswith(f"is lost: {edited}")
+    assert bd.attempt("repo", "remove", "../lib").err.strip().endswith(f"is lost: {discussed}")
