@@ -32,6 +32,26 @@ def needs(*wanted: Need) -> Callable[[F], F]:
     return decorate
 
 
+def means_empty(*names: str) -> Callable[[F], F]:
+    """The parameters whose empty value has a meaning, such as "nobody". See `flags.empty`."""
+
+    def decorate(function: F) -> F:
+        vars(function)["means_empty"] = names
+        return function
+
+    return decorate
+
+
+def refuses_empty(*names: str, with_switch: str = "") -> Callable[[F], F]:
+    """The parameters that narrow or guard a write, which an empty value would undo."""
+
+    def decorate(function: F) -> F:
+        vars(function)["refuses_empty"] = names, with_switch
+        return function
+
+    return decorate
+
+
 class Ids(click.types.StringParamType):
     """The type of a parameter for which the shell completes issue ids."""
 

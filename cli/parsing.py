@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -76,7 +76,14 @@ class Command(click.Command):
             # Or click would find the flag `-h` in the time `-1h`.
             times = (at for at, word in enumerate(args) if word[:1] == "-" and word[1:2].isdigit())
             args.insert(next(times, len(args)), "--")
-        return super().parse_args(ctx, args)
+        rest = super().parse_args(ctx, [*args])
+        # Few calls have an empty value, and the others are spared the import.
+        values = (*(word.rpartition("=")[2] for word in args), *_global_values(ctx))
+        if not (ctx.resilient_parsing or all(value.strip(", ") for value in values)):
+            from beadlog.cli.flags.empty import check_empty_values
+
+            check_empty_values(ctx, args)
+        return rest
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         from beadlog.cli.help.text import write_closing
@@ -156,6 +163,11 @@ class Group(click.Group):
 def _note_context(context: click.Context) -> None:
     if app := context.find_object(App):
         app.context = context
+
+
+def _global_values(context: click.Context) -> Iterable[str]:
+    app = context.find_object(App)
+    return app.flags.values() if app else ()
 
 
 def _takes_value(command: click.Command, flag: str) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.bookmarks import load_note, save_note, sync_folder
 from beadlog.sync.git.errors import without_credentials
@@ -234,10 +235,10 @@ def _default_remote(
 
 def _timeout_s(workspace: Workspace) -> float:
     given = workspace.config.get("sync.timeout") or str(TIMEOUT_S)
-    number = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?)(s|m)?", given)
-    if not number or not float(number[1]):
+    seconds = parse_duration_ns(given, "sync.timeout", bare_unit="s") / 1e9
+    if not seconds:
         raise Refusal(f"sync.timeout is {given!r}", hint="give the seconds, such as 120")
-    return float(number[1]) * (60 if number[2] == "m" else 1)
+    return seconds
 
 
 def _git_config(workspace: Workspace) -> str:

@@ -1,15 +1,18 @@
 """`bd config`."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import means_empty
+from beadlog.cli.output import told
 from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.setup import config
-from beadlog.projections.setup.config_keys import likely_meant, place_of
+from beadlog.projections.setup.config_keys import doubt_about, place_of
 
 
 @click.group("config", cls=parsing.Group)
@@ -20,11 +23,12 @@ def command() -> None:
 @command.command("set")
 @click.argument("key")
 @click.argument("value")
+@means_empty("value")
 @click.pass_obj
 def set_one(app: App, key: str, value: str) -> None:
     """Set a key, in the log, config.yaml or git's config as the key requires."""
-    records, lines = _set(app, {key: value})
-    app.output.result(_without_database(records[0]), *lines)
+    record, line = _set(app, {key: value})[0]
+    app.output.result(_without_database(record), line)
 
 
 @command.command("set-many")
@@ -34,8 +38,7 @@ def set_many(app: App, pairs: tuple[str, ...]) -> None:
     """Set several keys; one bad value stops them all."""
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise Refusal(f'invalid argument "{bad[0]}"', hint="write each as key=value")
-    records, lines = _set(app, dict(pair.split("=", 1) for pair in pairs))
-    app.output.result(records, *lines)
+    app.output.changes(_set(app, dict(pair.split("=", 1) for pair in pairs)))
 
 
 @command.command()
@@ -56,9 +59,8 @@ def get(app: App, key: str) -> None:
 @click.pass_obj
 def unset(app: App, key: str) -> None:
     """Remove a key."""
-    place = config.set_config(app.workspace, {key: None})[key]
-    record = _without_database({"key": key, "location": place})
-    app.output.result(record, f"Unset {key}{_suffix(place)}")
+    record, line = _set(app, {key: None})[0]
+    app.output.result(_without_database(record), line)
 
 
 @command.command("list")
@@ -78,16 +80,39 @@ def show(app: App) -> None:
     app.output.answer([entry._asdict() for entry in entries], *terminal.aligned(rows))
 
 
-def _set(app: App, values: Mapping[str, str]) -> tuple[list[dict[str, str]], list[str]]:
-    places = config.set_config(app.workspace, values)
-    for key in values:
-        if meant := likely_meant(key):
-            app.output.warn(f"nothing reads the key {key} (did you mean {meant}?)")
-    records = [{"key": k, "value": v, "location": places[k]} for k, v in values.items()]
-    return records, [f"Set {k} = {v}{_suffix(places[k])}" for k, v in values.items()]
+def _set(app: App, values: Mapping[str, str | None]) -> list[tuple[Mapping[str, Any], str]]:
+    before = {key: _stored(app, key) for key in values}
+    heads = app.tracker.heads() if "database" in map(place_of, values) else None
+    places, reports = config.set_config(app.workspace, values), []
+    after = {key: _stored(app, key) for key in values}
+    # Saying a contested value again is news too: it settles the conflict.
+    has_settled = before == after and heads is not None and heads != app.tracker.heads()
+    for key, value in values.items():
+        if value and (doubt := doubt_about(key)):
+            app.output.warn(doubt)
+        if config.get_config(app.workspace, key) != (value or ""):
+            app.output.warn(
+                f"{key} is set elsewhere too, which counts; `bd config show` says where"
+            )
+        changed, where = has_settled or after[key] != before[key], _suffix(places[key])
+        record = {"key": key, "location": places[key]}
+        if value is None:
+            reports.append(told(changed, record, f"Unset {key}{where}", f"{key} is not set{where}"))
+        else:
+            pair = f"{key} = {value}{where}"
+            reports.append(
+                told(changed, record | {"value": value}, f"Set {pair}", f"{pair} already")
+            )
+    return reports
 
 
-def _without_database(record: dict[str, str]) -> dict[str, str]:
+def _stored(app: App, key: str) -> object:
+    """The value in force, and those in the files, which a variable may hide."""
+    files = [(path, dict(held).get(key)) for path, held in app.workspace.config.by_file()]
+    return config.get_config(app.workspace, key), [each for each in files if each[1] is not None]
+
+
+def _without_database(record: Mapping[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in record.items() if (k, v) != ("location", "database")}
 
 

@@ -10,7 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.fields import field_flags, given_fields
 from beadlog.cli.flags.inputs import at_most_one
-from beadlog.cli.needs import ID, ISSUE, needs
+from beadlog.cli.needs import ID, ISSUE, means_empty, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
@@ -97,6 +97,7 @@ _PASSED_ON: Final = (
 @click.option("--dry-run", is_flag=True, help="Check everything, and create nothing.")
 @click.option("--silent", is_flag=True, help="Print only the id.")
 @needs("routing_keys")
+@means_empty("assignee", "labels", "external_ref", "spec_id", "due", "defer")
 def command(
     app: App,
     words: str | None,

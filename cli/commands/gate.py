@@ -9,7 +9,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import Duration
 from beadlog.cli.flags.workflows import dry_run_flag, workflows
-from beadlog.cli.needs import ID, ISSUE
+from beadlog.cli.needs import ID, ISSUE, refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.workflows.gate_checks import ERROR, ESCALATED, RESOLVED, GateCheck
@@ -88,6 +88,7 @@ def add_waiter(app: App, gate_id: str, waiter: str) -> None:
 @dry_run_flag
 @click.option("-e", "--escalate", is_flag=True, help="Run `gt escalate` for each that failed.")
 @click.option("-l", "--limit", type=_COUNT, default=100, help="At most this many; 0 for all.")
+@refuses_empty("kind")
 @click.pass_obj
 def check(app: App, kind: str, dry_run: bool, escalate: bool, limit: int) -> None:
     """Close the gates whose condition is met."""

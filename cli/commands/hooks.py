@@ -7,6 +7,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import means_empty
 from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.integrations import git_hooks
@@ -65,6 +66,7 @@ def list_hooks(app: App) -> None:
 @command.command(context_settings={"ignore_unknown_options": True})
 @click.argument("name")
 @click.argument("arguments", nargs=-1)
+@means_empty("arguments")
 @click.pass_obj
 def run(app: App, name: str, arguments: tuple[str, ...]) -> None:
     """Do a hook's work. Only a failing NAME.old hook of your own stops git."""

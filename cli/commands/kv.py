@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import means_empty
 from beadlog.cli.shared.lookups import show_value
 from beadlog.projections.tracker import memories
 
@@ -16,6 +17,7 @@ def command() -> None:
 @command.command("set")
 @click.argument("key")
 @click.argument("value")
+@means_empty("value")
 @click.pass_obj
 def set_(app: App, key: str, value: str) -> None:
     """Give a key a value."""

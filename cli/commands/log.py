@@ -7,7 +7,7 @@ from msgspec import json
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.flags.times import parse_time
+from beadlog.cli.flags.times import parse_past_time
 from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.history import brief, local_time, proof_note
 from beadlog.cli.shared.audit import source_of, waiting_tail
@@ -48,8 +48,8 @@ def command(
         types=types,
         streams=streams,
         writers=writers,
-        since=None if since is None else parse_time(since, "--since"),
-        until=None if until is None else parse_time(until, "--until"),
+        since=None if since is None else parse_past_time(since, "--since"),
+        until=None if until is None else parse_past_time(until, "--until"),
     )
     has_roster = app.workspace.has_roster
     if follow:

@@ -9,6 +9,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.workflows import workflows
+from beadlog.cli.needs import refuses_empty
 from beadlog.cli.output import told
 from beadlog.eventstore.errors import Refusal
 
@@ -63,6 +64,7 @@ def acquire(app: App, holder: str, wait: bool, confirm: bool | None) -> None:
 
 @command.command()
 @click.option("--holder", default="", help="Refuse unless this is who holds it.")
+@refuses_empty("holder")
 @click.pass_obj
 def release(app: App, holder: str) -> None:
     """Free the slot."""

@@ -9,6 +9,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import Duration
 from beadlog.cli.flags.workflows import dry_run_flag, workflows
+from beadlog.cli.needs import refuses_empty
 from beadlog.eventstore.errors import Refusal
 
 
@@ -19,6 +20,7 @@ from beadlog.eventstore.errors import Refusal
     "--older-than", type=Duration("d"), default="0", help="Closed this long ago, in whole days."
 )
 @click.option("--pattern", default="", help="Only ids that match this glob.")
+@refuses_empty("pattern")
 def command(app: App, force: bool, dry_run: bool, older_than: timedelta, pattern: str) -> None:
     """Delete closed wisps, and free their space."""
     # Rounded up, so that nothing younger than was asked for is deleted.

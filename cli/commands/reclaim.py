@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -12,19 +11,10 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.times import Duration
-from beadlog.cli.needs import ISSUE
-from beadlog.eventstore.errors import Refusal
+from beadlog.cli.needs import ISSUE, refuses_empty
 from beadlog.projections.tracker.filters import Filter
 
-
-def _names(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
-    # A variable that is empty by mistake must not widen the sweep to everyone's work.
-    if any(not value.replace(",", " ").strip() for value in given):
-        raise Refusal(f"{option.opts[-1]} is empty", hint="leave it out to reclaim everything")
-    return parsing.comma_list(context, option, given)
-
-
-_SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"}
+_SCOPE: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list, "metavar": "A,B"}
 
 
 @parsing.command("reclaim")
@@ -39,6 +29,7 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": _names, "metavar": "A,B"
 @click.option("--any-replica", is_flag=True, help="Also leases that another node granted.")
 @click.option("--dry-run", is_flag=True, help="Only say what would be reclaimed.")
 @confirm_flag
+@refuses_empty("ids", "holders", "labels", "labels_any", "exclude_labels")
 def command(
     app: App,
     *,

@@ -10,7 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import Duration
 from beadlog.cli.flags.workflows import dry_run_flag, workflows
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workflows.wisps import Removal, Wisps
@@ -64,6 +64,7 @@ def burn(app: App, ids: tuple[str, ...], force: bool, dry_run: bool) -> None:
 @click.option("-f", "--force", is_flag=True, help="With --closed: really delete them.")
 @click.option("--exclude-type", multiple=True, callback=parsing.comma_list, help="Types to spare.")
 @dry_run_flag
+@refuses_empty("exclude_type")
 def collect(
     app: App,
     age: timedelta,

@@ -25,11 +25,13 @@ from beadlog.projections.tracker import events as tracker_events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
 from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS
 from beadlog.projections.values.arguments import checked_limit
 from beadlog.projections.values.times import from_datetime
 from beadlog.projections.workspace import Workspace
 
 Logged = tuple[str, Event]
+_SETTING_STATUS = ("bead.created", "bead.updated", "bead.closed", "bead.reopened")
 
 
 class LogFilter(Struct, frozen=True, kw_only=True):
@@ -38,7 +40,10 @@ class LogFilter(Struct, frozen=True, kw_only=True):
     id: str = ""
     actors: Sequence[str] = ()
     types: Sequence[str] = ()
-    """In full (`bead.closed`), or either half (`closed`, `comment`)."""
+    """In full (`bead.closed`), or either half (`closed`, `comment`).
+
+    An update that closes, reopens or starts an issue also counts as closed, reopened or claimed.
+    """
     streams: Sequence[str] = ()
     """By default those that sync, and the local one if `id` names a wisp."""
     writers: Sequence[str] = ()
@@ -152,17 +157,44 @@ def _check_spelling(wanted: LogFilter, by_stream: Mapping[str, Iterable[Event]])
         raise Refusal(f"no event type is called {name!r}", hint=f"use {', '.join(sorted(known))}")
 
 
+def _implied_types(by_stream: Mapping[str, Iterable[Event]]) -> Iterator[tuple[bytes, str]]:
+    """An update of the status can be a close, a claim or a reopening too. Given by hash."""
+    closed: set[bytes] = set()
+    for event in (event for events in by_stream.values() for event in events):
+        subject = event.header.subject
+        fact = VOCABULARY.read(event) if event.header.type in _SETTING_STATUS else None
+        match fact and fact.body:
+            case tracker_events.Closed():
+                closed.add(subject)
+            case tracker_events.Created(fields=fields) if fields.status == CLOSED:
+                closed.add(subject)
+            case tracker_events.Reopened():
+                closed.discard(subject)
+            case tracker_events.Updated(names=names, values=values) if "status" in names:
+                if values.status == CLOSED:
+                    closed.add(subject)
+                    yield event.hash, tracker_events.Closed.TYPE
+                elif subject in closed:
+                    closed.remove(subject)
+                    yield event.hash, tracker_events.Reopened.TYPE
+                elif values.status == IN_PROGRESS:
+                    yield event.hash, tracker_events.Claimed.TYPE
+
+
 def _matching(by_stream: Mapping[str, Iterable[Event]], wanted: LogFilter) -> list[Logged]:
     since = from_datetime(wanted.since) if wanted.since else None
     until = from_datetime(wanted.until) if wanted.until else None
     types, writers = set(wanted.types), tuple(writer.lower() for writer in wanted.writers)
 
+    implied = dict(_implied_types(by_stream)) if types else {}
+
     def matches(event: Event) -> bool:
         header = event.header
+        spellings = (*_spellings(header.type), *_spellings(implied.get(event.hash, header.type)))
         return (
             (since is None or since <= header.time)
             and (until is None or header.time <= until)
-            and (not types or not types.isdisjoint(_spellings(header.type)))
+            and (not types or not types.isdisjoint(spellings))
             and (not writers or header.writer.hex().startswith(writers))
             and (not wanted.actors or any(is_same_actor(a, header.actor) for a in wanted.actors))
         )

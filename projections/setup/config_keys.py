@@ -24,8 +24,10 @@ _YAML_SECTIONS = (
 )
 _UNCHECKED_KEYS = (
     *("actor", "node_id", "export.path", "import.path", "sync.remote", "sync.ref-prefix"),
-    *("sync.timeout", "routing.default", "routing.contributor", "routing.maintainer", "sign.key"),
+    *("routing.default", "routing.contributor", "routing.maintainer", "sign.key"),
+    *("db", "repos.primary", "repos.additional", "backup.path"),
 )
+_OPEN_SECTIONS = ("custom.", "directory.labels", "external_projects.")
 _SECRET = re.compile(r"(?!custom\.).*[._](token|api_key|password|secret|pat)")
 
 
@@ -72,14 +74,16 @@ def fault(key: str, value: str) -> str | None:
     return problem and f"invalid {key} value {value[:200]!r}: {problem}"
 
 
-def likely_meant(key: str) -> str | None:
-    """The key that this unknown one is a slip of the pen for, if any."""
+def doubt_about(key: str) -> str | None:
+    """A key that nothing reads is stored, for other tools, but must not seem to work."""
     from difflib import get_close_matches
 
     known = (*_RULES, *_UNCHECKED_KEYS)
-    if key in known or key in _YAML_KEYS:
+    if key in known or key.startswith(_OPEN_SECTIONS):
         return None
-    return next(iter(get_close_matches(key, known, n=1, cutoff=0.87)), None)
+    meant = get_close_matches(key, known, n=1, cutoff=0.87)
+    advice = f"did you mean {meant[0]}?" if meant else "keys of your own belong under custom."
+    return f"nothing reads the key {key} ({advice})"
 
 
 def _items(value: str) -> list[str] | None:
@@ -140,9 +144,9 @@ def _chance(value: str) -> str | None:
         return "use a number such as 0.25"
 
 
-def _duration(value: str) -> str | None:
+def _duration(value: str, bare_unit: str = "") -> str | None:
     try:
-        parse_duration_ns(value)
+        parse_duration_ns(value, bare_unit=bare_unit)
     except Refusal:
         return "use a duration such as 30s or 5m"
     return None
@@ -169,6 +173,7 @@ _RULES: dict[str, Callable[[str], str | None]] = {
     "max_collision_prob": _chance,
     "output.title-length": _whole(0, 100_000),
     "export.interval": _duration,
+    "sync.timeout": lambda value: _duration(value, "s"),
     "routing.mode": _one_of("auto", "explicit", "maintainer", "contributor"),
     "beads.role": _one_of("maintainer", "contributor"),
 }

@@ -1,7 +1,7 @@
 """Gates, which hold work back until something outside has happened: `workflows.gates`."""
 
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from functools import cache
 from itertools import islice
@@ -58,14 +58,10 @@ class Gates:
             fields["description"] += f"\n\nReason: {reason}" if reason else ""
             gate = create_beside(session, held, fields)
             session.emit(links.link(session.board, session.actor, held, gate, BLOCKS))
+            session.warnings += _doubts(gate)
             return records.issue(session.board, session.board[gate.uid])
 
-        created = self._tracker.write(decide)
-        if kind == gate_checks.TIMER and not timeout_ns:
-            self._workspace.surroundings.warn(
-                f"{created['id']} has no timeout, so it never expires"
-            )
-        return created
+        return self._tracker.write(decide)
 
     def entries(self, *, include_closed: bool = False, limit: int = 0) -> list[Issue]:
         def query(board: Board) -> list[Issue]:
@@ -217,3 +213,19 @@ def _gate(board: Board, reference: str) -> Bead:
 
 def _close(session: Session, gate: Bead, reason: str) -> None:
     checks.close(session, gate, reason, advisory=guards.EVERY_GUARD, checks_gate=False)
+
+
+def _doubts(gate: Bead) -> Iterator[str]:
+    """Why a new gate may never open by itself."""
+    kind = gate.await_type
+    if kind not in ("human", *CHECKED_TYPES):
+        yield (
+            f"nothing checks a gate of the type {kind!r}, so only `bd gate resolve` opens it; "
+            f"the types are human, {', '.join(CHECKED_TYPES)}"
+        )
+    elif kind == gate_checks.TIMER and not gate.timeout:
+        yield f"{gate.id} has no timeout, so it never expires"
+    elif kind == "human" and gate.timeout:
+        yield f"{gate.id} waits for a person, whatever its timeout; --type timer waits for the time"
+    elif kind in (gate_checks.BEAD, gate_checks.GH_PR) and not gate.await_id:
+        yield f"{gate.id} waits for nothing until `bd update {gate.id} --await-id` names it"

@@ -8,9 +8,10 @@ from typing import NamedTuple, NotRequired, TypedDict
 from beadlog.projections.stores import Stores
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
+from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.indexes import EVERY_BEAD, UNLISTED
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import records
+from beadlog.projections.tracker.queries import filter_checks, records
 from beadlog.projections.tracker.rules import deletion
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
@@ -65,6 +66,7 @@ class Wisps:
 
         def query(board: Board) -> list[WispEntry]:
             wisps = (w for w in _ephemeral(board) if include_closed or w.status != CLOSED)
+            filter_checks.check_filter(board, Filter(issue_type=issue_type), refuses=False)
             wanted = [w for w in wisps if canonical_type(issue_type) in ("", w.issue_type)]
             wanted.sort(key=lambda wisp: (-wisp.updated_at, wisp.created_at))
             return [_entry(wisp, board.now) for wisp in wanted]
@@ -122,6 +124,7 @@ class Wisps:
         """Delete abandoned wisps, but for those that live work rests on."""
 
         def choose(board: Board) -> deletion.Deletion:
+            filter_checks.check_spared_types(board, listed(exclude_types))
             spared = board.infra_types() | set(map(canonical_type, listed(exclude_types)))
             # A synced bead with the flag may be in use on another clone.
             wisps = (w for w in _ephemeral(board) if w.is_local and w.issue_type not in spared)
@@ -147,6 +150,8 @@ class Wisps:
         pinned: set[bytes] = set()
 
         def choose(board: Board) -> deletion.Deletion:
+            filter_checks.check_spared_types(board, spared)
+            filter_checks.check_glob(board, pattern)
             cutoff = board.now - older_than_days * DAY_US
             closed = [
                 wisp

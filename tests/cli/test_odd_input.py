@@ -38,7 +38,7 @@ def test_a_dependency_type_without_effect_is_kept_with_a_warning(pair):
 def test_a_misspelt_word_is_answered_with_the_right_one(bd):
     assert "did you mean add" in bd.fails("dep", "ad", "t-a", "t-b")
     assert "did you mean export.auto" in bd.attempt("config", "set", "export.atuo", "true").err
-    for key in ("export.path", "import.path", "custom.export.auto", "jira.url"):
+    for key in ("export.path", "import.path", "custom.export.auto"):
         assert bd.attempt("config", "set", key, "x").err == ""
     assert "use auto or explicit" in bd.fails("config", "set", "routing.mode", "atuo")
 

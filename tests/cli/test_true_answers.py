@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.cli.invocations import INVOCATIONS, STORING, Stage
+from tests.cli.invocations import STORING, Stage
 
 # An exchange that moved nothing did take place, and "✓ No ..." is a check that passed.
 _TRUE_ANYWAY = re.compile(r"✓ (No |.*: 0 events in, 0 events out)")
@@ -17,14 +17,14 @@ def _claims_of(out):
 
 def test_a_repeat_that_stores_nothing_does_not_say_that_it_did(tmp_path):
     stage, wrong = Stage(tmp_path), {}
-    for name in STORING.keys() - {"config set", "config set-many", "config unset"}:
+    for name in STORING:
         first = stage.bd.run(*stage.arguments(name))
         before = stage.heads()
         again = stage.bd.attempt(*stage.arguments(name)).out
         if "No change" in first or (stage.heads() == before and _claims_of(again)):
             wrong[name] = first, again
         stage.reset()
-    assert STORING.keys() <= INVOCATIONS.keys() and not wrong
+    assert not wrong
 
 
 def test_each_of_several_issues_gets_its_own_answer(bd):
@@ -55,6 +55,13 @@ def test_each_of_several_issues_gets_its_own_answer(bd):
         ("list --id t-nothing", "no issue has the full id t-nothing"),
         ("list --priority-min 3 --priority-max 1", "nothing matches"),
         ("list --label-pattern [", "has a [ with no ]"),
+        ("purge --force --pattern [", "has a [ with no ]"),
+        ("mol wisp list --type bgu", "invalid issue type: bgu"),
+        ("gate create --blocks t-a --type tiemr", "nothing checks a gate of the type 'tiemr'"),
+        ("gate create --blocks t-a --timeout 1h", "waits for a person, whatever its timeout"),
+        ("gate create --blocks t-a --type bead", "waits for nothing until"),
+        ("config set auto-close true", "nothing reads the key auto-close"),
+        ("config set export.atuo true", "did you mean export.auto?"),
         ("dep tree t-a --status opne", "invalid status: opne"),
         ("dep list t-a --type blokcs", "not a built-in dependency type"),
         ("dep add t-a other-123", "other-123 is not in this workspace, so it does not hold t-a"),
@@ -109,3 +116,22 @@ def test_the_loser_of_a_claim_is_told_so_and_sent_to_nothing_that_cannot_help(te
     for command in (("unclaim", issue), ("assign", issue, "cy")):
         assert "bd reclaim" not in ben.fails(*command)
         assert "bd reclaim" in ana.fails(*command, "--actor", "cy")
+
+
+def test_a_setting_that_a_variable_overrules_does_not_seem_to_work(bd):
+    result = bd.attempt("config", "set", "no-push", "true", env={"BD_NO_PUSH": "false"})
+    assert result.out.startswith("Set no-push") and "set elsewhere too" in result.err
+    assert bd.attempt("config", "set", "no-push", "true")[1:] == (
+        "○ No change: no-push = true (in config.yaml) already\n",
+        "",
+    )
+    assert not bd.attempt("config", "set", "custom.team", "web").err
+
+
+def test_the_log_finds_what_an_update_of_the_status_amounts_to(bd):
+    issue = bd.create("Work")
+    for status in ("blocked", "open", "in_progress", "closed", "open"):
+        bd.run("update", issue, "--status", status)
+    updates = [entry["hash"] for entry in bd.json("log", "--type", "updated")]
+    for kind, update in zip(("claimed", "bead.closed", "reopened"), updates[2:], strict=True):
+        assert [entry["hash"] for entry in bd.json("log", "--type", kind)] == [update]

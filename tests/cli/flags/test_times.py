@@ -69,6 +69,7 @@ def test_every_flag_and_key_takes_every_duration(bd, duration):
         "gate discover --max-age",
         "bookbag wait t-a --for decision --timeout",
         "config set export.interval",
+        "config set sync.timeout",
     ):
         bd.run(*command.split(), duration)
 
@@ -85,6 +86,7 @@ def test_hours_ago_are_no_call_for_help(bd):
         ("list --created-after -5m", "counts months; write -5min or -5mo"),
         ("query created>5m", "counts months"),
         ("list --created-after 2d", "lies in the future; for that long ago, write -2d"),
+        ("log --since 2d", "lies in the future"),
         ("list --at 2d", "lies in the future"),
         ("purge --older-than 90m", "taken as 1d"),
         ("stale --days 0", "every issue counts as stale"),
