@@ -8,6 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from beadlog.cli.deferred_imports import defer_slow_imports
+
 if TYPE_CHECKING:
     from beadlog.cli.app import App
     from beadlog.eventstore.errors import Failure
@@ -27,6 +29,7 @@ def main() -> None:
         from beadlog.cli.help.completion import complete
 
         sys.exit(complete(instruction))
+    defer_slow_imports()
     os._exit(run(sys.argv[1:]))
 
 

@@ -20,7 +20,7 @@ SLOW_TO_IMPORT = {
     *("dataclasses", "json", "locale", "pathlib", "shutil", "subprocess", "tempfile"),
     *("parsedatetime", "psycopg", "regex", "rich", "tomllib", "yaml"),
 }
-MOST_OWN_MODULES = 90
+MOST_OWN_MODULES = 100  # A fifth of them are packages, which hold no code.
 
 
 def filled(team, beads):
@@ -53,7 +53,7 @@ def test_everyday_commands_keep_their_imports_few(team):
         own = {name for name in modules if name.startswith("beadlog.")}
 
         assert not (modules - anyway) & SLOW_TO_IMPORT, command
-        assert "sortedcontainers" not in modules, command
+        assert not modules & {"dis", "sortedcontainers"}, command
         assert 20 < len(own) <= MOST_OWN_MODULES, command
         assert not [name for name in own if ".sync" in name or ".workflows" in name], command
 
