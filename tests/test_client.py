@@ -132,6 +132,17 @@ def test_new_work_follows_the_routing_keys(bd, lib):
     assert lib.ids("list") == [new]
 
 
+def test_in_a_labelled_folder_a_listing_means_that_label(bd):
+    bd.create("Elsewhere", "-p", "0")
+    page = bd.create("Page", "-l", "web")
+    bd.run("config", "set", "directory.labels.site", "web")
+    (bd.path / "site").mkdir()
+
+    with beadlog.open(bd.path / "site") as project:
+        assert [each["id"] for each in project.tracker.list()] == [page]
+        assert project.tracker.claim_ready()["id"] == page
+
+
 def test_a_warning_is_logged_unless_the_caller_takes_it(bd, caplog):
     bd.run("config", "set", "validation.on-close", "warn")
 

@@ -76,7 +76,7 @@ def command(app: App, **flags: Unpack[ListFlags]) -> None:
                 f"--ready cannot be combined with {filters.spelling_of(name)}",
                 hint="leave one of them out",
             )
-    wanted = listings.with_directory_label(app, filters.given_filter(flags))
+    wanted = app.workspace.with_directory_label(filters.given_filter(flags))
     limit = flags["limit"]
     if limit is None:
         wants_all = bool(flags.get("include_closed") or flags["form"])

@@ -69,7 +69,7 @@ def command(
     at_most_one(claim=claim, explain=explain, mol=mol, gated=gated)
     at_most_one(claim=claim, assignee=flags.get("assignee"))
     confirm_claims(app, confirm, is_claiming=claim)
-    wanted = listings.with_directory_label(app, filters.given_filter(flags))
+    wanted = app.workspace.with_directory_label(filters.given_filter(flags))
     if explain or gated or mol is not None:
         mode = "--explain" if explain else "--gated" if gated else "--mol"
         _warn_of_idle_flags(app, mode, limit, max_rows, {} if explain else flags)

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec import Struct
-from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 
 if TYPE_CHECKING:
     from beadlog.cli.app import App
-    from beadlog.projections.tracker.filters import Filter
     from beadlog.projections.tracker.shapes import Issue
 
 TERMINAL_ROWS, AGENT_ROWS = 50, 20
@@ -85,17 +83,6 @@ def fetch_page(
 
 def without(rows: list[Issue], names: Sequence[str]) -> list[Any]:
     return [{key: value for key, value in row.items() if key not in names} for row in rows]
-
-
-def with_directory_label(app: App, wanted: Filter) -> Filter:
-    """In a folder that `directory.labels` names, a listing without labels means that label."""
-    if wanted.labels or wanted.labels_any or wanted.no_labels:
-        return wanted
-    here = app.workspace.location.start.replace(os.sep, "/") + "/"
-    project = os.path.dirname(os.path.dirname(app.workspace.beads_dir)).replace(os.sep, "/")
-    labels = app.workspace.config.section("directory.labels")
-    folders = [name for name in labels if f"/{name.strip('/')}/" in here.removeprefix(project)]
-    return replace(wanted, labels_any=[labels[max(folders, key=len)]]) if folders else wanted
 
 
 def _configured_max_rows() -> int:

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, cast
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections.project import discovery, layout, write_guard
 from beadlog.projections.stores import SERVER_KEY
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from beadlog.projections.audit.log import LogFilter
     from beadlog.projections.audit.verification import Audit
     from beadlog.projections.history import Past
+    from beadlog.projections.tracker.filters import Filter
     from beadlog.projections.tracker.fold.state import TrackerState
     from beadlog.projections.tracker.reports import ImportReport
     from beadlog.projections.tracker.service import Tracker
@@ -168,6 +171,15 @@ class Client(Workspace):
 
         return self._other(locate_other(self, path))
 
+    def with_directory_label(self, wanted: Filter) -> Filter:
+        """In a folder that `directory.labels` names, a listing without labels means that label."""
+        if wanted.labels or wanted.labels_any or wanted.no_labels or not self._has_folder_labels:
+            return wanted
+        from beadlog.projections.project.directory_labels import directory_label
+
+        label = directory_label(self.location, self.config)
+        return replace(wanted, labels_any=[label]) if label else wanted
+
     def catch_up(self) -> None:
         """In server mode, bring the logs up to date for a caller that reads them directly."""
         if server := self._server:
@@ -266,8 +278,14 @@ class Client(Workspace):
         has_file = os.path.exists(os.path.join(self.location.files_dir, layout.ROUTES))
         return has_file or self._is_set("routing.mode") or self._is_set("routing.default")
 
+    @property
+    def _has_folder_labels(self) -> bool:
+        with suppress(Refusal):
+            return bool(self.config.section("directory.labels"))
+        return False
+
     def _routed(self, name: str, service: object) -> object:
-        if not (self._routes_calls and self._has_routes):
+        if not (self._routes_calls and (self._has_routes or self._has_folder_labels)):
             return service
         from beadlog.routing import Routed
 

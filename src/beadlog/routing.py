@@ -1,4 +1,4 @@
-"""Sends each call of a client's services to the repository that it means, as `bd` does."""
+"""Sends each call of a client's services to the repository and the label that `bd` means."""
 
 from __future__ import annotations
 
@@ -14,15 +14,10 @@ from beadlog.projections.values.arguments import listed
 
 # The parameters that name issues. The first that a call gives decides.
 _NAMING = ("id", "ids", "references", "first", "blocks", "closed_id", "parent")
-_FOLLOW_THE_KEYS = (
-    "create",
-    "create_plan",
-    "list",
-    "ready",
-    "ready_count",
-    "explain",
-    "claim_ready",
-)
+_LISTINGS = {
+    f"tracker.{name}" for name in ("list", "ready", "ready_count", "explain", "claim_ready")
+}
+_FOLLOW_THE_KEYS = {"tracker.create", "tracker.create_plan", *_LISTINGS}
 
 
 class Router(Protocol):
@@ -32,6 +27,8 @@ class Router(Protocol):
     def home_of(self, *ids: str) -> Self: ...
 
     def home_of_new_work(self) -> Self: ...
+
+    def with_directory_label(self, wanted: Filter) -> Filter: ...
 
 
 class Routed:
@@ -51,25 +48,26 @@ class Routed:
     def _routing(self, path: str, method: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(method)
         def call(*args: Any, **keywords: Any) -> Any:
-            # A transaction is in one repository, so the calls of a batch stay in it.
-            if self._client.tracker_store.is_busy:
-                return method(*args, **keywords)
             given = signature(method).bind(*args, **keywords)
-            home = self._home(path, given.arguments)
+            # A transaction is in one repository, so the calls of a batch stay in it.
+            is_joining = self._client.tracker_store.is_busy
+            home = self._client if is_joining else self._home(path, given.arguments)
+            if path in _LISTINGS:
+                wanted = given.arguments.get("wanted") or Filter()
+                given.arguments["wanted"] = home.with_directory_label(wanted)
             there = method if home is self._client else attrgetter(path)(home)
             return there(*given.args, **given.kwargs)
 
         return call
 
     def _home(self, path: str, given: dict[str, Any]) -> Router:
-        service, _, method = path.rpartition(".")
         for name, value in given.items():
             if name in (*_NAMING, "reasons") and isinstance(value, Iterable):
                 given[name] = value if isinstance(value, str) else list(value)  # Read twice.
         # The `id` of a new issue is not that of one to look for.
         if ids := _named(given, _NAMING[1:] if path == "tracker.create" else _NAMING):
             return self._client.home_of(*ids)
-        if service == "tracker" and method in _FOLLOW_THE_KEYS:
+        if path in _FOLLOW_THE_KEYS:
             return self._client.home_of_new_work()
         return self._client
 
