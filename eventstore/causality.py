@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from heapq import heappop, heappush
 
 from beadlog.eventstore.errors import BadEvents
 from beadlog.eventstore.event import Event, Lost, declared_lost
@@ -42,6 +43,38 @@ def ancestry(history: Sequence[Event]) -> Saw:
         return clocks[later].get(chain, 0) >= step
 
     return saw
+
+
+def seen_among(hashes: Iterable[bytes], find: Callable[[bytes], Event | None]) -> Saw:
+    """Who saw whom among a few events of any subjects. It reads back to where their pasts meet."""
+    bits = {event_hash: 1 << n for n, event_hash in enumerate(hashes)}
+    everyone = (1 << len(bits)) - 1
+    seen_by: dict[bytes, int] = {}
+    newest_first: list[tuple[int, bytes]] = []
+    queued: dict[bytes, Event] = {}
+    disputed: set[bytes] = set()
+
+    def reach(event_hash: bytes, witnesses: int) -> None:
+        known = seen_by.get(event_hash, 0)
+        if known | witnesses == known:
+            return
+        seen_by[event_hash] = known | witnesses
+        if event_hash not in queued:
+            if (event := find(event_hash)) is None:
+                return
+            queued[event_hash] = event
+            heappush(newest_first, (-event.header.time, event_hash))
+        (disputed.discard if known | witnesses == everyone else disputed.add)(event_hash)
+
+    for event_hash, bit in bits.items():
+        reach(event_hash, bit)
+    # None of them lies behind an event that they all saw. Clocks only guide the search.
+    while disputed:
+        event = queued.pop(heappop(newest_first)[1])
+        disputed.discard(event.hash)
+        for cause in event.causes:
+            reach(cause, seen_by[event.hash])
+    return lambda later, earlier: bool(seen_by[earlier] & bits[later])
 
 
 def past(

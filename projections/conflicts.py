@@ -7,7 +7,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.service import Bookbag
 from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.queries import conflicts
+from beadlog.projections.tracker.queries import conflicts, crossings
 from beadlog.projections.tracker.rules.conflicts import resolve
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
@@ -86,8 +86,9 @@ def _names(entry: Entry) -> set[str]:
 
 
 def _identity(entry: Entry) -> tuple[str, ...]:
-    first_side = [side["event"] for side in entry["sides"][:1]]
-    return (entry["id"], entry["kind"], entry.get("field", ""), *entry.get("cycle", first_side))
+    is_crossing = entry["kind"] in crossings.KINDS
+    sides = [side["event"] for side in entry["sides"][: None if is_crossing else 1]]
+    return (entry["id"], entry["kind"], entry.get("field", ""), *entry.get("cycle", sides))
 
 
 def _known_id(board: Board, reference: str) -> str:
@@ -98,7 +99,7 @@ def _known_id(board: Board, reference: str) -> str:
 def _still_open(
     board: Board, found: conflicts.OpenConflict | None
 ) -> conflicts.OpenConflict | None:
-    if found is None or not found.slot:
+    if found is None or not found.slot or found.entry["kind"] in crossings.KINDS:
         return found
     return next(
         (f for f in conflicts.of_subject(board, found.subject) if f.slot == found.slot), None

@@ -9,16 +9,20 @@ from beadlog.eventstore.errors import Refusal, StorageFailure
 from beadlog.projections.project import layout
 from beadlog.projections.project.discovery import NotMovedOver
 from beadlog.projections.project.write_guard import refuse_unless_writable
+from beadlog.projections.streams import TRACKER
+from beadlog.projections.tracker.events import setting_subject
 from beadlog.projections.tracker.fold.indexes import PREFIX_COUNT
 from beadlog.projections.tracker.rules.ids import clean_prefix
 from beadlog.projections.tracker.rules.settings import change_setting
 
 if TYPE_CHECKING:
+    from beadlog.eventstore.event import Change
     from beadlog.projections.stores import Stores
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.session import Session
 
 _LONGEST_PREFIX = 64
+_PREFIX_KEY = "issue_prefix"
 
 
 class AlreadyInitialized(Refusal):
@@ -55,10 +59,12 @@ def settle_in(workspace: Stores, prefix: str | None) -> str:
 
     def record(session: Session) -> str:
         guess = fallback if configured else _commonest_prefix(session.board, fallback)
-        setting = change_setting(
-            session.board, "issue_prefix", given or guess, is_default=not given
-        )
-        session.emit(setting)
+        session.emit(_first_prefix(session.board, given, guess))
+        if given not in (None, session.board.prefix):
+            session.warnings.append(
+                f"the project's prefix is {session.board.prefix} already, and stays so; "
+                f"`bd rename-prefix {given}` changes it for every clone"
+            )
         return session.board.prefix
 
     chosen = workspace.tracker.write(record)
@@ -67,6 +73,15 @@ def settle_in(workspace: Stores, prefix: str | None) -> str:
     except OSError as error:
         raise StorageFailure("create the workspace", error) from None
     return chosen
+
+
+def _first_prefix(board: Board, given: str | None, guess: str) -> list[Change]:
+    """The earliest stands, so that a newcomer never changes a team's prefix by joining it."""
+    history = board.view.history(TRACKER, setting_subject(_PREFIX_KEY))
+    if given and history and all(board.view.is_own(TRACKER, event.hash) for event in history):
+        return change_setting(board, _PREFIX_KEY, given)
+    value = given or guess
+    return change_setting(board, _PREFIX_KEY, value, is_default=True, is_asked_for=bool(given))
 
 
 def _commonest_prefix(board: Board, fallback: str) -> str:

@@ -10,7 +10,13 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.merge import writes
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries.conflicts import CLAIM, OpenConflict, of_subject
+from beadlog.projections.tracker.queries.conflicts import (
+    CLAIM,
+    OpenConflict,
+    between_beads,
+    of_subject,
+)
+from beadlog.projections.tracker.queries.crossings import around
 from beadlog.projections.tracker.vocabulary import CLOSED, ORDERING_TYPES
 from beadlog.projections.values.times import SECOND_US, format_time
 from beadlog.projections.workspace import Workspace
@@ -68,6 +74,8 @@ def _of_beads(board: Board, arrived: Sequence[Event]) -> Iterator[News]:
         yield News("cycle", ids[0], f"dependencies now form a cycle: {path}; remove one of them")
     for subject in touched:
         yield from _of_conflicts(board, subject, hashes)
+    for crossing in between_beads(board, around(board, beads), hashes):
+        yield _conflict(crossing.entry)
 
 
 def _of_claims(board: Board, bead: Bead, arrived: set[bytes]) -> Iterator[News]:

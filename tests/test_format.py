@@ -30,6 +30,7 @@ TITLES |= {"t-next": "Later", "old-1": "Imported"}
 DIGESTS = {
     (2, 1): "6ce89695c5cec9fdb3c71dd3b12a8e65c351f457f88f04d8d3112210fd0af3d7",
     (2, 2): "b83c674e12a51b2e9a9795f38aacbf2214b2569579ad0ac0526df015d44fc31f",
+    (3, 2): "b869aa314a0f1003129c342353622a8a52f922c48d131e346ff48744478c2d36",
 }
 
 

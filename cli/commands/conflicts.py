@@ -10,6 +10,7 @@ from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.conflicts import Conflicts, Entry
+from beadlog.projections.tracker.queries import crossings
 from beadlog.projections.values import jsontext
 
 KINDS = (
@@ -23,6 +24,9 @@ KINDS = (
     "deleted",
     "id",
     "cycle",
+    "state",
+    "redacted",
+    *crossings.KINDS,
     "verdict",
     "submission",
     "acceptance",

@@ -75,6 +75,9 @@ def _what(fact: Fact, id_of: Callable[[bytes], str]) -> str:
         case events.Created():
             verb = "imported" if body.is_imported else "created"
             return f"{verb} {quoted(text_of(fact, 'title'))}"
+        case events.Updated() if body.mentions:
+            pairs = (f"{old} to {new}" for old, new in body.mentions)
+            return f"changed the mentions of {', '.join(pairs)}"
         case events.Updated():
             names = (n for n in body.names if n in events.FIELD_NAMES or n in events.TEXTS)
             values = (f"{n}={_shown(n, updated_value(fact, n))}" for n in names)

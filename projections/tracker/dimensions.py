@@ -36,9 +36,8 @@ def set_state(
         board = session.board
         bead = board.find(id)
         guards.refuse_template(bead)
-        old, label, event_id = _states(bead).get(dimension), f"{dimension}:{value}", None
-        others = [x for x in bead.labels if x.startswith(dimension + ":") and x != label]
-        if is_changed := session.emit(editing.relabel(bead, [label], others)):
+        old, event_id = _states(bead).get(dimension), None
+        if is_changed := session.emit(editing.set_state(bead, dimension, value)):
             uid, fields = session.random(UID_BYTES), _event(dimension, old, value, reason)
             fields |= {"ephemeral": bead.ephemeral, "no_history": bead.no_history}
             session.emit(creation.create(board, session.author, uid, fields, parent=bead))

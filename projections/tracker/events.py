@@ -116,6 +116,9 @@ class Updated(Body, frozen=True):
     values: Fields
     is_forced: bool = False
     is_imported: bool = False
+    mentions: tuple[tuple[str, str], ...] = ()
+    """Ids, each with what replaces it in the texts `mentioned_in`, whatever those are by then."""
+    mentioned_in: tuple[str, ...] = ()
 
 
 class Claimed(Body, frozen=True):
@@ -168,6 +171,8 @@ class Renamed(Body, frozen=True):
     TYPE = "bead.renamed"
 
     id: str
+    is_automatic: bool = False
+    """It makes a collision's suffix last, and yields to any rename that someone chose."""
 
 
 class Noted(Body, frozen=True):
@@ -181,6 +186,8 @@ class Labelled(Body, frozen=True):
 
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
+    dimension: str = ""
+    """Of a state: the label that is added is then the only one that starts with `dimension:`."""
 
 
 class MetadataChanged(Body, frozen=True):
@@ -255,6 +262,8 @@ class SettingChanged(Body, frozen=True):
 
     is_default: bool = False
     """A guess, such as a folder's name: the earliest stands until someone makes a choice."""
+    is_asked_for: bool = False
+    """A default that someone typed, who must hear of it if another value stands."""
 
 
 class LeaseRenewed(Body, frozen=True):

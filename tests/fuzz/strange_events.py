@@ -98,6 +98,8 @@ class StrangeHistory:
                 return self.value(chance.choice(kind.types), name)
             case inspect.VarTupleType():
                 return [self.value(kind.item_type, name) for _ in range(chance.randint(0, 3))]
+            case inspect.TupleType():
+                return [self.value(item, name) for item in kind.item_types]
             case inspect.LiteralType():
                 return chance.choice(kind.values)
             case inspect.StrType():

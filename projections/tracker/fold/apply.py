@@ -11,6 +11,7 @@ from beadlog.eventstore.event import Lost, Redacted, digest
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, PLAIN_TEXTS, TEXTS, Edge
+from beadlog.projections.tracker.fold.indexes import suffixed
 from beadlog.projections.tracker.fold.model import REDACTED, Bead, Claim, Comment
 from beadlog.projections.tracker.vocabulary import (
     CLOSED,
@@ -27,6 +28,10 @@ UUID_CHARACTERS = 36
 
 def label_slot(label: str) -> str:
     return f"label:{label}"
+
+
+def state_slot(dimension: str) -> str:
+    return f"state:{dimension}"
 
 
 def edge_slot(target: bytes, edge_type: str) -> str:
@@ -120,6 +125,11 @@ def _updated(bead: Bead, fact: Fact, saw: Saw | None) -> None:
     for name in body.names:
         if name in FIELD_NAMES or name in TEXTS:
             setattr(bead, name, updated_value(fact, name))
+    if body.mentions:
+        from beadlog.projections.tracker.fold.mentions import replaced
+
+        for name in PLAIN_TEXTS.intersection(body.mentioned_in):
+            setattr(bead, name, replaced(getattr(bead, name), dict(body.mentions)))
 
 
 def _claimed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
@@ -164,6 +174,8 @@ def _deleted(bead: Bead, fact: Fact, saw: Saw | None) -> None:
 
 
 def _renamed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    if fact.body.is_automatic and fact.body.id != suffixed(bead.id, bead.uid):
+        return
     if bead.id and fact.body.id:
         bead.former_ids = tuple(sorted({*bead.former_ids, bead.id} - {fact.body.id}))
         bead.id, bead.updated_at = fact.body.id, fact.header.time
@@ -182,8 +194,12 @@ def _note_removals(bead: Bead, fact: Fact, gone: list[str], back: list[str]) -> 
 
 def _labelled(bead: Bead, fact: Fact, saw: Saw | None) -> None:
     body: events.Labelled = fact.body
-    bead.labels = tuple(sorted({*bead.labels, *body.added}.difference(body.removed)))
-    _note_removals(bead, fact, [*map(label_slot, body.removed)], [*map(label_slot, body.added)])
+    removed = list(body.removed)
+    if body.dimension:
+        stem, named = body.dimension + ":", {*body.added, *body.removed}
+        removed += (x for x in bead.labels if x.startswith(stem) and x not in named)
+    bead.labels = tuple(sorted({*bead.labels, *body.added}.difference(removed)))
+    _note_removals(bead, fact, [*map(label_slot, removed)], [*map(label_slot, body.added)])
 
 
 def _metadata_changed(bead: Bead, fact: Fact, saw: Saw | None) -> None:

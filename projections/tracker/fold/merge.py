@@ -3,7 +3,7 @@
 A slot is the smallest thing that two clones can disagree on: a field, a label, an edge, a key.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, assert_never
 
 from msgspec import Raw
@@ -12,12 +12,12 @@ from beadlog.eventstore.event import Lost, Redacted
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS
-from beadlog.projections.tracker.fold import apply, merge_imports
+from beadlog.projections.tracker.fold import apply, mentions, merge_imports
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
 from beadlog.projections.values import jsontext
 
-DELETION = "deleted"
+DELETION, REDACTION = "deleted", "redacted"
 _SETTLED = object()
 _UNLISTED = frozenset({"updated_at", "started_at", "closed_at"})
 
@@ -37,13 +37,14 @@ def merge_bead(uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -
         merge_imports.by_age(facts, newest, saw),
         merge_imports.through_records(facts, saw),
     )
-    _apply_all(bead, newest, facts, saw, knew)
+    _apply_all(bead, newest, mentions.chained(facts, saw), saw, knew)
     bead.conflicts = find_conflicts(facts, knew) + _work_lost_to_deletion(facts, saw)
+    bead.conflicts += _edits_past_redactions(facts, saw)
     return bead
 
 
 def _apply_all(
-    bead: Bead, snapshot: Fact | None, facts: Sequence[Fact], saw: Saw, knew: Saw
+    bead: Bead, snapshot: Fact | None, facts: Iterable[Fact], saw: Saw, knew: Saw
 ) -> None:
     """Fold the facts in, so that no line of the notes is lost or given twice."""
     notes: list[Fact] = []
@@ -82,7 +83,10 @@ def writes(fact: Fact) -> dict[str, Any]:
         case events.Reopened():
             return {"status": OPEN, "close_reason": _SETTLED}
         case events.Renamed():
-            return {"id": body.id}
+            return {} if body.is_automatic else {"id": body.id}
+        case events.Labelled() if body.dimension and body.added:
+            state = {apply.state_slot(body.dimension): body.added[0].partition(":")[2]}
+            return state | {apply.label_slot(body.added[0]): True}
         case events.Labelled():
             added = dict.fromkeys(map(apply.label_slot, body.added), True)
             return added | dict.fromkeys(map(apply.label_slot, body.removed), False)
@@ -101,7 +105,8 @@ def writes(fact: Fact) -> dict[str, Any]:
         case events.CommentDeleted():
             return {f"comment:{body.key.hex()}": None}
         case events.SettingChanged():
-            return {} if body.is_default else {"value": (fact.text or {}).get("value")}
+            is_guess = body.is_default and not body.is_asked_for
+            return {} if is_guess else {"value": (fact.text or {}).get("value")}
         case events.ConflictsSettled():
             return dict.fromkeys(body.slots, _SETTLED)
         case events.Created() | events.Deleted() | events.Noted() | events.Commented():
@@ -147,12 +152,49 @@ def _work_lost_to_deletion(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, .
         for fact in facts
         if type(fact.body)
         not in (events.Created, events.Deleted, events.ConflictsSettled, Redacted)
+        and not (mentions.is_rewrite(fact) or getattr(fact.body, "is_automatic", False))
         and not (type(fact.body) is events.Commented and fact.body.fingerprint)
         and not any(saw(d.hash, fact.hash) or saw(fact.hash, d.hash) for d in deletions)
         and not any(saw(settlement.hash, fact.hash) for settlement in settlements)
     ]
     sides = tuple(_side(fact, fact.header.type) for fact in (*lost, deletions[0]))
     return (Conflict(DELETION, sides),) if lost else ()
+
+
+def _edits_past_redactions(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, ...]:
+    """New text that was written with the old one in view, and may so repeat what was erased."""
+    by_hash = {fact.hash: fact for fact in facts}
+    settlements = [fact for fact in facts if REDACTION in writes(fact)]
+    sides: dict[bytes, Fact] = {}
+    for redaction in (fact for fact in facts if type(fact.body) is Redacted):
+        if (erased := by_hash.get(redaction.body.event)) is None:
+            continue
+        for fact in facts:
+            if (
+                fact.text
+                and saw(fact.hash, erased.hash)
+                and not (saw(fact.hash, redaction.hash) or saw(redaction.hash, fact.hash))
+                and _texts_held(erased).intersection(writes(fact))
+                and not any(
+                    saw(each.hash, fact.hash) and saw(each.hash, redaction.hash)
+                    for each in settlements
+                )
+            ):
+                sides |= {fact.hash: fact, redaction.hash: redaction}
+    listed = tuple(_side(fact, fact.header.type) for fact in sides.values())
+    return (Conflict(REDACTION, listed),) if listed else ()
+
+
+def _texts_held(fact: Fact) -> set[str]:
+    """The slots to which an event's text went."""
+    match body := fact.body:
+        case events.Created():
+            return set(TEXTS)
+        case events.Noted():
+            return {"notes"}
+        case events.Commented():
+            return {f"comment:{apply.comment_key(body).hex()}"}
+    return {s for s in writes(fact) if s in TEXTS or s.startswith(("comment:", "metadata:"))}
 
 
 def _side(fact: Fact, value: Any) -> Side:

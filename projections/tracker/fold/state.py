@@ -17,7 +17,7 @@ from beadlog.projections.tracker.fold.frontier import Frontier
 from beadlog.projections.tracker.fold.indexes import Indexes
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Lease, Setting
 
-FOLD_VERSION = 2
+FOLD_VERSION = 3
 _SETTINGS = (events.CONFIG, events.KEY_VALUE, events.MEMORY)
 
 
@@ -109,7 +109,7 @@ class TrackerState:
         table, key = self._row(stream, subject)
         if table is self.settings:
             setting = _extend_setting(Setting(), facts)
-            setting.conflicts = find_conflicts(facts, saw)
+            setting.conflicts = find_conflicts(_with_first_prefix(subject, facts), saw)
             return setting
         if table is self.leases:
             return _extend_lease(Lease(), facts)
@@ -145,6 +145,15 @@ def _without_settled(conflicts: tuple[Conflict, ...], fact: Fact) -> tuple[Confl
     from beadlog.projections.tracker.fold.merge import without_settled
 
     return without_settled(conflicts, fact)
+
+
+def _with_first_prefix(subject: bytes, facts: Sequence[Fact]) -> Sequence[Fact]:
+    """The first prefix is in use even if it was a guess, so it is a side of any conflict."""
+    if subject != events.setting_subject("issue_prefix") or not facts:
+        return facts
+    if type((first := facts[0]).body) is not events.SettingChanged:
+        return facts
+    return [replace(first, body=replace(first.body, is_asked_for=True)), *facts[1:]]
 
 
 def _extend_setting(setting: Setting, facts: Sequence[Fact]) -> Setting:

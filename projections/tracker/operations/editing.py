@@ -70,16 +70,18 @@ class Editing(Sessions):
                 from beadlog.projections.tracker.rules import lifecycle
 
                 session.emit(lifecycle.claim(board, actor, bead))
-            if given:
-                session.warnings += [] if force else _overwritten(bead, given)
-                _set_fields(session, board[uid], given, force=force)
+            session.warnings += [] if force else _overwritten(bead, given)
+            # Cleared key by key, lest a key that another clone has just set go with them.
+            cleared = [*jsontext.members(bead.metadata)] if given.get("metadata") == "" else []
+            if changed := {n: v for n, v in given.items() if not (cleared and n == "metadata")}:
+                _set_fields(session, board[uid], changed, force=force)
             if append_notes is not None:
                 session.emit(editing.add_note(board[uid], append_notes))
             if add or remove or only is not None:
                 dropped = [] if only is None else [x for x in bead.labels if x not in only + add]
                 session.emit(editing.relabel(board[uid], add + (only or []), remove + dropped))
-            if keys or unset:
-                session.emit(editing.set_metadata(board[uid], keys, unset))
+            if keys or unset or cleared:
+                session.emit(editing.set_metadata(board[uid], keys, cleared or unset))
             if parent is not None:
                 from beadlog.projections.tracker.rules import links
 

@@ -1,18 +1,21 @@
 """What the merge rules decided in the tracker, and a person may want to look at."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from beadlog.eventstore.event import Redacted
 from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
-from beadlog.projections.tracker.fold.merge import DELETION
+from beadlog.projections.tracker.fold.merge import DELETION, REDACTION
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
+from beadlog.projections.tracker.queries.crossings import crossings
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import format_time
 
 CLAIM, COLLISION, CYCLE, SETTING = "claim", "id", "cycle", "setting"
-_KINDS = {"label": "label", "edge": "dependency", "metadata": "metadata", "comment": "comment"}
+STATE = "state"
+_KINDS = {"edge": "dependency"} | {kind: kind for kind in ("label", "metadata", "comment", STATE)}
 
 
 class OpenConflict(NamedTuple):
@@ -27,13 +30,17 @@ class OpenConflict(NamedTuple):
 def list_conflicts(board: Board, *, cycles: bool = True) -> list[dict[str, Any]]:
     """Each is `{id, kind, summary, sides, ...}`, the same on every clone with the same events.
 
-    The cost follows the number of conflicts, except that finding `cycles` reads every edge.
+    The cost follows the number of conflicts, except with `cycles`: to find those, and the other
+    conflicts between different beads, it reads every bead.
     """
     return [finding.entry for finding in find_all(board, cycles=cycles)]
 
 
 def find_all(board: Board, *, cycles: bool = True) -> list[OpenConflict]:
-    found = [*_collisions(board), *(_cycles(board) if cycles else ())]
+    found = list(_collisions(board))
+    if cycles:
+        beads = (bead for uid, _ in board.state.beads.scan() if (bead := board.get(uid)))
+        found += [*_cycles(board), *between_beads(board, beads)]
     for subject, _ in board.state.conflicted.scan():
         found += of_subject(board, subject)
     return sorted(found, key=lambda finding: (finding.entry["id"], finding.entry["kind"]))
@@ -44,8 +51,11 @@ def of_subject(board: Board, subject: bytes) -> Iterator[OpenConflict]:
     if len(subject) != UID_BYTES:
         if (setting := board.state.settings.get(subject)) is not None:
             for conflict in setting.conflicts:
-                summary = "it was set on two clones; the later value stands"
-                yield _finding(setting.key, SETTING, summary, subject, conflict, conflict.sides[-1])
+                present = jsontext.dump(setting.value)
+                kept = next((s for s in conflict.sides if s.value == present), conflict.sides[-1])
+                which = "later" if present == conflict.sides[-1].value else "earlier"
+                summary = f"it was set on two clones; the {which} value stands"
+                yield _finding(setting.key, SETTING, summary, subject, conflict, kept)
     elif (bead := board.get(subject)) is not None:
         yield from _rival_claims(board, bead)
         yield from (_slot(board, bead, conflict) for conflict in bead.conflicts)
@@ -54,10 +64,38 @@ def of_subject(board: Board, subject: bytes) -> Iterator[OpenConflict]:
         for conflict in gone.conflicts:
             if conflict.slot == DELETION:
                 yield _finding(gone.id, DELETION, summary, subject, conflict, conflict.sides[-1])
+            elif conflict.slot == REDACTION:
+                yield _past_redaction(gone, conflict)
+
+
+def between_beads(
+    board: Board, beads: Iterable[Bead], arrived: set[bytes] | None = None
+) -> Iterator[OpenConflict]:
+    """Every side of these stands, and it is the sum that may be wrong."""
+    for found in crossings(board, beads, arrived):
+        headers = ((fact.hash, fact.header) for fact in found.facts)
+        sides = tuple(Side(hash, h.actor, h.time, jsontext.dump(h.type)) for hash, h in headers)
+        conflict, bead = Conflict(found.slot, sides), found.bead
+        yield _finding(bead.id, found.kind, found.summary, bead.uid, conflict, None)
+
+
+def _past_redaction(bead: Bead, conflict: Conflict) -> OpenConflict:
+    edits = [side for side in conflict.sides if jsontext.load(side.value) != Redacted.TYPE]
+    summary = (
+        "text that was redacted was also edited on another clone, and the edit may repeat it; "
+        f"if so, `bd redact` {', '.join(side.event.hex()[:12] for side in edits)}"
+    )
+    return _finding(bead.id, REDACTION, summary, bead.uid, conflict, None)
 
 
 def _finding(
-    id: str, kind: str, summary: str, subject: bytes, conflict: Conflict, kept: Side, **more: Any
+    id: str,
+    kind: str,
+    summary: str,
+    subject: bytes,
+    conflict: Conflict,
+    kept: Side | None,
+    **more: Any,
 ) -> OpenConflict:
     sides = [
         {
@@ -65,7 +103,7 @@ def _finding(
             "actor": side.actor,
             "time": format_time(side.time),
             "value": jsontext.load(side.value),
-            "kept": side.value == kept.value,
+            "kept": kept is None or side.value == kept.value,
         }
         for side in conflict.sides
     ]
@@ -74,6 +112,8 @@ def _finding(
 
 
 def _slot(board: Board, bead: Bead, conflict: Conflict) -> OpenConflict:
+    if conflict.slot == REDACTION:
+        return _past_redaction(bead, conflict)
     group, colon, name = conflict.slot.partition(":")
     kind, field = (_KINDS.get(group, "field"), name) if colon else ("field", group)
     if group == "edge":

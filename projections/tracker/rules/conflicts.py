@@ -8,8 +8,8 @@ from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.merge import DELETION
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries.conflicts import COLLISION, CYCLE, OpenConflict
-from beadlog.projections.tracker.rules import deletion, links
+from beadlog.projections.tracker.queries.conflicts import COLLISION, CYCLE, STATE, OpenConflict
+from beadlog.projections.tracker.rules import deletion, editing, links
 from beadlog.projections.tracker.vocabulary import CLOSED
 
 OURS, THEIRS = "ours", "theirs"
@@ -29,7 +29,15 @@ def resolve(
     if entry["kind"] == COLLISION:
         bead = board[subject]
         return [Change(bead.stream, subject, events.Renamed(bead.id))]
+    if take and all(side["kept"] for side in entry["sides"]) and len(entry["sides"]) > 1:
+        raise Refusal(
+            f"every side of the {entry['kind']} conflict on {entry['id']} stands",
+            hint="mend it as its summary says, or resolve it with no side",
+        )
     settled = Change(TRACKER, subject, events.ConflictsSettled((finding.slot,)))
+    if entry["kind"] == STATE:
+        value = (_chosen(board, finding, take) if take else entry["sides"][-1])["value"]
+        return editing.set_state(board[subject], entry["field"], str(value))
     if take is None or (side := _chosen(board, finding, take))["kept"]:
         return [settled]
     if finding.slot == DELETION:
@@ -42,7 +50,7 @@ def resolve(
     if fact.text is None:
         raise Refusal(f"that side of {entry['id']} was redacted", hint="set the value again")
     if type(fact.body) is events.SettingChanged:
-        return [Change(TRACKER, subject, fact.body, fact.text), settled]
+        return [Change(TRACKER, subject, events.SettingChanged(), fact.text), settled]
     return [*_said_again(board, actor, board[subject], finding.slot, fact), settled]
 
 

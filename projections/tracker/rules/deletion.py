@@ -1,6 +1,5 @@
 """Deleting and renaming, which also touch the beads around."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.fold.mentions import mentioned
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules.editing import change
 from beadlog.projections.tracker.rules.live_work import STRUCTURAL_TYPES, LiveWork, Tie
@@ -120,17 +120,19 @@ def keep_rivals_apart(board: Board, leaving: Sequence[Bead]) -> list[Change]:
     """Fix the suffixed ids of beads that wanted a vacated id, lest it come to mean one of them."""
     gone = {bead.uid for bead in leaving}
     rivals = {uid for bead in leaving for uid in board.state.indexes.holders(bead.id)} - gone
-    return [change(board[uid], events.Renamed(board[uid].id)) for uid in sorted(rivals)]
+    beads = (board[uid] for uid in sorted(rivals))
+    return [change(bead, events.Renamed(bead.id, is_automatic=True)) for bead in beads]
 
 
 def rewrite_mentions(
     beads: Iterable[Bead], renames: Mapping[str, str], fields: Sequence[str] = MENTIONING_FIELDS
 ) -> list[Change]:
-    """Replace whole ids in text. `bd-1` is not a mention within `bd-12` or `bd-1.2`."""
-    word = re.compile(r"(?<![\w-])(?<!\[deleted:)\w+(?:[-.]\w+)+")
+    """Name the ids to replace. A copy of the text could undo an edit, or a redaction."""
     changes = []
     for bead in beads if renames else ():
-        texts = {n: word.sub(lambda m: renames.get(m[0], m[0]), getattr(bead, n)) for n in fields}
-        if texts := {name: text for name, text in texts.items() if text != getattr(bead, name)}:
-            changes.append(change(bead, events.Updated(tuple(texts), events.Fields()), texts))
+        found = {name: renames.keys() & mentioned(getattr(bead, name)) for name in fields}
+        if names := tuple(name for name in fields if found[name]):
+            pairs = tuple(sorted({(id, renames[id]) for name in names for id in found[name]}))
+            body = events.Updated((), events.Fields(), mentions=pairs, mentioned_in=names)
+            changes.append(change(bead, body))
     return changes

@@ -9,7 +9,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Body, Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
-from beadlog.projections.tracker.fold.apply import comment_key, label_slot
+from beadlog.projections.tracker.fold.apply import comment_key, label_slot, state_slot
 from beadlog.projections.tracker.fold.model import Bead, Comment
 from beadlog.projections.tracker.rules import guards
 from beadlog.projections.tracker.rules.values import (
@@ -78,6 +78,19 @@ def relabel(bead: Bead, add: Iterable[str] = (), remove: Iterable[str] = ()) -> 
         x for x in unwanted if x not in bead.labels and label_slot(x) in contested
     )
     return [change(bead, events.Labelled(added, removed))] if added or removed else []
+
+
+def set_state(bead: Bead, dimension: str, value: str) -> list[Change]:
+    """Make this the only label of its dimension, whatever other clones have given it."""
+    stem = dimension + ":"
+    (label,) = checked_labels([stem + value])
+    # The first release keeps the label of each side of a conflict, until an event names it.
+    sides = [side for c in bead.conflicts if c.slot == state_slot(dimension) for side in c.sides]
+    present = {x for x in bead.labels if x.startswith(stem)}
+    present.update(f"{stem}{jsontext.load(side.value)}" for side in sides)
+    if present == {label} and label_slot(label) not in _contested(bead):
+        return []
+    return [change(bead, events.Labelled((label,), tuple(sorted(present - {label})), dimension))]
 
 
 def set_metadata(bead: Bead, values: Mapping[str, str], unset: Iterable[str] = ()) -> list[Change]:

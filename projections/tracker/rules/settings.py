@@ -8,7 +8,12 @@ from beadlog.projections.tracker.rules.values import check_text
 
 
 def change_setting(
-    board: Board, key: str, value: str | None, *, is_default: bool = False
+    board: Board,
+    key: str,
+    value: str | None,
+    *,
+    is_default: bool = False,
+    is_asked_for: bool = False,
 ) -> list[Change]:
     """Set a key, or unset it with None. A default never replaces a value."""
     check_text("value", value or "")
@@ -21,4 +26,5 @@ def change_setting(
     else:
         is_news = present.value != value or not present.is_chosen or bool(present.conflicts)
     text = {"key": key} if value is None else {"key": key, "value": value}
-    return [Change(TRACKER, subject, SettingChanged(is_default), text)] if is_news else []
+    body = SettingChanged(is_default, is_asked_for)
+    return [Change(TRACKER, subject, body, text)] if is_news else []

@@ -183,15 +183,16 @@ def test_a_deleted_issue_stays_deleted_and_history_keeps_the_work(pair, crossed)
     stale = json.dumps(pair.ben.show("t-x")).encode()
     pair.ben.link("t-p", "t-x")
     crossed(lambda: pair.ana.delete(["t-x"]), lambda: pair.ben.comment("t-x", "still at it"))
-    (entry,) = pair.conflicts()
+    orphan, entry = pair.conflicts()
     assert (entry["kind"], entry["sides"][0]["actor"]) == ("deleted", "ben")
+    assert (orphan["kind"], orphan["id"]) == ("orphan", "t-p")
     import_file(pair.clones[1], io.BytesIO(stale))
     assert pair.ready() == {"t-p", "t-q"}
     assert any(
         b"still at it" in e.parts.text for e in pair.clones[0].tracker_store.events("tracker")
     )
 
-    assert pair.resolve("theirs") == ["t-x stays deleted"]
+    assert pair.resolve("theirs")[-1] == "t-x stays deleted"
     assert (pair.resolve(), pair.conflicts()) == ([], [])
     with pytest.raises(Refusal, match="no issue found"):
         pair.ben.show("t-x")
