@@ -8,6 +8,7 @@ from beadlog.cli.app import App
 from beadlog.cli.needs import needs
 from beadlog.cli.shared.audit import source_of, write_file
 from beadlog.projections.audit.anchors import make_anchor
+from beadlog.projections.values.nouns import counted
 
 
 @parsing.command("anchor")
@@ -31,6 +32,6 @@ def command(app: App, path: str | None, key: str | None) -> None:
     events = sum(each.events for each in anchor.streams.values())
     app.output.result(
         to_builtins(anchor) | {"file": path, "signed": bool(key)},
-        f"✓ Anchored {events} events in {path}{', signed' if key else ''}",
+        f"✓ Anchored {counted(events, 'event')} in {path}{', signed' if key else ''}",
         f"  Keep it elsewhere, and check it with: bd verify --anchor {path}",
     )

@@ -5,7 +5,8 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.needs import needs
-from beadlog.cli.shared.sync import counted, run_and_report, workspace_or_new
+from beadlog.cli.shared.sync import run_and_report, workspace_or_new
+from beadlog.projections.values.nouns import counted
 from beadlog.sync import backup
 from beadlog.sync.bundle import read_bundle
 
@@ -30,7 +31,7 @@ def init(app: App, path: str) -> None:
 def sync(app: App) -> None:
     """Bring the backup up to date."""
     saved = backup.sync_backup(app.workspace)
-    app.output.result(saved, f"✓ Backed up {counted(saved['events'])} to {saved['path']}")
+    app.output.result(saved, f"✓ Backed up {counted(saved['events'], 'event')} to {saved['path']}")
 
 
 @command.command()
@@ -42,7 +43,7 @@ def status(app: App) -> None:
     if state["configured"]:
         lines = [
             f"Backup: {state['path']}",
-            f"  last sync {state['last_sync'] or 'never'}; {counted(state['events'])} "
+            f"  last sync {state['last_sync'] or 'never'}; {counted(state['events'], 'event')} "
             f"saved, {state['behind']:,} not yet",
         ]
     app.output.result(state, *lines)
@@ -61,7 +62,7 @@ def restore(app: App, path: str | None, dry_run: bool) -> None:
         total = sum(map(len, read_bundle(file).values()))
         app.output.result(
             {"path": file, "events": total, "dry_run": True},
-            f"Would merge {counted(total)} from {file}",
+            f"Would merge {counted(total, 'event')} from {file}",
         )
     else:
         run_and_report(app, workspace, lambda: backup.restore_backup(workspace, path))

@@ -10,6 +10,7 @@ from beadlog.cli.needs import needs
 from beadlog.cli.shared import sync
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.values.nouns import counted
 from beadlog.sync.bundle import apply_bundle, create_bundle
 
 _stream = click.option("--stream", type=click.Choice(SYNCED_STREAMS), help="Only this stream.")
@@ -33,7 +34,7 @@ def create(app: App, file: str, stream: str | None) -> None:
     total = sum(counts.values())
     app.output.result(
         {"path": file, "events": total, "streams": counts},
-        f"✓ Wrote {sync.counted(total)} to {file}",
+        f"✓ Wrote {counted(total, 'event')} to {file}",
     )
 
 

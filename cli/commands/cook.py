@@ -6,6 +6,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import dry_run_flag, path_from, var_flag
 from beadlog.cli.render.formulas import formula_lines, library
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.formulas.model import walk
 
 
@@ -42,7 +43,7 @@ def command(
         app.output.result(
             stored,
             f"✓ Cooked proto: {stored['proto_id']}",
-            f"  Created {stored['created']} issues",
+            f"  Created {counted(stored['created'], 'issue')}",
             f"  Variables: {', '.join(stored['variables']) or 'none'}",
         )
         return
@@ -50,7 +51,7 @@ def command(
     cooked = formulas.resolve(name, values) if is_runtime else formulas.cook(name)
     if dry_run:
         steps = sum(1 for _ in walk(cooked.steps))
-        heading = f"Dry run: would cook {prefix}{cooked.name} into {steps} steps"
+        heading = f"Dry run: would cook {prefix}{cooked.name} into {counted(steps, 'step')}"
         app.output.text(heading, "", *formula_lines(cooked))
     else:
         app.output.json(cooked.as_data())

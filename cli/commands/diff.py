@@ -14,6 +14,7 @@ from beadlog.cli.render.history import brief
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.audit.diff import diff
 from beadlog.projections.history import is_counted_back
+from beadlog.projections.values.nouns import counted
 
 _MARKS = {"added": "+", "modified": "~", "removed": "-"}
 
@@ -31,7 +32,7 @@ def command(app: App, start: str, end: str | None) -> None:
     end = end or app.flags.get("at") or "HEAD"
     entries = diff(app.workspace, _point(start), _point(end))
     lines = [line for entry in entries for line in _lines(entry)]
-    heading = f"Changes from {start} to {end} ({len(entries)} issues affected)"
+    heading = f"Changes from {start} to {end} ({counted(len(entries), 'issue')} affected)"
     app.output.result(
         entries, *([heading, "", *lines] if entries else [f"No changes between {start} and {end}"])
     )

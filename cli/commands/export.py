@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.projections.values.nouns import counted
 from beadlog.sync.files.bd_export import export_file
 
 
@@ -41,5 +42,7 @@ def command(
         tracker=app.tracker,
     )
     if path and not app.flags.get("quiet"):
-        memories = f" and {report.memories} memories" if report.memories else ""
-        app.output.note(f"Exported {report.issues} issues{memories} to {path}")
+        memories = (
+            f" and {counted(report.memories, 'memory', 'memories')}" if report.memories else ""
+        )
+        app.output.note(f"Exported {counted(report.issues, 'issue')}{memories} to {path}")

@@ -7,10 +7,11 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.needs import needs
-from beadlog.cli.shared.sync import counted, ending_git_on_signals, news_lines, news_of
+from beadlog.cli.shared.sync import ending_git_on_signals, news_lines, news_of
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.values.times import format_time
 from beadlog.sync import federation
 from beadlog.sync.git.errors import without_credentials
@@ -94,7 +95,7 @@ def sync(app: App, peer: str | None, strategy: str | None) -> None:
     for result in results:
         report, news = result.report, news_of(app.workspace, result.report)
         records.append(_sync_record(result, news))
-        moved = f"{counted(report.received)} in, {counted(report.sent)} out"
+        moved = f"{counted(report.received, 'event')} in, {counted(report.sent, 'event')} out"
         lines += [f"{'✗' if records[-1]['Error'] else '✓'} {result.peer.name}: {moved}"]
         lines += news_lines(news)
     app.output.result({"peers": [each["Peer"] for each in records], "results": records}, *lines)

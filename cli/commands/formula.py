@@ -8,6 +8,7 @@ from beadlog.cli.flags.workflows import path_from
 from beadlog.cli.render import terminal
 from beadlog.cli.render.formulas import formula_lines, library
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.formula_files import JSON
 from beadlog.projections.workflows.formulas.schema import schema as json_schema
 
@@ -24,7 +25,9 @@ def list_(app: App, kind: str) -> None:
     """List the formulas on the search path."""
     formulas = library(app)
     entries = formulas.entries(kind)
-    rows = [(e["name"], e["type"], f"{e['steps']} steps", e["description"]) for e in entries]
+    rows = [
+        (e["name"], e["type"], f"{counted(e['steps'], 'step')}", e["description"]) for e in entries
+    ]
     nothing = ["No formulas found in:", *(f"  {folder}" for folder in formulas.folders)]
     app.output.answer(entries, *(terminal.aligned(rows) if rows else nothing))
 

@@ -10,6 +10,7 @@ from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.history import brief, local_time
 from beadlog.cli.render.issue_line import row_line
 from beadlog.projections.audit import beads
+from beadlog.projections.values.nouns import counted
 
 _DETAILS = ("old_value", "new_value", "comment")
 
@@ -26,7 +27,7 @@ def command(app: App, issue_id: str, limit: int, as_events: bool) -> None:
     if app.output.is_json:
         app.output.json(entries)
     else:
-        heading = f"📜 History for {issue_id} ({len(entries)} entries)"
+        heading = f"📜 History for {issue_id} ({counted(len(entries), 'entry', 'entries')})"
         app.output.text(heading, "", *(line for entry in entries for line in describe(entry)))
 
 

@@ -13,6 +13,7 @@ from beadlog.cli.needs import ISSUE, Issues
 from beadlog.cli.output import one_line, told
 from beadlog.cli.shared.outcomes import split_labels
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.nouns import counted
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.shapes import Issue
@@ -84,7 +85,7 @@ def list_all(app: App) -> None:
     app.output.answer(
         [{"label": label, "count": count} for label, count in counts.items()],
         heading,
-        *(f"  {one_line(label):{width}}  ({n} issues)" for label, n in counts.items()),
+        *(f"  {one_line(label):{width}}  ({counted(n, 'issue')})" for label, n in counts.items()),
     )
 
 

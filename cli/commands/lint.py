@@ -8,6 +8,7 @@ from beadlog.cli.flags.filters import filter_flags, given_filter
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.upkeep import lint
+from beadlog.projections.values.nouns import counted
 
 
 @parsing.command("lint")
@@ -24,11 +25,11 @@ def command(
     wanted = given_filter({"issue_type": issue_type, "statuses": statuses})
     checked, findings = lint(app.tracker, ids, wanted)
     total = sum(finding["warnings"] for finding in findings)
-    lines = [f"Template warnings ({len(findings)} issues, {total} warnings):"]
+    lines = [f"Template warnings ({counted(len(findings), 'issue')}, {counted(total, 'warning')}):"]
     for finding in findings:
         lines += ["", f"{finding['id']} [{finding['type']}]: {one_line(finding['title'])}"]
         lines += (f"  ⚠ Missing: {heading}" for heading in finding["missing"])
-    clean = [f"✓ No template warnings found ({checked} issues checked)"]
+    clean = [f"✓ No template warnings found ({counted(checked, 'issue')} checked)"]
     report = {"total": total, "issues": len(findings), "results": findings}
     app.output.answer(report, *(lines if findings else clean))
     if findings and not app.output.is_json:

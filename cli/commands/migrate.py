@@ -6,6 +6,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.setup import info
+from beadlog.projections.values.nouns import counted
 
 
 @parsing.command("migrate", context_settings={"ignore_unknown_options": True})
@@ -23,6 +24,6 @@ def command(app: App, inspect: bool, others: tuple[str, ...]) -> None:
     state = report["current_state"]
     app.output.answer(
         report,
-        f"Format version {state['schema_version']}, {state['issue_count']} issues.",
+        f"Format version {state['schema_version']}, {counted(state['issue_count'], 'issue')}.",
         *(report["warnings"] or ["Nothing needs migrating."]),
     )

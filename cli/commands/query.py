@@ -11,6 +11,7 @@ from beadlog.cli.shared import listings
 from beadlog.projections.tracker.queries.syntax import parse_query
 from beadlog.projections.tracker.query import run_query
 from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.values.nouns import counted
 
 
 @parsing.command("query")
@@ -64,7 +65,9 @@ def command(
     elif not page.rows:
         app.output.text(f"No issues found matching query: {text}")
     else:
-        app.output.text(page.notice if page.is_cut else f"Found {len(page.rows)} issues:")
+        app.output.text(
+            page.notice if page.is_cut else f"Found {counted(len(page.rows), 'issue')}:"
+        )
         for row in page.rows:
             app.output.text(row_line(row, app.output), *(_details(row) if is_long else ()))
 

@@ -7,6 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.projections.tracker.renaming import rename_prefix
+from beadlog.projections.values.nouns import counted
 
 _SAMPLES = 5
 
@@ -22,7 +23,7 @@ def command(app: App, prefix: str, dry_run: bool, repair: bool) -> None:
     app.output.result(
         {"old_prefix": old, "new_prefix": new, "issues_count": len(renames)}
         | ({"dry_run": True} if dry_run else {}),
-        f"{verb} {len(renames)} issues from prefix '{old}' to '{new}'",
+        f"{verb} {counted(len(renames), 'issue')} from prefix '{old}' to '{new}'",
         *(f"  {before} -> {after}" for before, after in islice(renames.items(), _SAMPLES)),
         *([f"  and {len(renames) - _SAMPLES} more"] if len(renames) > _SAMPLES else []),
     )

@@ -11,6 +11,7 @@ from beadlog.cli.app import App
 from beadlog.cli.flags import filters
 from beadlog.cli.needs import needs
 from beadlog.cli.shared import listings
+from beadlog.projections.values.nouns import counted
 
 if TYPE_CHECKING:
     from beadlog.cli.flags.shapes import FilterFlags
@@ -52,8 +53,8 @@ def command(
     else:
         from beadlog.cli.render.listing import flat_lines, long_lines
 
-        found = f"more than {len(page.rows)}" if page.is_cut else len(page.rows)
+        found = ("more than " if page.is_cut else "") + counted(len(page.rows), "issue")
         lines = (long_lines if long else flat_lines)(output, page.rows)
-        output.text(f"Found {found} issues matching '{text}':", *lines)
+        output.text(f"Found {found} matching '{text}':", *lines)
         if page.is_cut:
             output.text(page.notice)

@@ -10,6 +10,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.server import given_address, server_flags
 from beadlog.cli.needs import needs
+from beadlog.projections.values.nouns import counted
 from beadlog.sync.confirmed.server import join_server, leave_server, server_of
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def use(app: App, /, url: str, **flags: Unpack[ServerFlags]) -> None:
     report = join_server(app.workspace, address)
     app.output.result(
         {"mode": "server", "url": address.url, "sent": report.sent, "received": report.received},
-        f"✓ Using {address.url}: {report.sent} events sent, {report.received} received",
+        f"✓ Using {address.url}: {counted(report.sent, 'event')} sent, {report.received} received",
     )
 
 
@@ -46,7 +47,7 @@ def leave(app: App, force: bool) -> None:
     received = report.received if report else 0
     app.output.result(
         {"mode": "embedded", "received": received},
-        f"✓ Left the server, which keeps its copy: {received} events received",
+        f"✓ Left the server, which keeps its copy: {counted(received, 'event')} received",
     )
 
 

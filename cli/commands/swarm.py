@@ -10,6 +10,7 @@ from beadlog.cli.flags.workflows import workflows
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.swarm_analysis import Analysis, Member
 from beadlog.projections.workflows.swarms import NoSwarm
 
@@ -84,7 +85,7 @@ def _analysis_lines(analysis: Analysis) -> Iterator[str]:
     yield f"Epic {analysis['epic_id']}: {one_line(analysis['epic_title'])}"
     yield f"Total issues: {analysis['total_issues']} ({analysis['closed_issues']} closed)"
     for front in analysis["ready_fronts"]:
-        yield f"Wave {front['wave'] + 1}: {len(front['issues'])} issues"
+        yield f"Wave {front['wave'] + 1}: {counted(len(front['issues']), 'issue')}"
         pairs = zip(front["issues"], front["titles"], strict=True)
         yield from (f"  {issue_id}: {one_line(title)}" for issue_id, title in pairs)
     yield f"Max parallelism: {analysis['max_parallelism']}"

@@ -97,11 +97,12 @@ def _check_elsewhere(app: App, source: str, streams: list[str]) -> Checks:
 
 def _lines(audit: Audit, *, has_roster: bool) -> Iterator[str]:
     if audit.ok:
-        yield f"✓ Verified {audit.events} events"
+        yield f"✓ Verified {counted(audit.events, 'event')}"
     else:
-        yield f"✗ Verification failed: {len(audit.problems)} problem(s) in {audit.events} events"
+        problems = counted(len(audit.problems), "problem")
+        yield f"✗ Verification failed: {problems} in {counted(audit.events, 'event')}"
     for name, stream in audit.streams.items():
-        yield f"  {name}: {stream.events} events from {stream.writers} clone(s)"
+        yield f"  {name}: {counted(stream.events, 'event')} from {stream.writers} clone(s)"
         if stream.proofs and (has_roster or stream.proofs.keys() != {"unsigned"}):
             yield "    " + ", ".join(f"{n} {in_words(kind)}" for kind, n in stream.proofs.items())
     yield f"  state digest: {audit.state_digest}"

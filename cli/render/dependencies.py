@@ -7,6 +7,7 @@ from beadlog.cli.output import Output, one_line
 from beadlog.cli.render.graph_quoting import mermaid_label
 from beadlog.cli.render.listing import branches
 from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.values.nouns import counted
 
 
 def summary(output: Output, issue: Issue) -> str:
@@ -46,12 +47,12 @@ def mermaid_lines(nodes: Sequence[Issue], direction: str) -> Iterator[str]:
 
 
 def explanation_lines(output: Output, report: Mapping[str, Any]) -> Iterator[str]:
-    yield output.paint(f"Ready ({len(report['ready'])} issues):", "bold")
+    yield output.paint(f"Ready ({counted(len(report['ready']), 'issue')}):", "bold")
     for issue in report["ready"]:
         resolved = ", ".join(issue["resolved_blockers"])
         yield f"  {summary(output, issue)}"
         yield f"    {issue['reason']}{resolved and ': '}{resolved}"
-    yield from ("", output.paint(f"Blocked ({len(report['blocked'])} issues):", "bold"))
+    yield from ("", output.paint(f"Blocked ({counted(len(report['blocked']), 'issue')}):", "bold"))
     for issue in report["blocked"]:
         yield f"  {summary(output, issue)}"
         yield from (f"    blocked by {summary(output, other)}" for other in issue["blocked_by"])

@@ -9,6 +9,7 @@ from beadlog.cli.render.graph_formats import look_of
 from beadlog.cli.render.issue_line import STATUS_ICONS
 from beadlog.projections.tracker.graph import Graph
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
+from beadlog.projections.values.nouns import counted
 
 _MOST_DRAWN = 200
 _STYLES: dict[str, terminal.Style] = {"in_progress": "yellow", "blocked": "red", "closed": "dim"}
@@ -23,12 +24,12 @@ def lines(output: Output, graphs: Sequence[Graph], form: str) -> Iterator[str]:
     alone = [graph for graph in graphs if len(graph.issues) == 1] if len(graphs) > 1 else []
     for graph in graphs[: len(graphs) - len(alone)]:
         layers = graph.layers()
-        sizes = f"{len(graph.issues)} issues, {len(layers)} layers"
+        sizes = f"{counted(len(graph.issues), 'issue')}, {counted(len(layers), 'layer')}"
         yield output.paint(f"📊 Dependency graph for {graph.root} ({sizes})", "bold")
         yield from _body(output, graph, layers, form)
         yield ""
     if alone:
-        yield output.paint(f"Without dependencies ({len(alone)} issues)", "bold")
+        yield output.paint(f"Without dependencies ({counted(len(alone), 'issue')})", "bold")
         yield from (f"  {_row(output, graph, graph.root)}" for graph in alone)
         yield ""
     yield output.paint(_LEGEND, "dim")

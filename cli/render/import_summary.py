@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.reports import ImportReport
+from beadlog.projections.values.nouns import counted
 
 _NAMES_SHOWN = 6
 
 
 def summary_lines(report: ImportReport) -> list[str]:
     verb = "Would import" if report.dry_run else "Imported"
-    memories = f" and {report.memories} memories" if report.memories else ""
+    memories = f" and {counted(report.memories, 'memory', 'memories')}" if report.memories else ""
     details = [
         report.updated and f"{report.created} new, {report.updated} updated",
         report.comments and f"{report.comments} comment(s)",
@@ -38,7 +39,9 @@ def summary_lines(report: ImportReport) -> list[str]:
         ),
         _counted("kept unknown keys", report.unknown_keys),
     ]
-    headline = f"{verb} {report.created + report.updated} issues{memories} from {report.source}"
+    headline = (
+        f"{verb} {counted(report.created + report.updated, 'issue')}{memories} from {report.source}"
+    )
     return [headline, *(f"  {one_line(str(detail))}" for detail in details if detail)]
 
 

@@ -7,6 +7,7 @@ from beadlog.cli.render import terminal
 from beadlog.cli.render.issue_line import row_cells
 from beadlog.cli.shared.listings import Page
 from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.values.nouns import counted
 
 # Deeper levels are numbered instead of indented, or a long chain would print its length squared.
 _DEEPEST_INDENT = 50
@@ -75,7 +76,7 @@ def _total_line(page: Page) -> str:
         return page.notice
     statuses = [issue["status"] for issue in page.rows]
     opened, started = statuses.count("open"), statuses.count("in_progress")
-    return f"Total: {len(statuses)} issues ({opened} open, {started} in progress)"
+    return f"Total: {counted(len(statuses), 'issue')} ({opened} open, {started} in progress)"
 
 
 def _columns(output: Output, rows: Sequence[tuple[str, str]]) -> list[str]:

@@ -9,6 +9,7 @@ from beadlog.cli.flags.inputs import read_source, source_name
 from beadlog.cli.render.issue_line import row_line
 from beadlog.projections.tracker.plans.from_json import read_graph
 from beadlog.projections.tracker.plans.from_markdown import read_markdown
+from beadlog.projections.values.nouns import counted
 
 
 def create_many(
@@ -30,10 +31,10 @@ def create_many(
         issues = tracker.rehearse(create)
         for issue in issues.values():
             issue["id"] = ""
-        heading = f"⚠ [DRY RUN] Would create {len(issues)} issues:"
+        heading = f"⚠ [DRY RUN] Would create {counted(len(issues), 'issue')}:"
     else:
         issues = create()
-        heading = f"✓ Created {len(issues)} issues from {source_name(path)}:"
+        heading = f"✓ Created {counted(len(issues), 'issue')} from {source_name(path)}:"
     ids = {key: issue["id"] for key, issue in issues.items()}
     value = list(issues.values()) if file else {"ids": ids}
     if silent:

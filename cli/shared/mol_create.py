@@ -12,6 +12,7 @@ from beadlog.cli.needs import ISSUE
 from beadlog.cli.output import one_line
 from beadlog.cli.render.formulas import library
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.blueprints import Draft
 from beadlog.projections.workflows.pouring import BOND_EDGES, SEQUENTIAL
 
@@ -47,9 +48,9 @@ def pour(
     )
     app.output.result(
         poured,
-        f"✓ Poured mol: created {poured['created']} issues",
+        f"✓ Poured mol: created {counted(poured['created'], 'issue')}",
         f"  Root issue: {poured['new_epic_id']}",
-        *([f"  Attached: {poured['attached']} issues"] if attach else []),
+        *([f"  Attached: {counted(poured['attached'], 'issue')}"] if attach else []),
     )
 
 
@@ -68,7 +69,9 @@ def create_wisp(
         return
     wisp = molecules.wisp(source, values, root_only=root_only)
     app.output.result(
-        wisp, f"✓ Created wisp: {wisp['created']} issues", f"  Root issue: {wisp['new_epic_id']}"
+        wisp,
+        f"✓ Created wisp: {counted(wisp['created'], 'issue')}",
+        f"  Root issue: {wisp['new_epic_id']}",
     )
 
 
@@ -110,7 +113,7 @@ def bond(
     )
     bonded, changed = (bonding(), False) if dry_run else app.tracker.outcome(bonding)
     details = [f"  Result: {bonded['result_id'] or 'a new proto'} ({bonded['result_type']})"]
-    details += [f"  Spawned: {bonded['spawned']} issues"] if "spawned" in bonded else []
+    details += [f"  Spawned: {counted(bonded['spawned'], 'issue')}"] if "spawned" in bonded else []
     if dry_run:
         app.output.text(f"Dry run: would bond {first} + {second} ({kind})", *details)
     else:
@@ -132,7 +135,7 @@ def distill(
         app.refuse_if_read_only()
     folder = output and os.path.join(app.directory, output)
     made = workflows(app).molecules.distill(issue_id, name, values, folder=folder, dry_run=dry_run)
-    summary = f"{made['steps']} steps into {made['formula_path']}"
+    summary = f"{counted(made['steps'], 'step')} into {made['formula_path']}"
     variables = f"  Variables: {', '.join(made['variables']) or 'none'}"
     if dry_run:
         app.output.text(f"Dry run: would distill {summary}", variables)
@@ -151,4 +154,4 @@ def seed(app: App, name: str, values: dict[str, str]) -> None:
 
 def _preview(app: App, verb: str, drafts: list[Draft]) -> None:
     lines = (f"  - {one_line(draft.fields['title'])} (from {draft.key})" for draft in drafts)
-    app.output.text(f"Dry run: would {verb} {len(drafts)} issues", *lines)
+    app.output.text(f"Dry run: would {verb} {counted(len(drafts), 'issue')}", *lines)

@@ -16,6 +16,7 @@ from beadlog.cli.shared.workflows import show_gated
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.molecule_progress import Position
 from beadlog.projections.workflows.molecule_structure import Structure
 
@@ -86,7 +87,8 @@ def stale(app: App, blocking: bool, unassigned: bool, childless: bool) -> None:
     )
     holding = sum(bool(each["blocking_count"]) for each in found)
     lines = [
-        f"{each['id']}  {one_line(each['title'])} ({each['total_children']} children closed, "
+        f"{each['id']}  {one_line(each['title'])} "
+        f"({counted(each['total_children'], 'child', 'children')} closed, "
         f"blocks {each['blocking_count']})"
         for each in found
     ]

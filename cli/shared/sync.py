@@ -13,15 +13,12 @@ from msgspec.structs import replace
 from beadlog.cli.app import App
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.project import discovery, layout
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.exchange import ATTEMPTS, sync
 from beadlog.sync.report import Report, Unfinished
 
 _NEWS_SHOWN = 20
-
-
-def counted(number: int, noun: str = "event") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def workspace_or_new(app: App) -> Workspace:
@@ -94,7 +91,9 @@ def run_and_report(app: App, workspace: Workspace, carry: Callable[[], Report]) 
     except Unfinished as failure:
         # What came in is here to stay, and the next sync would not mention it.
         if failure.report.received:
-            app.output.note(f"Received {counted(failure.report.received)} before the failure.")
+            app.output.note(
+                f"Received {counted(failure.report.received, 'event')} before the failure."
+            )
         app.output.note(*news_lines(news_of(workspace, failure.report)))
         raise
     show_report(app, workspace, report)
@@ -105,7 +104,7 @@ def show_report(
 ) -> None:
     """Exits 1 if a batch had to be set aside."""
     news = news_of(workspace, report)
-    summary = f"{counted(report.received)} in, {counted(report.sent)} out"
+    summary = f"{counted(report.received, 'event')} in, {counted(report.sent, 'event')} out"
     app.output.result(
         _as_json(report, news) | (beside or {}),
         f"{'!' if report.set_aside else '✓'} Synced with {', '.join(report.remotes)}: {summary}"
@@ -167,7 +166,7 @@ def show_status(app: App, remote: str | None) -> None:
     for each in remotes:
         when = f"last sync {each['last_sync']}" if each["last_sync"] else "no sync on record"
         lines.append(f"{each['remote']}{' (default)' if each['default'] else ''}  {each['url']}")
-        lines.append(f"  {when}; {counted(each['unsent'])} to send")
+        lines.append(f"  {when}; {counted(each['unsent'], 'event')} to send")
         for bad in each["set_aside"][:_NEWS_SHOWN]:
             lines.append(f"  set aside {bad['stream']} batch {bad['batch'][:12]}: {bad['problem']}")
     app.output.result({"remotes": remotes}, *lines)

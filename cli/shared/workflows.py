@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from beadlog.cli.flags.workflows import workflows
 from beadlog.cli.output import one_line
 from beadlog.cli.render.issue_line import row_line
+from beadlog.projections.values.nouns import counted
 
 if TYPE_CHECKING:
     from beadlog.cli.app import App
@@ -19,7 +20,7 @@ def show_ready_steps(app: App, molecule_id: str) -> None:
         found,
         f"Ready steps in molecule {found['molecule_id']}: {one_line(found['molecule_title'])}",
         *(row_line(step["issue"], app.output) for step in found["steps"]),
-        f"Total: {found['total_steps']} steps, {found['ready_steps']} ready",
+        f"Total: {counted(found['total_steps'], 'step')}, {found['ready_steps']} ready",
     )
 
 

@@ -46,7 +46,7 @@ def test_queries_find_what_they_say(bd):
         "t-pin",
         "t-new",
     ]
-    assert bd.run("query", "type=bug").startswith("Found 1 issues:\n○ t-a")
+    assert bd.run("query", "type=bug").startswith("Found 1 issue:\n○ t-a")
 
 
 def test_a_faulty_query_says_where(bd):

@@ -24,11 +24,11 @@ def test_lint_names_the_missing_headings(bd):
     )
     assert bd.attempt("lint")[:2] == (
         1,
-        "Template warnings (1 issues, 1 warnings):\n\nt-1 [bug]: About t-1\n"
+        "Template warnings (1 issue, 1 warning):\n\nt-1 [bug]: About t-1\n"
         "  ⚠ Missing: ## Steps to Reproduce\n",
     )
     assert bd.json("lint")["results"][0]["missing"] == ["## Steps to Reproduce"]
-    assert bd.run("lint", "t-2") == "✓ No template warnings found (1 issues checked)\n"
+    assert bd.run("lint", "t-2") == "✓ No template warnings found (1 issue checked)\n"
 
 
 def test_orphans_are_named_by_commits_and_can_be_closed(bd):

@@ -60,7 +60,7 @@ def test_lines_are_ordered_by_priority_then_newest_then_id(bd):
 def test_a_file_is_replaced_whole_and_keeps_its_mode(bd):
     load(bd, issue("t-1"))
     (target := bd.path / "out.jsonl").touch(0o600)
-    assert bd.attempt("export", "-o", target.name) == (0, "", "Exported 1 issues to out.jsonl\n")
+    assert bd.attempt("export", "-o", target.name) == (0, "", "Exported 1 issue to out.jsonl\n")
     assert target.read_text() == bd.run("export")
     assert target.stat().st_mode & 0o777 == 0o600
     assert "cannot write no/out.jsonl" in bd.fails("export", "-o", "no/out.jsonl")

@@ -28,7 +28,7 @@ def test_odd_values_are_kept_and_reported(bd):
     assert bd.attempt("import", "-", stdin=lines) == (
         0,
         "",
-        "Imported 3 issues and 1 memories from stdin\n"
+        "Imported 3 issues and 1 memory from stdin\n"
         "  skipped 1 tombstones\n"
         "  skipped records of another kind: sticker (1)\n"
         "  skipped 1 invalid dependencies: t-4 -> t-4: depends on itself\n"
