@@ -36,6 +36,7 @@ class Tie(NamedTuple):
 class LiveWork:
     def __init__(self, board: Board) -> None:
         self._board = board
+        self._running: dict[bytes, Bead | None] = {}
 
     def is_live(self, bead: Bead) -> bool:
         return not bead.is_template and self._board.category(bead.status) != "done"
@@ -101,16 +102,23 @@ class LiveWork:
                 yield Tie(bead, None, f"other projects rely on its label {label}")
 
     def _running_above(self, bead: Bead) -> Bead | None:
-        """The nearest unfinished molecule, or started issue, that a bead is part of."""
-        line, seen = [bead], {bead.uid}
-        for each in line:
-            for parent in (p for p in self._board.parents(each) if p.uid not in seen):
-                is_molecule = parent.issue_type == "molecule" or parent.ephemeral
-                if self.is_started(parent) or (is_molecule and self.is_live(parent)):
-                    return parent
-                seen.add(parent.uid)
-                line.append(parent)
-        return None
+        """An unfinished molecule, or a started issue, that a bead is part of."""
+        known, path = self._running, [bead]
+        known.setdefault(bead.uid, None)
+        # Each answer is kept, so that a deep tree is climbed once and a circle ends.
+        while path:
+            parents = self._board.parents(path[-1])
+            if unasked := next((each for each in parents if each.uid not in known), None):
+                known[unasked.uid] = None
+                path.append(unasked)
+            else:
+                found = (each if self._is_running(each) else known[each.uid] for each in parents)
+                known[path.pop().uid] = next(filter(None, found), None)
+        return known[bead.uid]
+
+    def _is_running(self, bead: Bead) -> bool:
+        is_molecule = bead.issue_type == "molecule" or bead.ephemeral
+        return self.is_started(bead) or (is_molecule and self.is_live(bead))
 
     @cached_property
     def _gates(self) -> dict[str, list[Bead]]:
