@@ -198,6 +198,9 @@ OTHERS = {
     "repo list": "",
     "repo remove": "../library",
     "report": "--output ../report.html",
+    "roster add": "ben --key ../ben.pub --role cto --roster ../roster.toml",
+    "roster list": "--roster ../roster.toml",
+    "roster revoke": "ben --roster ../roster.toml",
     "search": "Twin",
     "server status": "",
     "setup": "claude",
@@ -329,6 +332,8 @@ class Stage:
         ben.run("bookbag", "export", "../bags")
 
     def _add_files(self):
+        (self._root / "ben.pub").write_text("ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "B" * 43)
+        self.bd.run("roster", "add", "ben", "--key", "../ben.pub", "--roster", "../roster.toml")
         (self._root / "script.txt").write_text("close t-a\n")
         (self._root / "issues.jsonl").write_text(json.dumps({"id": "t-new", "title": "New"}))
         self.bd.env["EDITOR"] = """sh -c 'echo Edited > "$0"'"""

@@ -180,3 +180,18 @@ def test_signatures_survive_redaction_a_purge_a_sync_and_a_bundle(ana, team):
     assert titles(cat) == ["Two", "[redacted]"]
     assert proofs(cat, "--actor", "ana") == ["unsigned", "signed", "signed", "signed"]
     assert len(reader.read_stream(cat.beads / "log/tracker")) == 6
+
+
+def test_signatures_survive_server_mode(team, keys, postgres):
+    url = postgres.url()
+    ana, ben = (keys.acting(team.repository(name), name) for name in ("ana", "ben"))
+    for clone in (ana, ben):
+        clone.run("init", "--server", url, "--prefix", "t")
+    keys.enrol(ben, ana="", ben="")
+
+    ana.run("create", "Shared", "--id", "t-1")
+    ben.run("update", "t-1", "--claim")
+    ana.run("bookbag", "submit", "t-1", "--output", "Done")
+
+    assert proofs(ben, "t-1") == ["proved"] * 3
+    assert ben.json("verify", "--strict")["ok"]
