@@ -10,10 +10,10 @@ from beadlog.eventstore.event import (
     content_fault,
     declared_lost,
     erased,
-    redaction_target,
     signature_fault,
 )
 from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.redactions import Redactions
 
 # Far past any calendar date, yet leaving room in 64 bits for every later edit to follow.
 TIME_LIMIT_US = 1 << 61
@@ -64,11 +64,7 @@ def admit(view: View[P], stream: str, offered: Iterable[Event]) -> list[Event]:
         event = fresh.get(event_hash) or view.event(stream, event_hash)
         return event.header if event else None
 
-    redacted = {
-        target + event.header.subject
-        for event in fresh.values()
-        if (target := redaction_target(event))
-    }
+    redacted = Redactions(fresh.values())
     lost = {event_hash for event in fresh.values() for event_hash in declared_lost(event)}
 
     def is_lost(event_hash: bytes) -> bool:
@@ -83,8 +79,7 @@ def admit(view: View[P], stream: str, offered: Iterable[Event]) -> list[Event]:
         except KeyError as missing:
             cause = missing.args[0].hex()[:12]
             raise MissingCauses(f"{name} rests on event {cause}, which is not here") from None
-        key = event.hash + event.header.subject
-        if key in redacted or view.redactions[stream].get(key) is not None:
+        if event in redacted or view.is_redacted(stream, event):
             event = erased(event)
         elif event.is_erased and not is_lost(event.hash):
             raise MissingCauses(f"{name} lacks its text, and no redaction here allows that")

@@ -11,10 +11,10 @@ from beadlog.eventstore.event import (
     Event,
     content_fault,
     declared_lost,
-    redaction_target,
     signature_fault,
 )
 from beadlog.eventstore.frames import PREFIX, BadFrame, decode_frames, payload_length, prefix_for
+from beadlog.eventstore.redactions import Redactions
 from beadlog.eventstore.segments import HEADER_BYTES, Log, Position, locate, place_of
 from beadlog.eventstore.stream import Stream
 
@@ -163,13 +163,13 @@ def survey(files: Stream, *, is_synced: bool) -> Survey:
 
 def gaps(events: dict[bytes, Event]) -> dict[bytes, Event]:
     """Each event that is named but absent, or erased without a redaction, and who shows that."""
-    redacted = {(redaction_target(event), event.header.subject) for event in events.values()}
+    redacted = Redactions(events.values())
     found: dict[bytes, Event] = {}
     for event in events.values():
         for needed in (*event.causes, *event.header.basis):
             if needed not in events:
                 found.setdefault(needed, event)
-        if event.is_erased and (event.hash, event.header.subject) not in redacted:
+        if redacted.is_blank(event):
             found[event.hash] = event
     return found
 

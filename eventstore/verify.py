@@ -13,14 +13,13 @@ from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import (
     Event,
     Lost,
-    Redacted,
     content_fault,
     declared_lost,
     encode,
-    redaction_target,
     signature_fault,
 )
 from beadlog.eventstore.folding import P, View, replay
+from beadlog.eventstore.redactions import Redactions
 from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream
 from beadlog.eventstore.tables import Table, Tables
@@ -135,7 +134,7 @@ def _chain_problems(
 ) -> list[Problem]:
     find = {event.hash: event.header for event in events}.get
     continued = {event.header.previous for event in events}
-    redacted = _redacted(events)
+    redacted = Redactions(events)
     repairs = (event for event in events if event.header.type == Lost.TYPE)
     lost = {each: repair.header.actor for repair in repairs for each in declared_lost(repair)}
     problems = []
@@ -150,7 +149,7 @@ def _chain_problems(
                     fault += f" (recorded as lost by {actor})"
             if not header.ends_transaction and event.hash not in continued:
                 fault = "the rest of its transaction is missing"
-            elif event.is_erased and (event.hash, header.subject) not in redacted:
+            elif redacted.is_blank(event):
                 fault = "its text is gone, and no redaction allows that"
         if fault:
             problems.append(_problem(stream, event, fault, where))
@@ -195,11 +194,6 @@ def _sorted_keys(table: Table[Any]) -> list[bytes]:
     return sorted([key for key, value in table.changed.items() if value is not None])
 
 
-def _redacted(events: list[Event]) -> set[tuple[bytes | None, bytes]]:
-    redactions = (event for event in events if event.header.type == Redacted.TYPE)
-    return {(redaction_target(event), event.header.subject) for event in redactions}
-
-
 def _replayed(
     make_projection: Callable[[Tables], P],
     events: dict[str, list[Event]],
@@ -214,11 +208,12 @@ def _replayed(
             advance(view, name, given)
         else:
             notes += _forks(name, given)
+        redacted = Redactions(given)
+        unerased = {event.hash for event in given if event in redacted and any(event.parts.text)}
         notes += (
             f"{name}: event {target.hex()[:12]} is redacted, but its text is still stored; "
             f"`bd redact {target.hex()[:12]}` erases it"
-            for target, _ in sorted(_redacted(given), key=repr)
-            if target and (event := view.in_memory.get(target)) and any(event.parts.text)
+            for target in sorted(unerased)
         )
     if unknown := view.passed_over:
         notes.append(

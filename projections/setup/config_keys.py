@@ -18,14 +18,41 @@ _MAX_NAME_LENGTH = 32
 _SWITCHES = ("json", "no-hooks", "no-push", "no-git-ops", "export.auto", "events-journal")
 _YAML_KEYS = ("actor", "db", "issue-prefix", "identity", "no-db", "sync-branch", *_SWITCHES)
 _YAML_SECTIONS = (
-    *("sync.", "export.", "import.", "create.", "validation.", "output.", "directory."),
-    *("external_projects.", "events-journal", "routing.", "repos.", "hierarchy.", "backup."),
-    *("git.", "dolt.", "federation.", "ai.", "server.", "bookbag."),
+    "sync.",
+    "export.",
+    "import.",
+    "create.",
+    "validation.",
+    "output.",
+    "directory.",
+    "external_projects.",
+    "events-journal",
+    "routing.",
+    "repos.",
+    "hierarchy.",
+    "backup.",
+    "git.",
+    "dolt.",
+    "federation.",
+    "ai.",
+    "server.",
+    "bookbag.",
 )
 _UNCHECKED_KEYS = (
-    *("actor", "node_id", "export.path", "import.path", "sync.remote", "sync.ref-prefix"),
-    *("routing.default", "routing.contributor", "routing.maintainer", "sign.key"),
-    *("db", "repos.primary", "repos.additional", "backup.path"),
+    "actor",
+    "node_id",
+    "export.path",
+    "import.path",
+    "sync.remote",
+    "sync.ref-prefix",
+    "routing.default",
+    "routing.contributor",
+    "routing.maintainer",
+    "sign.key",
+    "db",
+    "repos.primary",
+    "repos.additional",
+    "backup.path",
 )
 _OPEN_SECTIONS = ("custom.", "directory.labels", "external_projects.")
 _SECRET = re.compile(r"(?!custom\.).*[._](token|api_key|password|secret|pat)")
