@@ -78,9 +78,12 @@ class Transaction(Generic[P]):
         self.view.projection.settle()
 
     def finish(self) -> dict[str, list[Event]]:
-        """Mark and sign the transaction's end in each stream, and give the events to append."""
+        """Mark and sign the transaction's end in each stream, and give the events to append.
+
+        That fixes their hashes. What is emitted afterwards is a new transaction in the same append.
+        """
         for stream, staged in self._staged.items():
-            if staged:
+            if _is_unfinished(staged):
                 index = max(i for i, step in enumerate(self._steps) if step.stream == stream)
                 last = staged[-1]
                 header = replace(last.header, ends_transaction=True)
@@ -134,7 +137,7 @@ class Transaction(Generic[P]):
                     False,
                     digest(body),
                     digest(text) if text else b"",
-                    bool(staged or events),
+                    bool(events) or _is_unfinished(staged or []),
                     key,
                 )
                 event = newest[change.subject] = seal(header, body, text)
@@ -166,3 +169,7 @@ class Transaction(Generic[P]):
                 hint="upgrade beadlog",
             )
         return state.heads, max(time, state.order + 1)
+
+
+def _is_unfinished(staged: list[Event]) -> bool:
+    return bool(staged) and not staged[-1].header.ends_transaction

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         session: str | None
         if_assignee: str | None
         if_status: str | None
+        if_revision: str | None
         add_labels: tuple[str, ...]
         remove_labels: tuple[str, ...]
         set_labels: tuple[str, ...]
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     "--if-assignee", help="Only if this is the assignee, or empty for none; else exit 13."
 )
 @click.option("--if-status", help="Only if this is the status; else exit 13.")
+@click.option("--if-revision", help="Only if `show` still gives this revision; else exit 13.")
 @click.option("--force", is_flag=True, help="Override the guards on closing and reassigning.")
 def command(
     app: App,
@@ -77,11 +79,15 @@ def command(
     """Change issues."""
     ids = app.ids_or_last_touched(ids)
     changes = _fields(flags) | _labels(flags) | _metadata(flags) | _storage(flags)
-    guards = {name: flags[name] for name in ("if_assignee", "if_status") if flags[name] is not None}
+    conditions: Final = ("if_assignee", "if_status", "if_revision")
+    guards = {name: flags[name] for name in conditions if flags[name] is not None}
     for name in guards:
         at_most_one(claim=claim, **{name: True})
     if guards and not changes:
-        raise Refusal("--if-assignee and --if-status need a field to change", hint="add the change")
+        raise Refusal(
+            "--if-assignee, --if-status and --if-revision need a field to change",
+            hint="add the change",
+        )
     is_claiming = claim or changes.get("status") == "in_progress"
     confirm_claims(app, confirm, is_claiming=is_claiming)
     if not changes and not claim:

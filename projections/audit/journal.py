@@ -45,26 +45,27 @@ def arrival_order(logged: list[Event]) -> list[Event]:
 
 
 def newest_seq(source: Workspace | Past) -> int:
-    return sum(map(_is_of_a_bead, events_of(source, TRACKER)))
+    return sum(map(is_of_a_bead, events_of(source, TRACKER)))
 
 
 def journal(source: Workspace | Past, since: int = 0) -> Iterator[dict[str, Any]]:
     """One row for each event of a synced bead after the first `since`, with the issue after it."""
-    return _rows(iter([events_of(source, TRACKER)]), since)
+    return rows_of(iter([events_of(source, TRACKER)]), since)
 
 
 def follow_journal(tail: Tail, since: int = 0) -> Iterator[dict[str, Any]]:
     """As `journal`, and then each new row as it comes, without end."""
-    return _rows((news.get(TRACKER, []) for news in tail), since)
+    return rows_of((news.get(TRACKER, []) for news in tail), since)
 
 
-def _rows(batches: Iterator[list[Event]], since: int) -> Iterator[dict[str, Any]]:
+def rows_of(batches: Iterator[list[Event]], since: int) -> Iterator[dict[str, Any]]:
+    """The rows of events that came in these lots. A lot is taken only once a row of it is."""
     if since < 0:
         raise Refusal(f"invalid --since {since}", hint="give the last seq that you saw, or 0")
     view = replay(TrackerState, {TRACKER: (), LOCAL: ()})
     seq = 0
     for batch in batches:
-        arrived = filter(_is_of_a_bead, arrival_order(batch))
+        arrived = filter(is_of_a_bead, arrival_order(batch))
         skipped = list(islice(arrived, max(0, min(since - seq, len(batch)))))
         advance(view, TRACKER, skipped)
         seq += len(skipped)
@@ -74,7 +75,7 @@ def _rows(batches: Iterator[list[Event]], since: int) -> Iterator[dict[str, Any]
             yield _row(view, event, seq)
 
 
-def _is_of_a_bead(event: Event) -> bool:
+def is_of_a_bead(event: Event) -> bool:
     return len(event.header.subject) == events.UID_BYTES
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
-from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.fold.indexes import (
     BY_ASSIGNEE,
     BY_LABEL,
@@ -182,11 +181,8 @@ def _label_matchers(wanted: Filter) -> list[Test]:
 
         tests.append(lambda bead: any(fnmatchcase(label, glob) for label in bead.labels))
     if wanted.label_regex:
-        import re
+        from beadlog.projections.values.patterns import searcher
 
-        try:
-            pattern = re.compile(wanted.label_regex)
-        except (re.error, RecursionError, OverflowError) as error:
-            raise Refusal(f"invalid label regex: {error}", hint="check its syntax") from None
-        tests.append(lambda bead: any(map(pattern.search, bead.labels)))
+        is_found = searcher(wanted.label_regex, "label regex")
+        tests.append(lambda bead: any(map(is_found, bead.labels)))
     return tests

@@ -111,6 +111,14 @@ def check_kinds(fields: Mapping[str, Any]) -> None:
             )
 
 
+class Obstacle(Refusal):
+    """A refusal that a program can act on: `code` says which it is, and `facts` the details."""
+
+    def __init__(self, code: str, message: str, *, hint: str, **facts: object) -> None:
+        super().__init__(message, hint=hint, code=code)
+        self.facts = facts
+
+
 def checked_metadata_key(key: str) -> str:
     """A key as flags may spell it. JSON may hold any."""
     if not (key.isascii() and key[:1] != "." and key.replace(".", "_").isidentifier()):

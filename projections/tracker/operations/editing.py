@@ -37,6 +37,7 @@ class Editing(Sessions):
         unset_metadata: Iterable[str] = (),
         if_assignee: str | None = None,
         if_status: str | None = None,
+        if_revision: str | None = None,
         force: bool = False,
         **fields: Unpack[IssueFields],
     ) -> Issue:
@@ -65,7 +66,7 @@ class Editing(Sessions):
                 raise
             uid = bead.uid
             guards.refuse_template(bead)
-            guards.expect(bead, assignee=if_assignee, status=if_status)
+            guards.expect(bead, assignee=if_assignee, status=if_status, revision=if_revision)
             if claim:
                 from beadlog.projections.tracker.rules import lifecycle
 

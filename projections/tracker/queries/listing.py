@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from heapq import merge
 from itertools import takewhile
 from typing import Any
@@ -60,9 +61,7 @@ def sort_beads(beads: Iterable[Bead], sort: str | None, *, reverse: bool) -> Ite
 
 
 def listed(board: Board, wanted: Filter) -> Iterator[Bead]:
-    tests = tests_of(wanted, board.now) + _default_hiding(board, wanted)
-    if wanted.no_parent:
-        tests.append(lambda bead: not board.parents(bead))
+    tests = _tests(board, wanted)
     if wanted.parent:
         candidates: Iterable[Bead] = sorted(_children(board, wanted.parent), key=list_order)
     elif wanted.ids:
@@ -70,6 +69,40 @@ def listed(board: Board, wanted: Filter) -> Iterator[Bead]:
     else:
         candidates = _from_index(board, wanted)
     return (bead for bead in candidates if all(test(bead) for test in tests))
+
+
+def position(bead: Bead, *, by_priority: bool) -> bytes:
+    """Bytes that sort the newest bead first, then by id; `by_priority`, as `list` does."""
+    by_age = indexes.time_key(-bead.created_at) + bead.id.encode() + b"\0"
+    return bytes([bead.priority]) + by_age if by_priority else by_age
+
+
+def listed_after(
+    board: Board, wanted: Filter, after: bytes, *, by_priority: bool
+) -> Iterator[Bead]:
+    """The listed beads beyond a `position`, in its order. Those before it are not read."""
+    place = partial(position, by_priority=by_priority)
+    # The index has a bead under the id that it wanted, which is not that of a suffixed one.
+    if wanted.parent or wanted.ids or any(board.state.indexes.aliases.keys()):
+        return iter(sorted((b for b in listed(board, wanted) if place(b) > after), key=place))
+    facet, _ = narrowest_facet(board, wanted)
+    stems = [facet + section + b"\0" for section in _sections(board, wanted)]
+    if not by_priority:
+        stems = [stem + bytes([priority]) for stem in stems for priority in range(5)]
+
+    def run(stem: bytes) -> Iterator[bytes]:
+        return (key[len(stem) :] for key, _ in board.state.indexes.listing.scan(stem, after))
+
+    tests = [lambda bead: place(bead) > after, *_tests(board, wanted)]
+    beads = (board[key[-UID_BYTES:]] for key in merge(*map(run, stems)))
+    return (bead for bead in beads if all(test(bead) for test in tests))
+
+
+def _tests(board: Board, wanted: Filter) -> list[Test]:
+    tests = tests_of(wanted, board.now) + _default_hiding(board, wanted)
+    if wanted.no_parent:
+        tests.append(lambda bead: not board.parents(bead))
+    return tests
 
 
 def _hidden_statuses(board: Board, wanted: Filter) -> set[str]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.vocabulary import (
     CLOSED,
@@ -15,6 +16,7 @@ from beadlog.projections.tracker.vocabulary import (
     IN_PROGRESS,
     NEEDS_CONFIRMATION,
     PINNED,
+    Obstacle,
 )
 from beadlog.projections.values.switches import is_on
 
@@ -34,6 +36,14 @@ class GuardMismatch(Refusal):
 
     exit_code = 13
 
+    def __init__(self, bead: Bead, name: str, actual: str, expected: str) -> None:
+        super().__init__(
+            f'{name} mismatch: {bead.id} has {name} "{actual}", expected "{expected}"',
+            hint="nothing was changed; read the issue again",
+            code="precondition_failed",
+        )
+        self.name, self.expected = name, expected
+
 
 def enforce(refusals: Sequence[Refusal], *, force: bool) -> bool:
     """Raise the first refusal unless forced. Returns whether anything was overridden."""
@@ -51,17 +61,37 @@ def refuse_template(bead: Bead) -> None:
         )
 
 
-def expect(bead: Bead, *, assignee: str | None = None, status: str | None = None) -> None:
+def expect(
+    bead: Bead,
+    *,
+    assignee: str | None = None,
+    status: str | None = None,
+    revision: str | None = None,
+) -> None:
+    if revision is not None and revision != records.revision(bead):
+        raise GuardMismatch(bead, "revision", records.revision(bead), revision)
     if assignee is not None and not is_same_actor(assignee, bead.assignee):
-        raise GuardMismatch(
-            f'assignee mismatch: {bead.id} has assignee "{bead.assignee}", expected "{assignee}"',
-            hint="nothing was changed; read the issue again",
-        )
+        raise GuardMismatch(bead, "assignee", bead.assignee, assignee)
     if status is not None and status != bead.status:
-        raise GuardMismatch(
-            f'status mismatch: {bead.id} has status "{bead.status}", expected "{status}"',
-            hint="nothing was changed; read the issue again",
-        )
+        raise GuardMismatch(bead, "status", bead.status, status)
+
+
+def already_claimed(bead: Bead, message: str, hint: str) -> Obstacle:
+    return Obstacle(
+        "already_claimed", message, hint=hint, assignee=bead.assignee, issue_status=bead.status
+    )
+
+
+def not_claimable(bead: Bead, message: str, hint: str) -> Obstacle:
+    return Obstacle("not_claimable", message, hint=hint, issue_status=bead.status)
+
+
+def not_closable(message: str, hint: str, **facts: object) -> Obstacle:
+    return Obstacle("not_closable", message, hint=hint, **facts)
+
+
+def open_children(board: Board, bead: Bead) -> int:
+    return sum(child.status != CLOSED for child in board.children(bead))
 
 
 def how_to_free(board: Board, bead: Bead) -> str:
@@ -83,14 +113,14 @@ def against_reassigning(board: Board, actor: str, bead: Bead) -> list[Refusal]:
     if bead.status != IN_PROGRESS or not bead.assignee or is_same_actor(actor, bead.assignee):
         return []
     message = f'cannot reassign {bead.id}: held by "{bead.assignee}" (in_progress); use --force'
-    return [Refusal(message, hint=how_to_free(board, bead))]
+    return [already_claimed(bead, message, how_to_free(board, bead))]
 
 
 def against_closing(board: Board, actor: str, bead: Bead) -> list[Objection]:
     found = []
     if bead.pinned or bead.status == PINNED:
         message = f"cannot modify pinned issue {bead.id} (use --force to override)"
-        refusal = Refusal(message, hint="pinned issues are meant to stay")
+        refusal = not_closable(message, "pinned issues are meant to stay")
         found.append(Objection("pinned", "it is pinned", refusal))
     if bead.assignee and not is_same_actor(actor, bead.assignee):
         lost = lost_claim(actor, bead)
@@ -104,18 +134,19 @@ def against_closing(board: Board, actor: str, bead: Bead) -> list[Objection]:
                 f"tell {bead.assignee} what you did; `bd conflicts show {bead.id}` has both claims"
             )
         fact = f'it is assigned to "{bead.assignee}"{lost}'
-        found.append(Objection("holder", fact, Refusal(message, hint=hint)))
-    if unclosed := sum(child.status != CLOSED for child in board.children(bead)):
+        found.append(Objection("holder", fact, not_closable(message, hint)))
+    if unclosed := open_children(board, bead):
         message = (
             f"cannot close {bead.id}: {unclosed} open child issue(s); "
             "close children first or use --force to override"
         )
-        refusal = Refusal(message, hint=f"`bd list --parent {bead.id}` shows them")
+        hint = f"`bd list --parent {bead.id}` shows them"
+        refusal = not_closable(message, hint, open_children=unclosed)
         found.append(Objection("children", f"it has {unclosed} open child issue(s)", refusal))
     if bead.is_live and (blockers := board.direct_blockers(bead)):
         fact = f"is blocked by [{' '.join(blockers)}]"
         message = f"cannot close blocked issue: {bead.id} {fact} (use --force to override)"
-        refusal = Refusal(message, hint=f"finish {blockers[0]} first")
+        refusal = not_closable(message, f"finish {blockers[0]} first")
         found.append(Objection("blockers", f"it {fact}", refusal))
     return found
 
@@ -125,7 +156,7 @@ def against_opening(gate: Bead, why_unmet: str) -> Objection:
         f"cannot close {gate.id}: gate condition not satisfied: {why_unmet} "
         "(use --force to override)"
     )
-    refusal = Refusal(message, hint="`bd gate check` closes it once it is satisfied")
+    refusal = not_closable(message, "`bd gate check` closes it once it is satisfied")
     return Objection("gate", f"its gate condition is not satisfied: {why_unmet}", refusal)
 
 

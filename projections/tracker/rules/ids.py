@@ -77,7 +77,11 @@ def check_explicit_id(board: Board, issue_id: str, *, force: bool) -> None:
             hint="use --force, or add the prefix to the config key allowed_prefixes",
         )
     if board.by_id(issue_id):
-        raise Refusal(f"issue {issue_id} already exists", hint="choose another id, or update it")
+        raise Refusal(
+            f"issue {issue_id} already exists",
+            hint="choose another id, or update it",
+            code="already_exists",
+        )
 
 
 def _is_unused(board: Board, issue_id: str) -> bool:

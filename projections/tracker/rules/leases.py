@@ -23,6 +23,7 @@ from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
 
 GRACE = timedelta(minutes=10)
 """How long after its expiry a lease is left alone, unless the caller says otherwise."""
+_NOT_RELEASABLE = "not_releasable"
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -37,20 +38,29 @@ def release(
         )
     guards.refuse_template(bead)
     if bead.status == CLOSED:
-        raise Refusal(f"cannot unclaim closed issue {bead.id}", hint="`bd reopen` reopens it")
+        raise Refusal(
+            f"cannot unclaim closed issue {bead.id}",
+            hint="`bd reopen` reopens it",
+            code=_NOT_RELEASABLE,
+        )
     guards.expect(bead, assignee=if_assignee)
     if not bead.assignee:
-        raise Refusal(f"issue {bead.id} is not assigned", hint="there is nothing to give back")
+        raise Refusal(
+            f"issue {bead.id} is not assigned",
+            hint="there is nothing to give back",
+            code=_NOT_RELEASABLE,
+        )
     if bead.status not in (OPEN, IN_PROGRESS):
         raise Refusal(
             f"cannot unclaim {bead.id}: status {bead.status}",
             hint=f'`bd assign {bead.id} ""` clears the assignee alone',
+            code=_NOT_RELEASABLE,
         )
     refusals = []
     if if_assignee is None and not is_same_actor(actor, bead.assignee):
         holder = bead.assignee + guards.lost_claim(actor, bead)
         message = f"cannot unclaim: {bead.id} is held by {holder}; use --force to override"
-        refusals.append(Refusal(message, hint=guards.how_to_free(board, bead)))
+        refusals.append(guards.already_claimed(bead, message, guards.how_to_free(board, bead)))
     return [change(bead, events.Released(is_forced=guards.enforce(refusals, force=force)))]
 
 
@@ -58,15 +68,15 @@ def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) ->
     ttl_us = LEASE_US if ttl is None else ttl // _MICROSECOND
     if ttl_us <= 0:
         raise Refusal("--ttl must be more than zero", hint="use a duration such as 90s or 10m")
-    problem = ""
+    hint = "you hold no lease on it; stop, or claim it again"
     if bead.status != IN_PROGRESS:
         problem = f"issue not claimable: {bead.id} has status {bead.status}"
-    elif not bead.assignee:
-        problem = f"issue {bead.id} is not assigned"
-    elif not is_same_actor(actor, bead.assignee):
+        raise guards.not_claimable(bead, problem, hint)
+    if not bead.assignee:
+        raise guards.not_claimable(bead, f"issue {bead.id} is not assigned", hint)
+    if not is_same_actor(actor, bead.assignee):
         problem = f"issue already claimed by {bead.assignee}{guards.lost_claim(actor, bead)}"
-    if problem:
-        raise Refusal(problem, hint="you hold no lease on it; stop, or claim it again")
+        raise guards.already_claimed(bead, problem, hint)
     if bead.ephemeral:
         raise Refusal(f"{bead.id} is ephemeral, so has no lease", hint="it needs no heartbeat")
     if needs_remote(board, bead):

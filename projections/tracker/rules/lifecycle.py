@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
@@ -29,13 +28,15 @@ def claim(board: Board, actor: str, bead: Bead) -> list[Change]:
     hint = "`bd ready --claim` takes the next issue that is free"
     is_taken = bead.assignee and not is_ours
     if is_taken and bead.status == IN_PROGRESS:
-        raise Refusal(f"issue already claimed by {bead.assignee}", hint=hint)
+        raise guards.already_claimed(bead, f"issue already claimed by {bead.assignee}", hint)
     if board.category(bead.status) != "active":
-        raise Refusal(f"issue not claimable: status {bead.status}", hint=hint)
+        raise guards.not_claimable(bead, f"issue not claimable: status {bead.status}", hint)
     if is_taken and bead.assignee not in _pools(board):
-        raise Refusal(f'issue already claimed: already assigned to "{bead.assignee}"', hint=hint)
+        message = f'issue already claimed: already assigned to "{bead.assignee}"'
+        raise guards.already_claimed(bead, message, hint)
     if unshipped := board.unshipped(bead):
-        raise Refusal(f"issue not claimable: {bead.id} waits for {unshipped[0]}", hint=hint)
+        message = f"issue not claimable: {bead.id} waits for {unshipped[0]}"
+        raise guards.not_claimable(bead, message, hint)
     return [change(bead, events.Claimed(actor, is_confirmed))]
 
 

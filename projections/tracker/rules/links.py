@@ -22,9 +22,11 @@ from beadlog.projections.tracker.vocabulary import (
     ORDERING_TYPES,
     PARENT_CHILD,
     WAITS_FOR,
+    Obstacle,
 )
 
 MAX_TYPE_CHARACTERS = 32
+_CYCLE = "dependency_cycle"
 _PLAIN_SPELLINGS = ("depends-on", "blocked-by")
 
 
@@ -69,10 +71,13 @@ def link(
     if edge_type in present and not _is_contested(bead, uid, edge_type):
         return []
     if present and edge_type not in present and one_per_pair:
-        raise Refusal(
+        raise Obstacle(
+            "dependency_exists",
             f'dependency {bead.id} -> {target_id} already exists with type "{present[0]}" '
             f"(requested \"{edge_type}\"); remove it first with 'bd dep remove' then re-add",
             hint=f"`bd dep remove {bead.id} {target_id}`",
+            existing_type=present[0],
+            requested_type=edge_type,
         )
     if isinstance(target, Bead):
         _check_direction(board, bead, target, edge_type, check_cycles=check_cycles)
@@ -167,16 +172,24 @@ def _check_direction(
         )
     if edge_type in HARD_BLOCKERS:
         if board.is_named_as_child(bead, target) or reaches(board, bead, target, [PARENT_CHILD]):
-            raise Refusal(
+            raise Obstacle(
+                _CYCLE,
                 f"cannot add dependency: {bead.id} is already a child of {target.id}. "
                 "A parent closes after its children, so this would never be ready",
                 hint="a child inherits its parent's blockers; depend on a sibling instead",
+                issue_id=bead.id,
+                blocker_id=target.id,
+                blocker_is_ancestor=True,
             )
         if reaches(board, target, bead, [PARENT_CHILD]):
-            raise Refusal(
+            raise Obstacle(
+                _CYCLE,
                 f"cannot add dependency: {target.id} is a descendant of {bead.id}, "
                 "and would be blocked along with it",
                 hint="a parent already cannot be closed before its children",
+                issue_id=bead.id,
+                blocker_id=target.id,
+                blocker_is_ancestor=False,
             )
     # Nothing can lead back to a bead that nothing depends on, which spares a new bead the walk.
     may_cycle = edge_type in ORDERING_TYPES and check_cycles and any(board.incoming(bead))
@@ -184,6 +197,7 @@ def _check_direction(
         raise Refusal(
             f"adding dependency would create a cycle: {target.id} already depends on {bead.id}",
             hint=f"`bd dep tree {target.id}` shows how",
+            code=_CYCLE,
         )
 
 

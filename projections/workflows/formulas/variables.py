@@ -103,7 +103,7 @@ def resolve_all(formula: Formula, given: Mapping[str, str]) -> Formula:
 
 def pattern_fault(pattern: str) -> str:
     """Why this is not a regular expression, or nothing if it is one."""
-    from beadlog.projections.workflows.formulas import patterns
+    from beadlog.projections.values import patterns
 
     try:
         patterns.compiled(pattern)
@@ -113,6 +113,6 @@ def pattern_fault(pattern: str) -> str:
 
 
 def _mismatch(pattern: str, value: str) -> str:
-    from beadlog.projections.workflows.formulas import patterns
+    from beadlog.projections.values import patterns
 
     return patterns.mismatch(pattern, value)

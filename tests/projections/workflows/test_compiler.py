@@ -5,8 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from beadlog.projections import Refusal
+from beadlog.projections.values import patterns
 from beadlog.projections.workflows import blueprints
-from beadlog.projections.workflows.formulas import patterns, variables
+from beadlog.projections.workflows.formulas import variables
 from beadlog.projections.workflows.formulas.compiler import cook
 from beadlog.projections.workflows.formulas.context import InvalidFormula
 from beadlog.projections.workflows.formulas.model import walk
