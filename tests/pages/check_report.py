@@ -7,9 +7,11 @@ from collections import Counter
 
 import pytest
 
+from beadlog.projections.audit.closes import closes
 from tests.harness import Clone
 from tests.pages.browser import PHONE, printed, scrolls_sideways, squeezed, values
 from tests.pages.sample import FORMULA, LONG_COMMENT, MARKUP, OBJECTION
+from tests.signing import Keys, roster_hidden
 
 
 def page_file(project, *flags, code=0):
@@ -66,7 +68,6 @@ def test_each_figure_is_the_commands_and_the_length_of_its_list(shop, report, vi
     figures = tiles(page)
     for name in (*answers, "Closed"):
         assert figures[name] == status[f"{name.lower().replace(' ', '_')}_issues"], name
-    assert figures["Closed, not accepted"] == status["closed_issues"] - 1
     unclosed = status["total_issues"] - status["closed_issues"]
     now = f"{unclosed} not closed, {figures['Ready']} ready, {figures['Closed']} closed"
     assert page.locator(".reading").last.inner_text().endswith(now)
@@ -140,7 +141,7 @@ def test_findings_are_verifys_and_each_leads_to_its_bead(shop, report, visit):
         assert page.inner_text(".chip[aria-current=true] b") == str(number)
 
     page.select_option("[name=kind]", "forced")
-    page.locator(".finding a").first.click()
+    page.locator(".finding a").last.click()
     assert page.inner_text("#issue h2") == "shop-receipts Send receipts"
     assert "Forced" in page.inner_text("#history") and "shop-mail" in page.inner_text(".facts")
 
@@ -155,17 +156,27 @@ def test_judgments_are_whole_and_an_override_is_no_pass(shop, report, visit):
     assert all(text in first for text in (*OBJECTION.values(), "Retries must be safe"))
     assert "Superseded" in second and "The key is not logged." in second
 
-    go_to(page, "Issues")
+    go_to(page, "Judgments")
     for judgment, ids in {"accepted": ["shop-schema"], "overridden": ["shop-find"]}.items():
         page.select_option("[name=judgment]", judgment)
-        assert listed(page, "data-id") == ids
-    assert "Accepted by override" in page.inner_text(".rows")
-    page.fill("[name=bead]", "shop-")
-    page.select_option("[name=status]", "closed")
-    page.select_option("[name=judgment]", "never_submitted")
-    assert sorted(listed(page, "data-id")) == ["shop-cent", "shop-receipts"]
-    page.select_option("[name=judgment]", "not_accepted")
-    assert sorted(listed(page, "data-id")) == ["shop-cent", "shop-find", "shop-receipts"]
+        assert values(page, ".issue", "data-id") == ids
+    assert "Accepted by override" in page.inner_text(".round")
+
+
+def test_closed_work_is_sorted_by_what_the_bookbag_said_then(shop, report, visit):
+    with shop.open() as workspace:
+        found = closes(workspace)
+    page = visit(report)
+    said = Counter(close["said"] for close in found)
+    assert tiles(page)["Closed, not accepted"] == len(found) - said["accepted"]
+    assert f"{said['never_submitted']} Never submitted" in page.inner_text("#closes")
+
+    page.locator("#closes .chip", has_text="Pending").click()
+    assert listed(page, "data-id") == ["shop-soon"]
+    assert "Rejected\nPending at its close" in page.inner_text(".issue")
+    for word in said:
+        page.select_option("[name=said]", word)
+        assert set(listed(page, "data-id")) == {c["id"] for c in found if c["said"] == word}
 
 
 def test_a_history_has_whole_comments_and_marks_a_lost_claim(report, visit):
@@ -196,6 +207,30 @@ def test_the_saved_csv_is_the_logs(shop, report, visit):
     assert json.loads(rows[0]["text"])["title"] == FORMULA and rows[-1]["actor"] == "'+robot"
 
 
+def test_names_are_proved_as_the_log_says(bd, tmp_path, visit):
+    keys = Keys(tmp_path)
+    bd.create("Before the roster", "--id", "t-0")
+    keys.enrol(bd, ana="", ben="")
+    keys.acting(bd, "ana").create("Hers", "--id", "t-1")
+    with roster_hidden(bd):
+        keys.acting(bd, "ana", key="ben").create("In her name", "--id", "t-2")
+    entries = bd.json("log")
+
+    page = visit(page_file(bd), "#view=names")
+    assert page.inner_text("[data-actor=ana] .badges") == "1 proved\n1 not their key"
+    page.get_by_role("link", name="1 not their key").click()
+    assert listed(page, "data-hash") == [e["hash"] for e in entries if e["proof"] == "wrong_key"]
+    assert "ben's key" in page.inner_text(".rows")
+    go_to(page, "Findings")
+    assert "Unproved name" in page.inner_text(".rows")
+
+    with roster_hidden(bd):
+        page = visit(page_file(bd), "#view=names")
+        assert "There is no roster" in page.inner_text("#names")
+        page = visit(page_file(bd, "--roster", bd.path / "roster.aside"), "#view=names")
+        assert "1 proved" in page.inner_text("#names")
+
+
 def test_users_text_stays_text_and_memories_stay_out(report, visit):
     page = visit(report, "#issue=shop-markup")
     assert page.inner_text("#issue h2") == f"shop-markup {MARKUP}"
@@ -210,8 +245,9 @@ def test_users_text_stays_text_and_memories_stay_out(report, visit):
 
 def test_paper_has_every_row(shop, report, visit):
     page = visit(report)
-    text = printed(page)
-    assert all(squeezed(each["message"]) in text for each in shop.json("verify")["findings"])
+    text, findings = printed(page), shop.json("verify")["findings"]
+    assert len(findings) > 10 > page.locator(".finding").count()
+    assert all(squeezed(each["id"] + each["message"]) in text for each in findings)
 
     visit(report, "#view=issues&status=closed")
     text = printed(page)
@@ -234,6 +270,7 @@ def test_every_view_fits_a_phone(report, visit):
     for view in ("Findings", "Events", "Issues", "Judgments", "Names", "Overview"):
         go_to(page, view)
         assert not scrolls_sideways(page), view
+    assert page.locator("header").bounding_box()["height"] < PHONE["height"] / 5
     assert page.is_hidden("[name=actor]")
     page.get_by_role("button", name="Filters").click()
     page.select_option("[name=actor]", "principal")

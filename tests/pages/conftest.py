@@ -38,7 +38,9 @@ def browser():
 
 @pytest.fixture(scope="session")
 def tab(browser):
-    return browser.new_page()
+    page = browser.new_page()
+    page.set_default_timeout(15_000)
+    return page
 
 
 @pytest.fixture

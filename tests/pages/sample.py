@@ -95,8 +95,16 @@ planner create "Some day" --id shop-later -t epic
 planner create "Part of some day" --id shop-part
 planner update shop-part --parent shop-later
 planner defer shop-later
+planner create "Closed too soon" --id shop-soon
+planner bookbag submit shop-soon --output "A draft"
+planner close shop-soon
+planner bookbag reject shop-soon --reason "It is a draft"
 sync
 """
+_ODDITIES += "".join(
+    f"planner create Rushed --id shop-rush{n} --deps shop-pay\nplanner close shop-rush{n} --force\n"
+    for n in range(6)
+)
 
 
 def play(team, export=None, *, oddities=True):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from beadlog.eventstore.folding import View
+from beadlog.projections.audit import closes
 from beadlog.projections.audit.judgments import history_of
 from beadlog.projections.bead_names import Lookup
 from beadlog.projections.bookbag import records, rounds
@@ -10,6 +11,7 @@ from beadlog.projections.bookbag.model import Bag, Round
 from beadlog.projections.bookbag.names import GLOBAL
 from beadlog.projections.bookbag.state import EVERY_RECORD, BookbagState
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.vocabulary import CLOSED
 
 Row = dict[str, Any]
 
@@ -31,6 +33,21 @@ def add_records(
             beads.append({"id": bag.bead, "title": "", "status": "untracked"})
         beads[place].setdefault("records", []).append(_record(view, bag))
         homes.update((event.hash, place) for event in history_of(view, bag))
+    _add_standings(view, board, beads)
+
+
+def _add_standings(view: View[BookbagState], board: Board, beads: list[Row]) -> None:
+    """`says_now` and `said`, as `bd closes` has them."""
+    standings = closes.Standings(board, view)
+    at_close = {close["id"]: close["said"] for close in closes.closes_in(board, view)}
+    for bead in beads:
+        if "uid" in bead:
+            bead["says_now"] = standings.now(bytes.fromhex(bead["uid"])).word
+        else:
+            outcomes = (record["rounds"][-1]["outcome"] for record in bead["records"])
+            bead["says_now"] = min(outcomes, key=closes.STANDINGS.index)
+        if bead["status"] == CLOSED and bead["id"] in at_close:
+            bead["said"] = at_close[bead["id"]]
 
 
 def _record(view: View[BookbagState], bag: Bag) -> Row:
@@ -50,4 +67,4 @@ def _record(view: View[BookbagState], bag: Bag) -> Row:
 
 def _outcome(round: Round) -> str:
     is_override = round.decision is not None and round.decision.is_override
-    return "overridden" if is_override else round.outcome
+    return closes.OVERRIDDEN if is_override else round.outcome

@@ -13,7 +13,8 @@ function choices(items, valueIn, nameOf = (value) => value) {
 
 const byClone = grouped(events, (event) => event.writer.slice(0, 8));
 const cloneName = (clone) => `${clone} (${byClone.get(clone)[0].actor})`;
-const judgments = [...JUDGMENTS.keys()].map((value) => [value, nameIn(JUDGMENTS, value)]);
+const judgments = [...JUDGMENTS].map(([value, { name }]) => [value, name]);
+judgments.push(["not_accepted", "Not accepted by the judges"]);
 const proofs = choices(
   events,
   (event) => event.proof,
@@ -51,12 +52,8 @@ const FILTERS = [
     ],
     views: ["issues"],
   },
-  {
-    name: "judgment",
-    label: "Judgment",
-    options: [...judgments, ["not_accepted", "Not accepted by the judges"]],
-    views: ["issues", "judgments"],
-  },
+  { name: "judgment", label: "Judgment now", options: judgments, views: ["issues", "judgments"] },
+  { name: "said", label: "When it was closed", options: judgments, views: ["issues", "judgments"] },
   {
     name: "assignee",
     label: "Assignee",

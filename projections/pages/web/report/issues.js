@@ -1,19 +1,22 @@
 import { address, linkTo } from "../shared/address.js";
 import { badge, el, joined } from "../shared/dom.js";
-import { counted, when } from "../shared/words.js";
-import { idLink, issueLink } from "./links.js";
+import { counted, number, when } from "../shared/words.js";
+import { idLink, issueLink, viewLink } from "./links.js";
 import { paged } from "./pager.js";
 import { card, nothing } from "./parts.js";
 import { recordsOf } from "./rounds.js";
 import { issuesAmong, judgedAs } from "./selection.js";
-import { badgeIn, JUDGMENTS, statusBadge } from "./vocabulary.js";
+import { badgeIn, JUDGMENTS, nameIn, statusBadge } from "./vocabulary.js";
 
 export const badgesOf = (bead) =>
   el(
     "div",
     "badges",
     bead.findings.length && badge(counted(bead.findings.length, "finding"), "amber"),
-    bead.outcomes.map((outcome) => badgeIn(JUDGMENTS, outcome)),
+    bead.records.length && badgeIn(JUDGMENTS, bead.says_now),
+    bead.said &&
+      bead.said !== bead.says_now &&
+      badge(`${nameIn(JUDGMENTS, bead.said)} at its close`, "red"),
     bead.state === "ready" && badge("Ready", "green"),
     bead.state === "blocked" && badge("Blocked", "red"),
     statusBadge(bead.status),
@@ -58,11 +61,27 @@ function setApart(beads, parts) {
   return !parts.status && links.some(Boolean) && [" Not listed: ", joined(links, ", "), "."];
 }
 
+/** Closed work by what the bookbag said of it then. */
+export function closeChips(beads, current) {
+  const chips = [...JUDGMENTS].map(([said, { name, tone }]) => {
+    const { length } = issuesAmong(beads, { said });
+    const href = viewLink("issues", { said: said === current ? "" : said });
+    return el(
+      "a",
+      { class: `chip ${tone}`, href, "aria-current": said === current },
+      el("b", "", number(length)),
+      ` ${name}`,
+    );
+  });
+  return el("nav", "chips", chips);
+}
+
 export function issuesView({ beads }, parts) {
   const found = issuesAmong(beads, parts);
   const note = ["The most recently changed first.", setApart(beads, parts)];
   return card(
     { id: "issues", heading: counted(found.length, "issue"), note },
+    parts.said && closeChips(beads, parts.said),
     found.length ? paged(found, issueRow) : nothing("No issue matches."),
   );
 }

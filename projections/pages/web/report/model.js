@@ -9,7 +9,6 @@ export const eventsByHash = new Map(events.map((event) => [event.hash, event]));
 
 for (const bead of beads) {
   Object.assign(bead, { events: [], findings: [], records: bead.records ?? [] });
-  bead.outcomes = bead.records.map((record) => record.rounds.at(-1).outcome);
 }
 
 for (const event of events) {

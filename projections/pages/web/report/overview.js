@@ -3,6 +3,7 @@ import { isOnPaper } from "../shared/printing.js";
 import { counted, number } from "../shared/words.js";
 import { activityCard } from "./activity.js";
 import { FINDINGS_NOTE, findingRow, kindChips } from "./findings.js";
+import { closeChips } from "./issues.js";
 import { viewLink } from "./links.js";
 import { card, nothing } from "./parts.js";
 import { issuesAmong } from "./selection.js";
@@ -15,7 +16,7 @@ const TILES = [
   ["Blocked", "red", { state: "blocked" }],
   ["In progress", "amber", { status: "in_progress" }],
   ["Closed", "grey", { status: "closed" }],
-  ["Closed, not accepted", "violet", { status: "closed", judgment: "not_accepted" }],
+  ["Closed, not accepted", "violet", { said: "not_accepted" }],
 ];
 const NEWEST = 4;
 
@@ -44,8 +45,14 @@ function findingsCard(findings) {
   );
 }
 
+function closesCard(beads) {
+  const note = "By what the bookbag said of each issue when it was closed.";
+  return card({ id: "closes", heading: "Closed work", note }, closeChips(beads));
+}
+
 export const overview = ({ beads, findings, events }) => [
   tiles(beads),
   findingsCard(findings),
-  el("div", "columns", workCard(), el("div", "stack", activityCard(events), verificationCard())),
+  el("div", "columns", workCard(), el("div", "stack", closesCard(beads), activityCard(events))),
+  verificationCard(),
 ];

@@ -53,21 +53,21 @@ export function selection(parts) {
 
 export const ofKind = (found, { kind }) => found.filter((each) => !kind || each.kind === kind);
 
-export function hasJudgment({ outcomes }, wanted) {
-  if (wanted === "not_accepted") return !outcomes.includes("accepted");
-  return wanted === "never_submitted" ? !outcomes.length : !wanted || outcomes.includes(wanted);
-}
+/** An override is not an acceptance by the judges. */
+const isJudged = (word, wanted) =>
+  !wanted || (wanted === "not_accepted" ? word && word !== "accepted" : word === wanted);
 
-export const judgedAs = (found, { judgment }) => found.filter((b) => hasJudgment(b, judgment));
+export const judgedAs = (found, { judgment, said }) =>
+  found.filter((bead) => isJudged(bead.says_now, judgment) && isJudged(bead.said, said));
 
 /** Deleted beads are left out unless their status is asked for. */
-export function issuesAmong(found, { status, state, judgment, assignee, creator }) {
-  return found.filter(
+export function issuesAmong(found, parts) {
+  const { status, state, assignee, creator } = parts;
+  return judgedAs(found, parts).filter(
     (bead) =>
       (status ? bead.status === status : isCurrent(bead)) &&
       (!state || bead.state === state) &&
       (!assignee || bead.assignee === assignee) &&
-      (!creator || bead.created_by === creator) &&
-      hasJudgment(bead, judgment),
+      (!creator || bead.created_by === creator),
   );
 }
