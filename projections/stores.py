@@ -59,6 +59,8 @@ class Stores:
         self.surroundings = surroundings or Surroundings(warn=log_warning)
         self.outside = Outside(self.surroundings.warn)
         self.config = Config(self.beads_dir, self.environ, location.files_dir)
+        for warning in self.config.review(may_write=not read_only):
+            self.surroundings.warn(warning)
         self.identity = Identity(actor, location.start, self.config, self.environ)
         self.listeners: list[Callable[[dict[str, list[Event]]], None]] = []
         """Each is called with a write's events, by stream, once they are durable."""
@@ -80,9 +82,11 @@ class Stores:
 
     @cached_property
     def bookbag(self) -> Bookbag:
+        from beadlog.projections.bead_names import BeadNames
         from beadlog.projections.bookbag.service import Bookbag
 
-        bookbag = self._services[BOOKBAG] = Bookbag(self.access_to(BOOKBAG))
+        names = BeadNames(lambda: self.tracker, self.surroundings.warn)
+        bookbag = self._services[BOOKBAG] = Bookbag(self.access_to(BOOKBAG), names)
         return bookbag
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -11,13 +11,15 @@ from typing import Any
 from msgspec import msgpack
 
 from beadlog.eventstore.disk import read_file
-from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.eventstore.event import digest
+from beadlog.projections.project.safeguards import Safeguards
 from beadlog.projections.project.textfiles import decode_text, read_text, refuse_unfinished_merge
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.switches import is_on
 
 _MAX_KEYS = 10_000
+_Layers = tuple[dict[str, str], dict[str, str]]
 
 
 def variable_of(key: str) -> str:
@@ -65,8 +67,23 @@ class Config:
         """Each file that sets anything, with its keys and values, the weakest first."""
         return [(path, list(parse(path, data).items())) for path, data in self._contents().items()]
 
-    def reload(self) -> None:
-        self.__dict__.pop("values", None)
+    def reload(self, chosen: Collection[str] = ()) -> None:
+        """After the files were changed on purpose. It lets go of the `chosen` keys' old values."""
+        for name in ("values", "_layers", "_safeguards"):
+            self.__dict__.pop(name, None)
+        if self._safeguards:
+            self._safeguards.note(self._layers[1], chosen)
+
+    def review(self, *, may_write: bool) -> list[str]:
+        """Warnings of the safeguards that something other than `bd` has changed."""
+        try:
+            in_files = self._layers[1]
+        except (Failure, OSError):
+            return []  # Whatever needs the broken file says so.
+        warnings = list(self._safeguards.warnings(in_files)) if self._safeguards else []
+        if self._safeguards and may_write:
+            self._safeguards.note(in_files)
+        return warnings
 
     def _contents(self) -> dict[str, bytes]:
         contents = {path: data for path in self.files() if (data := read_file(path))}
@@ -75,15 +92,28 @@ class Config:
     @cached_property
     def values(self) -> dict[str, str]:
         """All the files' keys, spelt flat. Lists are JSON arrays."""
+        users, projects = self._layers
+        return users | projects | (self._safeguards.kept(projects) if self._safeguards else {})
+
+    @cached_property
+    def _safeguards(self) -> Safeguards | None:
+        return Safeguards(self._beads_dir) if self._beads_dir else None
+
+    @cached_property
+    def _layers(self) -> _Layers:
+        """The keys of the user's files, and those of the project's."""
         if not (contents := self._contents()):
-            return {}
+            return {}, {}
         # The YAML parser takes longer to import than a command takes to run, so its answer is kept.
-        stamp = digest(msgpack.encode(list(contents.values())))
+        stamp = digest(msgpack.encode([(os.fsencode(p), data) for p, data in contents.items()]))
         cache = os.path.join(self._beads_dir, "cache", "config") if self._beads_dir else None
         with suppress(OSError, ValueError):
             if cache and (cached := read_file(cache)) and cached.startswith(stamp):
-                return msgpack.decode(cached[len(stamp) :], type=dict[str, str])
-        values = {k: v for path, data in contents.items() for k, v in parse(path, data).items()}
+                return msgpack.decode(cached[len(stamp) :], type=_Layers)
+        values: _Layers = ({}, {})
+        own = self.files()[-2:] if self._beads_dir else []
+        for path, data in contents.items():
+            values[1 if path in own else 0].update(parse(path, data))
         if cache and os.path.isdir(os.path.dirname(cache)):
             with suppress(OSError), open(cache, "wb") as file:
                 file.write(stamp + msgpack.encode(values))

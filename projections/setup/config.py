@@ -79,6 +79,7 @@ def set_config(workspace: Workspace, changes: Mapping[str, str | None]) -> dict[
     for name in ("config.yaml", "config.local.yaml"):
         if edits := bound_for(name):
             _set_in_file(workspace, name, edits)
+    workspace.config.reload(chosen=changes)
     for key, value in bound_for("git config").items():
         _set_in_git(workspace, key, value)
     if bound_for("database"):
@@ -104,7 +105,6 @@ def _set_in_file(workspace: Workspace, name: str, edits: Mapping[str, str | None
     workspace.tracker_store.before_write()
     with workspace.tracker_store.lock():
         set_keys(os.path.join(folder, name), edits)
-    workspace.config.reload()
 
 
 def _set_in_git(workspace: Workspace, key: str, value: str | None) -> None:

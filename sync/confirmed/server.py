@@ -182,6 +182,7 @@ def _record_server(workspace: Workspace, url: str | None) -> None:
     os.makedirs(folder, exist_ok=True)
     set_key(os.path.join(folder, "config.yaml"), SERVER_KEY, url)
     set_key(os.path.join(folder, "config.local.yaml"), SERVER_KEY, None)
-    workspace.config.reload()
+    workspace.tracker_store.before_write()  # The choice is noted in the log's folder.
+    workspace.config.reload(chosen=[SERVER_KEY])
     if workspace.config.get(SERVER_KEY) != url:
         workspace.surroundings.warn(f"BD_SERVER_URL or your own config overrides {SERVER_KEY}")

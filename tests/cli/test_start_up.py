@@ -86,7 +86,7 @@ def test_no_everyday_command_reads_more_of_a_store_ten_times_the_size(team, cost
         (few_rows, _), (rows, events) = cost(small, command), cost(large, command)
 
         assert 0 < rows <= min(1.5 * few_rows + 50, 600), command
-        assert events < 10, command
+        assert events < (20 if "bookbag" in command else 10), command  # It opens both stores.
 
 
 def test_the_tail_that_a_command_folds_stays_short_however_long_the_history(bd, cost):

@@ -226,7 +226,7 @@ def test_wait_names_each_field_when_it_times_out_and_returns_on_a_fail(bd):
     assert "not decided" in bd.fails("bookbag", "wait", "w-1", "--for", "decision", "--timeout=0")
 
 
-def test_a_verdict_loads_neither_the_tracker_nor_a_slow_module(bd):
+def test_a_verdict_loads_no_slow_module(bd):
     submit(bd)
     program = (
         "import sys; before = set(sys.modules); from beadlog.cli.main import run\n"
@@ -237,7 +237,6 @@ def test_a_verdict_loads_neither_the_tracker_nor_a_slow_module(bd):
     loaded = subprocess.run(command, cwd=bd.path, capture_output=True, text=True, check=True).stdout
     slow = {"pathlib", "json", "dataclasses", "tempfile", "shutil", "yaml", "rich", "subprocess"}
     assert not slow.intersection(loaded.split())
-    assert "projections.tracker" not in loaded
 
 
 @pytest.mark.parametrize(

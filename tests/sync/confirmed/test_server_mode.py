@@ -52,6 +52,26 @@ def test_every_write_is_checked_against_everyones_and_seen_at_once(pair):
     assert ana.json("verify")["state_digest"] == ben.json("verify")["state_digest"]
 
 
+@pytest.mark.parametrize("undo", ["checkout -q older", "reset -q --hard older", "stash -q -u"])
+def test_git_does_not_switch_server_mode_off(team, url, undo):
+    ana = team.repository("ana", actor="ana")
+    ana.git("commit", "--allow-empty", "-m", "Start")
+    ana.git("branch", "older")
+    ana.run("init", "--server", url, "--prefix", "t")
+    if "stash" not in undo:
+        ana.git("add", "-A")
+        ana.git("commit", "-m", "Use the server")
+    ana.git(*undo.split())
+    ben = join(team, "ben", url)
+    ben.run("update", issue := ben.create("Shared"), "--claim")
+
+    refusal = ana.fails("update", issue, "--claim")
+
+    assert "already claimed by ben" in refusal and "until `bd server leave`" in refusal
+    ana.run("server", "leave")
+    assert ana.attempt("list").err == "" and ana.json("config", "get", "server.url")["value"] == ""
+
+
 def test_with_the_server_down_reads_warn_and_writes_fail(pair, postgres):
     ana, _ = pair
     issue = ana.create("Before")
