@@ -45,6 +45,10 @@ class App:
 
     @property
     def directory(self) -> str:
+        if self.flags.get("from"):
+            from beadlog.cli.flags.source import refuse_if_about_this_clone
+
+            refuse_if_about_this_clone(self.command_name)
         directory = self.flags.get("directory") or "."
         if not os.path.isdir(directory):
             raise Refusal(f"cannot use -C {directory}: no such directory", hint="check the path")
@@ -53,11 +57,13 @@ class App:
     @cached_property
     def location(self) -> discovery.Location:
         """Where the workspace is, even if the original bd still holds its data."""
+        if self.flags.get("from"):
+            return self._source.location
         return discovery.locate(self.directory, os.environ, self.flags.get("db"), self.output.warn)
 
     @property
     def is_read_only(self) -> bool:
-        return bool(self.flags.get("readonly") or self.flags.get("at"))
+        return any(map(self.flags.get, ("readonly", "at", "from")))
 
     @property
     def workspace(self) -> Client:
@@ -71,6 +77,8 @@ class App:
 
     def use_repository(self, path: str) -> None:
         """For `--repo`, whose path starts where the command was started."""
+        if self.flags.get("from"):
+            raise Refusal("cannot use --repo with --from", hint="leave one of them out")
         here = self._open_here()
         self._use(
             here.repository(path if path[0] == "~" else os.path.join(here.location.start, path))
@@ -123,7 +131,23 @@ class App:
             raise discovery.NotMovedOver(self.location.files_dir)
         return self._opened or self._open(self.location)
 
+    @cached_property
+    def _source(self) -> Client:
+        from beadlog.source import Source
+
+        self._opened = Source.read(
+            self.flags["from"],
+            start=self.directory,
+            roster=self.flags.get("roster"),
+            anew=self.command_name == "verify",
+            actor=self.flags.get("actor"),
+            surroundings=self.surroundings,
+        )
+        return self._opened
+
     def _open(self, location: discovery.Location) -> Client:
+        if self.flags.get("from"):
+            return self._source
         self._opened = Client(
             location,
             actor=self.flags.get("actor"),
@@ -140,7 +164,7 @@ class App:
     def _use(self, workspace: Client) -> Client:
         self._workspace = workspace
         workspace.listeners.append(partial(self._note_write, workspace))
-        if self.flags.get("at") and not self.flags.get("readonly"):
+        if self.flags.get("at") and not (self.flags.get("readonly") or self.flags.get("from")):
             # The past is folded from the logs, and its own workspace may not add to them.
             location, environ = workspace.location, workspace.environ
             if workspace.config.get(SERVER_KEY):
@@ -184,6 +208,8 @@ class App:
     def _config(self) -> Config:
         if self._workspace is not None:
             return self._workspace.config
+        if self.flags.get("from"):
+            return Config(None, os.environ)
         try:
             return Config(self.location.beads_dir, os.environ, self.location.files_dir)
         except Refusal:

@@ -77,6 +77,10 @@ def _explained(error: Exception, app: App) -> Failure:
     from beadlog.projections.project.write_guard import ReadOnly
 
     if isinstance(error, ReadOnly):
+        if app.flags.get("from"):
+            from beadlog.cli.flags.source import not_writable
+
+            return not_writable(app.command_name)
         if app.flags.get("at"):
             return Refusal("the past cannot be changed", hint="leave out --at to write")
         return ReadOnly(app.command_name)

@@ -46,9 +46,13 @@ class Output:
         self._has_answered = False
         self.outlets = Outlets()
         self._warned: set[str] = set()
+        self.columns: Sequence[str] = ()
+        """Under --csv, the first of them. The rows that JSON would give are then a table."""
 
     @property
     def is_json(self) -> bool:
+        if self.columns:
+            return True
         if "json" in self._flags or "format" in self._flags:
             return bool(self._flags.get("json")) or self._flags.get("format", "").lower() == "json"
         return self._is_json_configured()
@@ -89,6 +93,9 @@ class Output:
 
     def json(self, value: Any, *, beside: dict[str, Any] | None = None) -> None:
         """`beside` goes next to the data in the envelope, if there is one."""
+        if self.columns:
+            self._table(value)
+            return
         if os.environ.get("BD_JSON_ENVELOPE") == "1":
             value = {"data": value, **(beside or {})}
         if isinstance(value, dict):
@@ -132,7 +139,7 @@ class Output:
 
     def failure(self, failure: Failure) -> None:
         # A second document after a result would make the whole of stdout unreadable as JSON.
-        if self.is_json and not self._has_answered:
+        if self.is_json and not (self._has_answered or self.columns):
             details = {"error": failure.message, "hint": failure.hint, "code": failure.code}
             with suppress(OSError, Failure):
                 self.json({key: value for key, value in details.items() if value})
@@ -178,6 +185,17 @@ class Output:
 
     def flush(self) -> None:
         self.outlets.flush()
+
+    def _table(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        from beadlog.cli.render.table import as_csv
+
+        text = as_csv(rows, self.columns, self.warn)
+        if self.is_terminal:
+            self.raw(text.removeprefix("\ufeff").replace("\r\n", "\n"))
+            return
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(newline="")  # Or Windows would double each row's return.
+        self.raw(text)
 
     def _json_text(self, encoded: bytes) -> None:
         text = encoded.decode() + "\n"

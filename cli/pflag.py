@@ -28,6 +28,7 @@ GLOBAL_VALUES = {
     "--directory": "directory",
     "--format": "format",
     "--at": "at",
+    "--from": "from",
     "--roster": "roster",
     "--database": "database",
     "--dolt-auto-commit": "ignored",
@@ -118,6 +119,8 @@ class _Reader:
                 raise self._invalid(name, value, " or ".join(_CHOICES[name]))
             if name == "--at" and not value:
                 raise self._invalid(name, value, "a time or an event's hash")
+            if name == "--from" and not value:
+                raise self._invalid(name, value, "a bundle, a URL, a path or a remote's name")
             if name == "--roster" and not value:
                 raise self._invalid(name, value, "a roster's path")
             self._globals[GLOBAL_VALUES[name]] = value

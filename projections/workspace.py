@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -14,6 +14,7 @@ from beadlog.projections.stores import ROSTER_KEY, Stores, log_warning
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from beadlog.eventstore.verify import Problem
     from beadlog.projections.history import Past
     from beadlog.projections.repositories import Shipments
     from beadlog.projections.tracker.board import Locality
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 class Workspace(Stores):
     advisory_guards = frozenset({"gate", "validation"})
     """These only warn in `tracker.create` and `tracker.close`, which were released without them."""
+    left_out: Sequence[Problem] = ()
+    """If this is a copy of a source, what was too damaged there to be copied."""
 
     @classmethod
     def open(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.filters import LABEL_FLAGS, filter_flags, given_filter
+from beadlog.cli.flags.table import ISSUE_COLUMNS, csv_flag
 from beadlog.cli.needs import needs
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 @parsing.command("blocked")
 @filter_flags("parent", *LABEL_FLAGS)
+@csv_flag((*ISSUE_COLUMNS, "blocked_by", "blocked_by_count"))
 @needs("issues")
 def command(app: App, **flags: Unpack[FilterFlags]) -> None:
     """Show issues that wait for others."""

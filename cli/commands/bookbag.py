@@ -10,6 +10,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import bookbag as flags
+from beadlog.cli.flags.table import csv_flag
 from beadlog.cli.needs import ID, needs
 from beadlog.cli.render import bookbag as text
 from beadlog.eventstore.errors import Refusal
@@ -20,6 +21,7 @@ from beadlog.projections.bookbag.values import lacks_severity
 if TYPE_CHECKING:
     from beadlog.projections.bookbag.service import StudentFields
 
+_COLUMNS = ("bead", "repo", "student", "timestamp", "submission")
 _DECIDED = "Refuse if this is no longer the current submission."
 
 
@@ -190,6 +192,7 @@ def show(app: App, id: str, repo: str | None, judge: str | None) -> None:
 @click.option("--outcome", type=click.Choice(OUTCOMES), help="Only records with this outcome.")
 @click.option("-n", "--limit", type=click.IntRange(0), help="At most this many.")
 @click.pass_obj
+@csv_flag(_COLUMNS)
 def list_(
     app: App, /, *, repo: str | None, needs: str | None, outcome: str | None, limit: int | None
 ) -> None:
@@ -239,8 +242,8 @@ def validate(app: App, id: str | None, repo: str | None) -> None:
 @click.pass_obj
 def wait(app: App, id: str, repo: str | None, goal: str, timeout: float, interval: float) -> None:
     """Wait until both judges have spoken, whatever they say, or for the decision."""
-    if app.flags.get("at"):
-        timeout = 0  # The past gets no new verdicts.
+    if app.flags.get("at") or app.flags.get("from"):
+        timeout = 0  # Neither the past nor a copy gets new verdicts.
     record = app.bookbag.wait(
         id, repo=repo, for_decision=goal == "decision", timeout_s=timeout, interval_s=interval
     )

@@ -44,6 +44,7 @@ def command(
     yes: bool,
 ) -> None:
     """Check the logs, cache, git setup and dependencies, and repair them."""
+    source = app.flags.pop("from", None) or source  # Its own flag, written before the command.
     if path:
         app.flags["directory"] = path
     if check == "pollution":

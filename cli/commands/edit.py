@@ -46,8 +46,7 @@ def command(
     field, *others = [name for name, is_chosen in chosen.items() if is_chosen] or ["description"]
     if others:
         raise Refusal("cannot edit more than one field at a time", hint="give one of the flags")
-    if app.workspace.read_only:
-        raise Refusal("operation 'edit' is not allowed in read-only mode", hint="use `bd show`")
+    app.refuse_if_read_only()
     issue = app.tracker.show(issue_id)
     before = str(issue.get(field, ""))
     descriptor, draft = tempfile.mkstemp(prefix=f"bd-edit-{field}-", suffix=".md")

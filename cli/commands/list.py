@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import filters
+from beadlog.cli.flags.table import ISSUE_COLUMNS, csv_flag
 from beadlog.cli.needs import needs
 from beadlog.cli.shared import listings
 from beadlog.eventstore.errors import Refusal
@@ -62,6 +63,7 @@ _NOT_WITH_READY = (
 @click.option("--skip-labels", is_flag=True, help="Leave labels out; JSON is {issues, meta}.")
 @listings.brief_flag
 @listings.max_rows_flag
+@csv_flag(ISSUE_COLUMNS, not_with=("form", "watch", "skip_labels"))
 @needs("routing_keys", "issues")
 def command(app: App, **flags: Unpack[ListFlags]) -> None:
     """List issues, the most urgent and newest first."""

@@ -7,6 +7,7 @@ from msgspec import json
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.table import csv_flag
 from beadlog.cli.flags.times import parse_past_time
 from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.history import brief, local_time, proof_note
@@ -15,6 +16,7 @@ from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.log import LogFilter, follow_log, read_log, streams_of
 
 _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
+_COLUMNS = ("time", "actor", "id", "type", "summary", "stream", "writer", "hash")
 
 
 @parsing.command("log")
@@ -27,6 +29,7 @@ _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
 @click.option("--until", help="Only events at or before this time.")
 @click.option("-n", "--limit", type=int, default=0, help="Only the newest N; 0 for all.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing new events (JSON: one a line).")
+@csv_flag(_COLUMNS, not_with=("follow",))
 @needs("fresh_logs")
 def command(
     app: App,

@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.table import ISSUE_COLUMNS, csv_flag
 from beadlog.cli.flags.times import parse_time
 from beadlog.cli.output import shortened
 from beadlog.cli.render.issue_line import row_line
@@ -21,6 +22,7 @@ from beadlog.projections.values.nouns import counted
 @listings.sort_flags
 @click.option("--long", "is_long", is_flag=True, help="With assignee, labels and description.")
 @click.option("--parse-only", is_flag=True, help="Show how the query is read, and stop.")
+@csv_flag(ISSUE_COLUMNS, not_with=("parse_only",))
 def command(
     app: App,
     expression: tuple[str, ...],

@@ -12,6 +12,7 @@ from beadlog.cli.app import App
 from beadlog.cli.flags import filters
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.inputs import at_most_one
+from beadlog.cli.flags.table import ISSUE_COLUMNS, csv_flag
 from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.shared import listings
 from beadlog.projections.tracker.filters import Filter
@@ -49,6 +50,7 @@ _ROWS = 100
 @click.option("--pretty/--plain", default=True, help="A tree, or a numbered list.")
 @listings.brief_flag
 @listings.max_rows_flag
+@csv_flag(ISSUE_COLUMNS, not_with=("claim", "explain", "mol", "gated"))
 @needs("routing_keys", "issues")
 def command(
     app: App,

@@ -7,17 +7,22 @@ from typing import TYPE_CHECKING
 
 import click
 from msgspec import to_builtins
+from msgspec.structs import asdict
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.table import csv_flag
 from beadlog.cli.needs import needs
 from beadlog.cli.output import one_line
 from beadlog.cli.render.history import local_time
 from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.verify import Problem
+from beadlog.projections.audit.findings import Finding
+from beadlog.projections.audit.removals import Removed
 from beadlog.projections.audit.verification import Audit, Checks, audit_of, check_workspace
 from beadlog.projections.history import Past
+from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.trust.proofs import in_words
 from beadlog.projections.values.nouns import counted
 from beadlog.sync.maintenance.verify import check_source
@@ -39,6 +44,7 @@ _PROBLEMS_SHOWN = 20
 )
 @anchor_flags
 @click.option("--strict", is_flag=True, help="Exit 1 on findings too, as a CI job may want.")
+@csv_flag(Finding.__struct_fields__)
 @needs("fresh_logs")
 def command(
     app: App,
@@ -53,6 +59,8 @@ def command(
     SOURCE is a bundle file, a git URL or a remote's name, to check instead of this workspace.
     Exits 1 on damage; findings are not damage. With a roster, it also checks names and roles.
     """
+    if source is not None and app.flags.get("from"):
+        raise Refusal("SOURCE and --from name two sources", hint="leave one of them out")
     kept = kept_anchor(anchor, signers)
     roster, past = _roster(app), None
     if source is None:
@@ -63,7 +71,8 @@ def command(
     if kept:
         kept.check(checks)
     audit = audit_of(checks, roster, past)
-    app.output.result(to_builtins(audit), *_lines(audit, has_roster=roster is not None))
+    shown = audit.findings if app.output.columns else audit
+    app.output.result(to_builtins(shown), *_lines(audit, has_roster=roster is not None))
     if not audit.ok:
         app.output.note(*_complaints(audit.problems))
         raise click.exceptions.Exit(1)
@@ -79,6 +88,8 @@ def _roster(app: App) -> "Roster | None":
     try:
         workspace = app.workspace
     except Refusal:
+        if app.flags.get("from"):
+            raise
         from beadlog.projections.trust.roster import Roster
 
         path = app.flags.get("roster") or os.environ.get("BD_ROSTER")
@@ -88,7 +99,7 @@ def _roster(app: App) -> "Roster | None":
 
 def _check_elsewhere(app: App, source: str, streams: list[str]) -> Checks:
     if app.flags.get("at"):
-        raise Refusal("cannot use --at with a SOURCE", hint="sync from it into a workspace first")
+        raise Refusal("cannot use --at with a SOURCE", hint="write `--from SOURCE` instead")
     workspace = None
     with suppress(Refusal):
         workspace = app.workspace
@@ -105,6 +116,9 @@ def _lines(audit: Audit, *, has_roster: bool) -> Iterator[str]:
         yield f"  {name}: {counted(stream.events, 'event')} from {stream.writers} clone(s)"
         if stream.proofs and (has_roster or stream.proofs.keys() != {"unsigned"}):
             yield "    " + ", ".join(f"{n} {in_words(kind)}" for kind, n in stream.proofs.items())
+    if BOOKBAG in audit.streams and not audit.streams[BOOKBAG].events:
+        yield "    no bookbag at all: nothing was ever submitted, or the judgments were left out"
+    yield f"  removed: {_in_words(audit.removed)}"
     yield f"  state digest: {audit.state_digest}"
     yield from (f"Note: {note}" for note in audit.notes)
     if audit.findings:
@@ -112,6 +126,11 @@ def _lines(audit: Audit, *, has_roster: bool) -> Iterator[str]:
     for each in audit.findings:
         what = one_line(f"{each.id} [{each.kind}] {each.message}")
         yield f"  {each.event[:12]} {local_time(each.time)} {what}"
+
+
+def _in_words(removed: Removed) -> str:
+    nouns = {name[:-1].replace("_", " "): n for name, n in asdict(removed).items()}
+    return ", ".join(counted(n, noun) for noun, n in nouns.items() if n) or "nothing"
 
 
 def _complaints(problems: list[Problem]) -> Iterator[str]:

@@ -18,7 +18,7 @@ TASKS = {
     "Judge work": "bookbag",
     "Remember": "remember recall memories forget kv",
     "Share": "sync conflicts bundle dolt backup export import server federation repo ship",
-    "History and proof": "log history blame diff events verify anchor redact report",
+    "History and proof": "log history blame diff events closes verify anchor redact report",
     "Tidy up": "lint duplicates find-duplicates orphans rename rename-prefix repair-deps prune",
     "This workspace": "config where info context ping doctor hooks migrate types statuses schema "
     "completion version help",
@@ -30,6 +30,7 @@ GLOBAL_FLAGS = (
     ("--db PATH", "Use this .beads folder."),
     ("--at TIME|HASH", "Answer as of then."),
     ("--roster FILE", "Trust this roster, not the project's own."),
+    ("--from SOURCE", "Answer from a bundle, a git URL, a remote or a PostgreSQL URL."),
     ("--readonly", "Refuse every write."),
     ("-q, --quiet", "Print less."),
     ("--no-color", "Print no colour."),

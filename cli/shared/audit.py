@@ -32,6 +32,8 @@ def waiting_tail(app: App, streams: Sequence[str]) -> Tail:
     """For `--follow`: what has been printed is flushed before each wait."""
     if app.flags.get("at"):
         raise Refusal("cannot use --follow with --at", hint="the past gets no new events")
+    if app.flags.get("from"):
+        raise Refusal("cannot use --follow with --from", hint="a source is read once; ask again")
 
     def wait() -> None:
         app.output.flush()

@@ -9,6 +9,7 @@ from typing import TypeVar
 import click
 
 from beadlog.cli.app import App
+from beadlog.eventstore.errors import Refusal
 
 T = TypeVar("T")
 
@@ -18,6 +19,8 @@ _POLLS_PER_REFRESH = 60
 
 
 def watch(app: App, fetch: Callable[[], T], show: Callable[[T], None]) -> None:
+    if app.flags.get("from"):
+        raise Refusal("cannot use --watch with --from", hint="a source is read once; ask again")
     gc.enable()
     heads: list[bytes] | None = None
     shown: list[T] = []

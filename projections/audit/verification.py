@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from blake3 import blake3
-from msgspec import Struct
+from msgspec import Struct, field
 
 from beadlog.eventstore import verify as engine
 from beadlog.eventstore.errors import Refusal
@@ -14,6 +14,7 @@ from beadlog.eventstore.verify import Problem, Verification
 from beadlog.projections.audit.findings import Finding, tracker_findings
 from beadlog.projections.audit.judgments import bookbag_findings
 from beadlog.projections.audit.redaction import late_copies
+from beadlog.projections.audit.removals import Removed, removed_by
 from beadlog.projections.audit.unproved import roster_findings
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import Past
@@ -48,6 +49,7 @@ class Audit(Struct):
     findings: list[Finding]
     notes: list[str]
     streams: dict[str, StreamSummary]
+    removed: Removed = field(default_factory=Removed)
 
 
 def verify(source: Workspace | Past, streams: Sequence[str] = SYNCED_STREAMS) -> Audit:
@@ -69,8 +71,14 @@ def check_workspace(source: Workspace | Past, streams: Sequence[str] = SYNCED_ST
     """The tracker's check includes this clone's wisps."""
     chosen = checked_streams(streams)
     if isinstance(source, Past):
-        return {stream: _check_past(source, stream) for stream in chosen}
-    return {stream: engine.verify(source.store_of(stream), [LOCAL]) for stream in chosen}
+        checks = {stream: _check_past(source, stream) for stream in chosen}
+    else:
+        checks = {stream: engine.verify(source.store_of(stream), [LOCAL]) for stream in chosen}
+    workspace = source.workspace if isinstance(source, Past) else source
+    for problem in workspace.left_out if isinstance(workspace, Workspace) else ():
+        if problem.stream in checks:
+            checks[problem.stream].problems.append(problem)
+    return checks
 
 
 def check_events(events: Mapping[str, Iterable[Event]], source: str) -> Checks:
@@ -125,4 +133,5 @@ def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None =
         findings=sorted(findings, key=lambda each: (each.time, each.event, each.kind)),
         notes=notes,
         streams=streams,
+        removed=removed_by(e for stream, check in checks.items() for e in check.events[stream]),
     )

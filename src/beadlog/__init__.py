@@ -1,7 +1,7 @@
 """beadlog: a drop-in `bd` on a hash-chained, append-only log.
 
-`beadlog.open` and `beadlog.init` give a `Client`. Since `bd` loads this file, each name is imported
-when it is first used.
+`beadlog.open`, `beadlog.init` and `beadlog.read` give a `Client`. Since `bd` loads this file, each
+name is imported when it is first used.
 """
 
 from __future__ import annotations
@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from beadlog.projections.tracker.filters import Filter
     from beadlog.projections.tracker.shapes import Issue
     from beadlog.projections.workspace import Workspace
+    from beadlog.source import Source
 
     open = Client.open
     init = Client.init
+    read = Source.read
 else:
 
     def __getattr__(name: str) -> object:
@@ -49,10 +51,12 @@ __all__ = [
     "__version__",
     "init",
     "open",
+    "read",
 ]
 _HOMES = {
     "open": "client:Client.open",
     "init": "client:Client.init",
+    "read": "source:Source.read",
     "Client": "client:Client",
     "Workspace": "projections.workspace:Workspace",
     "Filter": "projections.tracker.filters:Filter",

@@ -13,6 +13,7 @@ from beadlog.projections.values.arguments import listed
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.backup import backup_file
 from beadlog.sync.confirmed.server import server_of
+from beadlog.sync.copies.cache import forget_copies
 from beadlog.sync.files.bd_export import auto_export
 from beadlog.sync.git.remote import HERE
 from beadlog.sync.purge import purge_remote
@@ -22,7 +23,10 @@ from beadlog.sync.remotes import Remote, find_remote, is_pushed_into
 class Outcome(NamedTuple):
     redaction: Redaction
     files: list[str]
-    """Those under `.beads` that still hold the text, such as an export made by hand."""
+    """Those under `.beads` that still hold the text, such as an export made by hand.
+
+    Also the copies that `--from` keeps, if they were in use and so could not be deleted.
+    """
     backup: str | None
     unpurged: list[str]
     """The default remote and the server, if they may hold the text."""
@@ -48,6 +52,7 @@ def redact_everywhere(
     default, server = _default_remote(workspace), server_of(workspace)
     redaction = redact(workspace, hash, reason, secret=secret)
     auto_export(workspace)
+    busy_copies = forget_copies(workspace.environ)
     purged, failure = [], None
     try:
         if server:
@@ -59,7 +64,7 @@ def redact_everywhere(
             purged.append(purge_remote(workspace, remote.name).remote)
     except Failure as error:
         failure = error
-    files = sorted(_files_holding(workspace, redaction.needles))
+    files = sorted(_files_holding(workspace, redaction.needles)) + busy_copies
     if all(entry["stream"] == LOCAL for entry in redaction.erased):
         return Outcome(redaction, files, None, [], purged, failure)
     shared = [place.label for place in (default, server.mailbox if server else None) if place]

@@ -74,6 +74,11 @@ class PostgresMailbox:
             raise BadBatch("the server no longer has it")
         return bytes(row[0])
 
+    def fingerprint(self) -> str:
+        """Differs once a batch was added, removed or overwritten, which gives it a new `xmin`."""
+        query = "SELECT stream, position, token, xmin::text FROM beadlog_batches ORDER BY 1, 2"
+        return digest(repr(self._run(query).fetchall()).encode()).hex()
+
     def append(self, parcels: Mapping[str, Parcel]) -> dict[str, bytes]:
         cursors = {stream: self._append(stream, parcel) for stream, parcel in parcels.items()}
         return {stream: cursor for stream, cursor in cursors.items() if cursor is not None}

@@ -114,6 +114,7 @@ OTHERS = {
     "bookbag wait": "t-judged",
     "bundle create": "../ours.bundle",
     "children": "t-epic",
+    "closes": "",
     "codex-hook": "SessionStart",
     "comments show": "t-b",
     "completion": "zsh",
