@@ -281,7 +281,9 @@ def export(app: App, folder: str | None, repo: str | None, force: bool) -> None:
     """Write each record as NAMESPACE/<bead>.json; by default into $BOOKBAG_DIR."""
     from beadlog.sync.files.bookbag import export_folder
 
-    written, unchanged, refused = export_folder(app.bookbag, folder, repo=repo, force=force)
+    written, unchanged, refused = export_folder(
+        app.bookbag, folder, repo=repo, force=force, warn=app.output.warn
+    )
     total = len(written) + len(unchanged)
     app.output.result(
         {"records": total, "written": written, "refused": [each.message for each in refused]},

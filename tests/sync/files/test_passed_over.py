@@ -40,7 +40,7 @@ def test_an_export_keeps_a_file_that_it_cannot_read(bd, tmp_path):
     bd.run("bookbag", "submit", bd.create("Work"), "--output", "Done")
     [path] = bd.json("bookbag", "export", tmp_path / "bags")["written"]
     Path(path).write_text('{"cto_verdict": "FAIL",}')
-    bd.run("bookbag", "export", tmp_path / "bags")
+    assert "is kept as .bak" in bd.attempt("bookbag", "export", tmp_path / "bags").err
     assert "FAIL" in Path(path + ".bak").read_text()
 
 
