@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -77,12 +77,7 @@ class Command(click.Command):
             times = (at for at, word in enumerate(args) if word[:1] == "-" and word[1:2].isdigit())
             args.insert(next(times, len(args)), "--")
         rest = super().parse_args(ctx, [*args])
-        # Few calls have an empty value, and the others are spared the import.
-        values = (*(word.rpartition("=")[2] for word in args), *_global_values(ctx))
-        if not (ctx.resilient_parsing or all(value.strip(", ") for value in values)):
-            from beadlog.cli.flags.empty import check_empty_values
-
-            check_empty_values(ctx, args)
+        _check_empty_values(ctx, args)
         return rest
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -126,7 +121,9 @@ class Group(click.Group):
             args = ["--help"]
         elif args and args[0].startswith("-"):
             args = self._command_first(ctx, args)
-        return super().parse_args(ctx, args)
+        rest = super().parse_args(ctx, [*args])
+        _check_empty_values(ctx, args)
+        return rest
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -165,9 +162,14 @@ def _note_context(context: click.Context) -> None:
         app.context = context
 
 
-def _global_values(context: click.Context) -> Iterable[str]:
+def _check_empty_values(context: click.Context, args: Sequence[str]) -> None:
+    """Few calls have one, and the others are spared the import."""
     app = context.find_object(App)
-    return app.flags.values() if app else ()
+    values = (*(word.rpartition("=")[2] for word in args), *(app.flags.values() if app else ()))
+    if not (context.resilient_parsing or all(value.strip(", ") for value in values)):
+        from beadlog.cli.flags.empty import check_empty_values
+
+        check_empty_values(context, args)
 
 
 def _takes_value(command: click.Command, flag: str) -> bool:

@@ -13,7 +13,7 @@ from beadlog.eventstore.folding import replay
 from beadlog.eventstore.redactions import without_redacted_text
 from beadlog.projections.access import PastAccess
 from beadlog.projections.streams import BOOKBAG, LOCAL, STREAMS, TRACKER
-from beadlog.projections.values.times import from_datetime
+from beadlog.projections.values.times import format_time, from_datetime
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -60,13 +60,15 @@ class Past:
     ago. With an event of one stream, the others are taken at that event's time.
     """
 
-    def __init__(self, workspace: Stores, point: datetime | str) -> None:
+    def __init__(self, workspace: Stores, point: datetime | str, *, warns: bool = True) -> None:
         self.workspace = workspace
         self._logged: dict[str, list[Event]] = {}
         self._chosen: dict[str, list[Event]] = {}
         self._writer: bytes | None = None
         if not isinstance(point, str):
             self.time = from_datetime(point)
+            if warns:
+                self._warn_if_too_early()
         elif steps := _STEPS_BACK.fullmatch(point):
             self.time = self._count_back(int(steps[1]) if steps[1] else len(steps[2]))
         else:
@@ -74,12 +76,13 @@ class Past:
 
     @cached_property
     def tracker(self) -> Tracker:
+        from beadlog.projections.outside import Outside
         from beadlog.projections.tracker.fold.state import TrackerState
         from beadlog.projections.tracker.service import Tracker
 
         view = replay(TrackerState, {name: self.events(name) for name in (TRACKER, LOCAL)})
         access = PastAccess(view, self.time, self.workspace.identity)
-        return Tracker(access, self.workspace.locality)
+        return Tracker(access, self.workspace.locality, Outside(self.workspace.surroundings.warn))
 
     @cached_property
     def bookbag(self) -> Bookbag:
@@ -90,6 +93,14 @@ class Past:
         view = replay(BookbagState, {BOOKBAG: self.events(BOOKBAG)})
         names = BeadNames(lambda: self.tracker, self.workspace.surroundings.warn)
         return Bookbag(PastAccess(view, self.time, self.workspace.identity), names)
+
+    def _warn_if_too_early(self) -> None:
+        """Before the log began, an empty answer does not mean that there was no work."""
+        began = min((event.header.time for event in self.logged(TRACKER)), default=self.time)
+        if self.time < began:
+            self.workspace.surroundings.warn(
+                f"the log begins at {format_time(began)}, and knows nothing of an earlier time"
+            )
 
     def events(self, stream: str) -> list[Event]:
         """The events of one stream that had happened by then."""

@@ -1,5 +1,7 @@
 """`bd batch`."""
 
+from typing import Any
+
 import click
 
 from beadlog.cli import parsing
@@ -29,5 +31,10 @@ def command(app: App, path: str, dry_run: bool) -> None:
         {"operations": len(results), "status": "ok", "results": results}
         | ({"dry_run": True} if dry_run else {}),
         f"batch: {len(results)} operations {outcome}",
-        *(f"  line {each['line']}: {each['op']} {each['target']}" for each in results),
+        *map(_line, results),
     )
+
+
+def _line(result: dict[str, Any]) -> str:
+    remark = "" if result.get("changed", True) else " (no change)"
+    return f"  line {result['line']}: {result['op']} {result['target']}{remark}"

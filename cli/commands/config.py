@@ -12,7 +12,7 @@ from beadlog.cli.output import told
 from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.setup import config
-from beadlog.projections.setup.config_keys import doubt_about, place_of
+from beadlog.projections.setup.config_keys import doubt_about, likely_meant, place_of
 
 
 @click.group("config", cls=parsing.Group)
@@ -47,6 +47,8 @@ def set_many(app: App, pairs: tuple[str, ...]) -> None:
 def get(app: App, key: str) -> None:
     """Print a key's value."""
     value = config.get_config(app.workspace, key, app.tracker)
+    if not value and (meant := likely_meant(key)):
+        app.output.warn(f"nothing reads the key {key} (did you mean {meant}?)")
     record = {"key": key, "value": value, "location": place_of(key)}
     if value and not app.output.is_json:
         app.output.raw(value + "\n")

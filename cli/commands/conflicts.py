@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.conflicts import Conflicts, Entry
@@ -42,6 +42,16 @@ def command() -> None:
     """
 
 
+def _nothing(app: App, field: str | None) -> str:
+    """A mistyped field must not read as proof that all is settled."""
+    has_others = field and Conflicts(app.tracker, app.bookbag).find()
+    return (
+        f"No conflicts on {field}; `bd conflicts` lists the others."
+        if has_others
+        else "No conflicts."
+    )
+
+
 def _selecting(run: Callable[..., None]) -> Callable[..., None]:
     kinds = click.Choice(KINDS)
     run = click.option("--field", help="Only conflicts on this field, label or key.")(run)
@@ -54,7 +64,7 @@ def _selecting(run: Callable[..., None]) -> Callable[..., None]:
 def list_(app: App, ids: tuple[str, ...], kind: str | None, field: str | None) -> None:
     """List the conflicts, one a line."""
     entries = Conflicts(app.tracker, app.bookbag).find(ids, kind=kind, field=field)
-    app.output.result(entries, *(map(_headline, entries) if entries else ["No conflicts."]))
+    app.output.result(entries, *(map(_headline, entries) if entries else [_nothing(app, field)]))
 
 
 @command.command()
@@ -63,7 +73,7 @@ def show(app: App, ids: tuple[str, ...], kind: str | None, field: str | None) ->
     """Show each side of the conflicts: who said what, and which stands."""
     entries = Conflicts(app.tracker, app.bookbag).find(ids, kind=kind, field=field)
     lines = [line for entry in entries for line in (_headline(entry), *_sides(entry))]
-    app.output.result(entries, *(lines or ["No conflicts."]))
+    app.output.result(entries, *(lines or [_nothing(app, field)]))
 
 
 @command.command()
@@ -75,6 +85,7 @@ def show(app: App, ids: tuple[str, ...], kind: str | None, field: str | None) ->
 @click.option("--conclude", is_flag=True, help="Accepted; a merge is never left open.")
 @click.option("--no-commit", is_flag=True, hidden=True, expose_value=False)
 @_selecting
+@refuses_empty("field", "take")
 def resolve(
     app: App,
     ids: tuple[str, ...],
@@ -104,7 +115,7 @@ def resolve(
     done, refused = conflicts.resolve(entries, sides[0] if sides else None)
     if done or not refused:
         lines = [f"✓ Resolved {_subject(entry)}" for entry in done]
-        app.output.result(done, *(lines or ["No conflicts."]))
+        app.output.result(done, *(lines or [_nothing(app, field)]))
     app.output.refusals("resolve", len(entries), refused)
 
 

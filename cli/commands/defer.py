@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
-
 import click
 
 from beadlog.cli import parsing
@@ -19,8 +17,6 @@ from beadlog.cli.shared.outcomes import apply_to_each
 def command(app: App, ids: tuple[str, ...], until: str | None) -> None:
     """Put issues aside, until a time or until `bd undefer`."""
     moment = parse_time(until, "--until") if until else None
-    if moment and moment <= datetime.now(UTC):
-        app.output.warn(f"--until {until} is in the past, so the deferral has already run out")
     apply_to_each(
         app,
         "defer",

@@ -79,9 +79,11 @@ def remote_group() -> None:
 @click.pass_obj
 def add(app: App, name: str, url: str) -> None:
     """Add a git URL or path as a remote of this clone. It is not contacted."""
+    is_new = name not in app.workspace.config.section(remote_list.SECTION)
     remote_list.add_remote(app.workspace, name, url)
     shown = without_credentials(url)
-    app.output.result({"name": name, "url": shown}, f"✓ Added remote {name}: {shown}")
+    done, state = f"✓ Added remote {name}: {shown}", f"{name} is {shown} already"
+    app.output.change(is_new, {"name": name, "url": shown}, done, state)
 
 
 @remote_group.command("list")

@@ -10,6 +10,7 @@ from beadlog.cli.render.formulas import formula_lines, library
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.formula_files import JSON
+from beadlog.projections.workflows.formulas.model import FORMULA_TYPES
 from beadlog.projections.workflows.formulas.schema import schema as json_schema
 
 
@@ -25,6 +26,8 @@ def list_(app: App, kind: str) -> None:
     """List the formulas on the search path."""
     formulas = library(app)
     entries = formulas.entries(kind)
+    if kind and kind not in FORMULA_TYPES:
+        app.output.warn(f"invalid formula type: {kind}; use one of: {', '.join(FORMULA_TYPES)}")
     rows = [
         (e["name"], e["type"], f"{counted(e['steps'], 'step')}", e["description"]) for e in entries
     ]

@@ -13,7 +13,7 @@ from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.fields import field_flags, given_fields, inline_description
 from beadlog.cli.flags.inputs import at_most_one, pairs
-from beadlog.cli.needs import ID, ISSUE
+from beadlog.cli.needs import ID, ISSUE, means_empty
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import apply_to_each, warn_of_spaces
 from beadlog.eventstore.errors import Refusal
@@ -67,6 +67,17 @@ if TYPE_CHECKING:
 @click.option("--if-status", help="Only if this is the status; else exit 13.")
 @click.option("--if-revision", help="Only if `show` still gives this revision; else exit 13.")
 @click.option("--force", is_flag=True, help="Override the guards on closing and reassigning.")
+@means_empty(
+    "assignee",
+    "external_ref",
+    "spec_id",
+    "due",
+    "defer",
+    "parent",
+    "await_id",
+    "set_labels",
+    "if_assignee",
+)
 def command(
     app: App,
     ids: tuple[str, ...],

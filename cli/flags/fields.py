@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Final
 
 from msgspec import Raw
@@ -13,7 +14,21 @@ from beadlog.projections.tracker.vocabulary import checked_priority
 from beadlog.projections.values import jsontext
 
 if TYPE_CHECKING:
+    import click
+
     from beadlog.cli.flags.shapes import FieldFlags
+
+
+def _minutes(context: click.Context, option: click.Parameter, given: str | None) -> int | None:
+    if given is None:
+        return None
+    with suppress(ValueError):
+        return int(given)
+    from beadlog.projections.values.durations import parse_duration_ns
+
+    minutes, rest = divmod(parse_duration_ns(given, "--estimate"), 60 * 10**9)
+    return minutes + 1 if rest else minutes
+
 
 _PLAIN: Final = (
     "acceptance_criteria",
@@ -44,14 +59,14 @@ _FLAGS = {
     "priority": ("-p --priority", "0 to 4, or P0 to P4; 0 is the most urgent."),
     "issue_type": ("-t --type", "task, bug, feature, epic, chore, ..."),
     "status": ("-s --status", "open, in_progress, blocked, deferred, closed, ..."),
-    "estimated_minutes": ("-e --estimate", "In minutes."),
+    "estimated_minutes": ("-e --estimate", "In minutes, or a duration such as 1h30m."),
     "due": ("--due", "A time such as +2d, tomorrow or 2026-03-01."),
     "defer": ("--defer", "Keep it out of `ready` until this time."),
     "metadata": ("--metadata", "JSON, or @FILE."),
 }
 _NOT_TEXT: dict[str, dict[str, Any]] = {
     "stdin": {"is_flag": True},
-    "estimated_minutes": {"type": int},
+    "estimated_minutes": {"callback": _minutes, "metavar": "MINUTES"},
 }
 
 field_flags = deferred_flags(

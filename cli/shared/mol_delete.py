@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
@@ -76,6 +77,11 @@ def collect(
 ) -> None:
     """Delete abandoned wisps."""
     wisps, dry_run = workflows(app).wisps, dry_run or (closed and not force)
+    if (
+        closed
+        and click.get_current_context().get_parameter_source("age") == ParameterSource.COMMANDLINE
+    ):
+        app.output.warn("--age has no effect with --closed; `bd purge --older-than` goes by age")
     if closed:
         found = wisps.purge(exclude_types=exclude_type, dry_run=dry_run)
     else:

@@ -13,7 +13,7 @@ from beadlog.projections.workspace import Workspace
 
 def diff(workspace: Workspace, start: datetime | str, end: datetime | str) -> list[dict[str, Any]]:
     """The synced issues that differ, by id, as bd gives them and with the `Changes` spelt out."""
-    earlier, later = Past(workspace, start), Past(workspace, end)
+    earlier, later = Past(workspace, start, warns=False), Past(workspace, end)
     old, new = ({(e.hash, e.header.subject) for e in p.events(TRACKER)} for p in (earlier, later))
     uids = {subject for _, subject in old ^ new if len(subject) == UID_BYTES}
 

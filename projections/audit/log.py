@@ -67,6 +67,9 @@ def read_log(
     else:
         by_stream = {s: _all_in_order(source, s) for s in streams_of(source, wanted)}
     _check_spelling(wanted, by_stream)
+    if wanted.since and wanted.until and from_datetime(wanted.since) > from_datetime(wanted.until):
+        stores = source.workspace if isinstance(source, Past) else source
+        stores.surroundings.warn("--since is later than --until, so nothing matches")
     return described(source, _matching(by_stream, wanted)[-kept if kept else 0 :])
 
 

@@ -103,14 +103,23 @@ def fault(key: str, value: str) -> str | None:
 
 def doubt_about(key: str) -> str | None:
     """A key that nothing reads is stored, for other tools, but must not seem to work."""
+    if _is_read(key):
+        return None
+    meant = likely_meant(key)
+    advice = f"did you mean {meant}?" if meant else "keys of your own belong under custom."
+    return f"nothing reads the key {key} ({advice})"
+
+
+def likely_meant(key: str) -> str | None:
+    """The key that this unknown one is a slip of the pen for, if any."""
     from difflib import get_close_matches
 
-    known = (*_RULES, *_UNCHECKED_KEYS)
-    if key in known or key.startswith(_OPEN_SECTIONS):
-        return None
-    meant = get_close_matches(key, known, n=1, cutoff=0.87)
-    advice = f"did you mean {meant[0]}?" if meant else "keys of your own belong under custom."
-    return f"nothing reads the key {key} ({advice})"
+    known = () if _is_read(key) else (*_RULES, *_UNCHECKED_KEYS)
+    return next(iter(get_close_matches(key, known, n=1, cutoff=0.87)), None)
+
+
+def _is_read(key: str) -> bool:
+    return key in (*_RULES, *_UNCHECKED_KEYS, "issue_prefix") or key.startswith(_OPEN_SECTIONS)
 
 
 def _items(value: str) -> list[str] | None:

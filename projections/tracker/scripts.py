@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.errors import Refusal
@@ -44,9 +45,11 @@ def run_script(tracker: Tracker, script: str, *, dry_run: bool = False) -> list[
         results = []
         for line, name, operation in operations:
             try:
-                results.append({"line": line, "op": name, "target": operation(tracker)})
+                target, changed = tracker.outcome(partial(operation, tracker))
             except Refusal as refusal:
                 raise _at_line(line, refusal) from None
+            result: dict[str, Any] = {"line": line, "op": name, "target": target}
+            results.append(result if changed else result | {"changed": False})
         return results
 
     if not operations:

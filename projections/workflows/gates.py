@@ -58,7 +58,7 @@ class Gates:
             fields["description"] += f"\n\nReason: {reason}" if reason else ""
             gate = create_beside(session, held, fields)
             session.emit(links.link(session.board, session.actor, held, gate, BLOCKS))
-            session.warnings += _doubts(gate)
+            session.warnings += _doubts(session.board, gate)
             return records.issue(session.board, session.board[gate.uid])
 
         return self._tracker.write(decide)
@@ -215,7 +215,7 @@ def _close(session: Session, gate: Bead, reason: str) -> None:
     checks.close(session, gate, reason, advisory=guards.EVERY_GUARD, checks_gate=False)
 
 
-def _doubts(gate: Bead) -> Iterator[str]:
+def _doubts(board: Board, gate: Bead) -> Iterator[str]:
     """Why a new gate may never open by itself."""
     kind = gate.await_type
     if kind not in ("human", *CHECKED_TYPES):
@@ -229,3 +229,11 @@ def _doubts(gate: Bead) -> Iterator[str]:
         yield f"{gate.id} waits for a person, whatever its timeout; --type timer waits for the time"
     elif kind in (gate_checks.BEAD, gate_checks.GH_PR) and not gate.await_id:
         yield f"{gate.id} waits for nothing until `bd update {gate.id} --await-id` names it"
+    elif kind == gate_checks.BEAD and _is_unknown_here(board, gate.await_id):
+        yield f"no issue has the full id {gate.await_id}, so {gate.id} waits until one does"
+
+
+def _is_unknown_here(board: Board, issue_id: str) -> bool:
+    """An id with another prefix may be that of a project to which a route leads."""
+    is_ours = issue_id.startswith(f"{board.prefix}-") or "-" not in issue_id
+    return is_ours and not (board.by_id(issue_id) or board.formerly(issue_id))

@@ -1,8 +1,16 @@
 """Input means what its writer meant, or gets a message."""
 
+import click
 import pytest
 
 import beadlog
+from beadlog.cli.flags.empty import TEXT_FLAGS
+from beadlog.cli.parsing import options_of
+from beadlog.cli.root import root
+from tests.cli.invocations import INVOCATIONS, Stage
+
+SWEEPING = ("conflicts resolve", "gate check", "mol wisp gc", "purge", "reclaim")
+"""These choose by their flags what to change."""
 
 
 def test_commas_separate_labels_in_every_command(bd):
@@ -70,3 +78,49 @@ def test_a_claim_is_not_widened_by_an_empty_or_mistyped_filter(bd):
     with beadlog.open(bd.path) as project, pytest.raises(beadlog.Refusal, match="parent is empty"):
         project.tracker.claim_ready(beadlog.Filter(parent=""))
     assert bd.ids("ready", "--claim", "--exclude-type", "convoy") == [issue]
+
+
+def test_an_estimate_is_minutes_or_a_duration(bd):
+    for given in ("90", "1h30m"):
+        assert bd.json("create", "Work", "--estimate", given)["estimated_minutes"] == 90
+
+
+def test_a_blank_is_no_assignee(bd):
+    assert "the assignee is blank" in bd.fails("assign", bd.create("Work"), " ")
+
+
+def _with_one_value_emptied(stage, name):
+    """Each flag and argument of a command, with the call in which it is empty."""
+    command, call = root, stage.arguments(name)
+    for word in name.split():
+        command = command.get_command(click.Context(command), word)
+    meant = getattr(command.callback, "means_empty", ())
+    for option in options_of(command):
+        is_text = TEXT_FLAGS.intersection(option.opts) or option.name in meant
+        if not (option.is_flag or is_text):
+            yield option.opts[-1], [*call, option.opts[-1], ""]
+    for at in range(len(name.split()), len(call)):
+        if "-" not in (call[at][0], call[at - 1][0]) and not (meant and at == len(call) - 1):
+            yield f"argument {at}", [*call[:at], "", *call[at + 1 :]]
+
+
+def test_no_empty_value_passes_in_silence_or_widens_a_write(tmp_path):
+    stage, wrong = Stage(tmp_path), {}
+    before = stage.heads()
+    for name in INVOCATIONS:
+        for place, call in _with_one_value_emptied(stage, name):
+            result = stage.bd.attempt(*call)
+            is_told = "is empty" in result.err or (result.code and "a bug" not in result.err)
+            is_widened = name in SWEEPING and stage.heads() != before
+            if is_widened or not is_told:
+                wrong[name, place] = result
+            if not result.code:
+                stage.reset()
+    assert not wrong
+
+
+def test_an_empty_value_that_clears_a_field_needs_no_warning(bd):
+    issue = bd.create("Work", "-a", "ben", "-d", "Text", "-l", "ui")
+    result = bd.attempt("update", issue, "-a", "", "--description=", "--set-labels", "")
+    assert (result.code, result.err) == (0, "")
+    assert not {"assignee", "description", "labels"} & bd.show(issue).keys()

@@ -62,6 +62,19 @@ def test_each_of_several_issues_gets_its_own_answer(bd):
         ("gate create --blocks t-a --type bead", "waits for nothing until"),
         ("config set auto-close true", "nothing reads the key auto-close"),
         ("config set export.atuo true", "did you mean export.auto?"),
+        ("gate create --blocks t-a --type bead --await-id t-z", "no issue has the full id t-z"),
+        ("config get export.atuo", "did you mean export.auto?"),
+        ("formula list --type wrokflow", "invalid formula type"),
+        ("list -l ui --no-labels", "contradict each other"),
+        ("list --created-after -1h --created-before -2h", "contradict each other"),
+        ("log --since -1h --until -2h", "nothing matches"),
+        ("ready --at 2020-01-01", "the log begins at 20"),
+        ("count --at +1h --status opne", "invalid status: opne"),
+        ("update t-a --defer -2d", "the deferral has already run out"),
+        ("dep remove t-p t-p.1", "it is t-p.1 that depends on t-p"),
+        ("mol wisp gc --closed --age 5m", "--age has no effect"),
+        ("update t-a --claim --status open", "ends the claim of t-a at once"),
+        ("update t-a --add-label x --remove-label x", "both added and removed"),
         ("dep tree t-a --status opne", "invalid status: opne"),
         ("dep list t-a --type blokcs", "not a built-in dependency type"),
         ("dep add t-a other-123", "other-123 is not in this workspace, so it does not hold t-a"),
@@ -135,3 +148,12 @@ def test_the_log_finds_what_an_update_of_the_status_amounts_to(bd):
     updates = [entry["hash"] for entry in bd.json("log", "--type", "updated")]
     for kind, update in zip(("claimed", "bead.closed", "reopened"), updates[2:], strict=True):
         assert [entry["hash"] for entry in bd.json("log", "--type", kind)] == [update]
+
+
+def test_a_batch_marks_the_lines_that_changed_nothing(bd):
+    bd.create("Work", "--id", "t-a")
+    assert bd.run("batch", stdin="close t-a\nclose t-a\n").splitlines()[1:] == [
+        "  line 1: close t-a",
+        "  line 2: close t-a (no change)",
+    ]
+    assert "deferring it has reopened it" in bd.attempt("defer", "t-a").err

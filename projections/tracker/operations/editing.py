@@ -71,6 +71,10 @@ class Editing(Sessions):
                 from beadlog.projections.tracker.rules import lifecycle
 
                 session.emit(lifecycle.claim(board, actor, bead))
+                if given.get("status", IN_PROGRESS) != IN_PROGRESS:
+                    board.warn(f"the status {given['status']} ends the claim of {bead.id} at once")
+            for label in set(add).intersection(remove):
+                board.warn(f"the label {label!r} is both added and removed, so it is removed")
             session.warnings += [] if force else _overwritten(bead, given)
             # Cleared key by key, lest a key that another clone has just set go with them.
             cleared = [*jsontext.members(bead.metadata)] if given.get("metadata") == "" else []

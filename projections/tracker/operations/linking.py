@@ -68,7 +68,12 @@ class Linking(Sessions):
             bead = board.find(id)
             is_dangling = any(e.target_id == depends_on and not t for e, t in board.edges(bead))
             target = depends_on if is_dangling else links.find_target(board, bead, depends_on)
-            session.emit(links.unlink(board, bead, target))
+            if not (session.emit(links.unlink(board, bead, target)) or isinstance(target, str)):
+                session.warnings += (
+                    f"it is {target.id} that depends on {bead.id}; name the dependent first"
+                    for edge in target.edges
+                    if edge.target == bead.uid
+                )
             return bead.id, target if isinstance(target, str) else target.id
 
         return self.write(decide)

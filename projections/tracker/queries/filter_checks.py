@@ -23,8 +23,8 @@ def check_filter(board: Board, wanted: Filter, *, refuses: bool = True) -> None:
     for issue_id in wanted.ids:
         if not board.by_id(issue_id):
             board.warn(f"no issue has the full id {issue_id}")
-    if wanted.priority_max is not None and (wanted.priority_min or 0) > wanted.priority_max:
-        board.warn("--priority-min is above --priority-max, so nothing matches; they count numbers")
+    for conditions in _contradictions(wanted):
+        board.warn(f"{conditions} contradict each other, so nothing matches")
     check_glob(board, wanted.label_pattern or "")
 
 
@@ -59,6 +59,21 @@ def _unknown_names(board: Board, wanted: Filter) -> Iterator[Refusal]:
     if wanted.issue_type and not _is_type(board, wanted.issue_type):
         hint = f"use one of: {', '.join(board.issue_types())}"
         yield Refusal(f"invalid issue type: {canonical_type(wanted.issue_type)}", hint=hint)
+
+
+def _contradictions(wanted: Filter) -> Iterator[str]:
+    if wanted.priority_max is not None and (wanted.priority_min or 0) > wanted.priority_max:
+        yield "the least and the greatest priority number"
+    if wanted.no_labels and (wanted.labels or wanted.labels_any):
+        yield "a label and no labels"
+    if wanted.no_parent and wanted.parent:
+        yield "a parent and no parent"
+    if wanted.no_assignee and wanted.assignee:
+        yield "an assignee and no assignee"
+    ends = dict(wanted.before)
+    for field, start in wanted.after:
+        if field in ends and ends[field] <= start:
+            yield f"the bounds on {field}"
 
 
 def _is_type(board: Board, given: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
@@ -18,8 +18,9 @@ from beadlog.projections.tracker.rules.values import (
     checked_labels,
     split,
 )
-from beadlog.projections.tracker.vocabulary import DEFERRED, OPEN
+from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED, OPEN
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.times import format_time
 
 _SHORTEST_COMMENT_ID = 6
 
@@ -65,8 +66,17 @@ def update(
         changed = {"status": OPEN, "defer_until": None} | changed
     if changed.get("assignee", bead.assignee) != bead.assignee:
         is_forced |= guards.enforce(guards.against_reassigning(board, actor, bead), force=force)
+    for doubt in _doubts(board, bead, changed):
+        board.warn(doubt)
     structure, texts = split(changed)
     return [change(bead, events.Updated(tuple(changed), structure, is_forced), texts)]
+
+
+def _doubts(board: Board, bead: Bead, changed: Mapping[str, Any]) -> Iterator[str]:
+    if bead.status == CLOSED and changed.get("status") == DEFERRED:
+        yield f"{bead.id} was closed, and deferring it has reopened it"
+    if (until := changed.get("defer_until")) is not None and until <= board.now:
+        yield f"{format_time(until)} is in the past, so the deferral has already run out"
 
 
 def relabel(bead: Bead, add: Iterable[str] = (), remove: Iterable[str] = ()) -> list[Change]:

@@ -54,6 +54,8 @@ def checked_fields(board: Board, given: Mapping[str, Any]) -> dict[str, Any]:
         values[name] = value
     if "title" in values:
         _check_title(values["title"])
+    if isinstance(assignee := values.get("assignee"), str) and assignee.isspace():
+        raise Refusal("the assignee is blank", hint='give a name, or "" for nobody')
     if "priority" in values:
         values["priority"] = checked_priority(values["priority"])
     split(values)
