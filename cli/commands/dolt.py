@@ -9,6 +9,7 @@ from beadlog.cli.shared import sync
 from beadlog.eventstore.errors import Refusal
 from beadlog.sync import remote_list
 from beadlog.sync.git.errors import without_credentials
+from beadlog.sync.remotes import SECTION
 
 _NO_SERVER = "there is nothing to start or stop; just run bd"
 _INSTEAD = {
@@ -79,7 +80,7 @@ def remote_group() -> None:
 @click.pass_obj
 def add(app: App, name: str, url: str) -> None:
     """Add a git URL or path as a remote of this clone. It is not contacted."""
-    is_new = name not in app.workspace.config.section(remote_list.SECTION)
+    is_new = name not in app.workspace.config.section(SECTION)
     remote_list.add_remote(app.workspace, name, url)
     shown = without_credentials(url)
     done, state = f"✓ Added remote {name}: {shown}", f"{name} is {shown} already"

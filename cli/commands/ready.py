@@ -13,7 +13,7 @@ from beadlog.cli.flags import filters
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.inputs import at_most_one
 from beadlog.cli.flags.table import ISSUE_COLUMNS, csv_flag
-from beadlog.cli.needs import ISSUE, needs
+from beadlog.cli.needs import ISSUE, needs, refuses_empty
 from beadlog.cli.shared import listings
 from beadlog.projections.tracker.filters import Filter
 
@@ -52,6 +52,7 @@ _ROWS = 100
 @listings.max_rows_flag
 @csv_flag(ISSUE_COLUMNS, not_with=("claim", "explain", "mol", "gated"))
 @needs("routing_keys", "issues")
+@refuses_empty(*_FILTERS, "mol", with_switch="claim")
 def command(
     app: App,
     *,
@@ -75,6 +76,8 @@ def command(
     if explain or gated or mol is not None:
         mode = "--explain" if explain else "--gated" if gated else "--mol"
         _warn_of_idle_flags(app, mode, limit, max_rows, {} if explain else flags)
+    if claim and limit not in (None, 1):
+        app.output.warn("--limit has no effect with --claim, which takes one issue")
     if claim:
         _claim(app, wanted, sort)
     elif mol is not None:

@@ -9,7 +9,7 @@ from beadlog.cli.parsing import options_of
 from beadlog.cli.root import root
 from tests.cli.invocations import INVOCATIONS, Stage
 
-SWEEPING = ("conflicts resolve", "gate check", "mol wisp gc", "purge", "reclaim")
+SWEEPING = ("conflicts resolve", "gate check", "mol wisp gc", "purge", "ready", "reclaim")
 """These choose by their flags what to change."""
 
 
