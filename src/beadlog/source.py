@@ -13,6 +13,12 @@ from beadlog.projections.values.nouns import counted
 from beadlog.sync.copies.cache import folder_for
 from beadlog.sync.copies.copy import fill
 from beadlog.sync.copies.origins import find_origin
+from beadlog.sync.mailbox import RemoteFailure
+
+_UNREACHED = (
+    "check the address, and your right to read it: git takes that from a credential helper or "
+    "ssh-agent, and PostgreSQL from PGPASSWORD or ~/.pgpass"
+)
 
 
 class Source(Client):
@@ -41,7 +47,12 @@ class Source(Client):
             folder = stack.enter_context(folder_for(origin.label, environ))
             location = Location(os.path.join(folder, origin.project, FOLDER), here)
             with Stores(location, environ={}, surroundings=surroundings) as copy:
-                problems = fill(copy, origin, anew=anew)
+                try:
+                    problems = fill(copy, origin, anew=anew)
+                except RemoteFailure as failure:
+                    # Its own hint is about a clone's unsent work and settings.
+                    failure.hint = _UNREACHED
+                    raise
             opened = cls(
                 location,
                 actor=actor,

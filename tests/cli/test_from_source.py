@@ -110,15 +110,22 @@ def test_each_kind_of_source_gives_the_same_history_and_is_left_as_it_was(team, 
 
 
 def test_a_server_is_read_and_its_password_is_kept_nowhere(ana, auditor, postgres, cache):
-    url = postgres.url("audited")
-    ana.run("server", "use", url)
-    with_password = f"{url}{'&' if '?' in url else '?'}password={SECRET}"
+    ana.run("server", "use", postgres.url("audited"))
+    postgres.execute("audited", "GRANT SELECT ON beadlog_batches TO guarded")
+    with_password = postgres.url("audited", "guarded:s3cret%2Fpw")
 
     assert auditor.ids("list", "--from", with_password) == ["t-b"]
     ana.run("close", "t-b")
     assert auditor.ids("list", "--from", with_password) == []
-    assert SECRET not in auditor.run("report", "-o", "-", "--from", with_password)
-    assert not holds(cache, SECRET)
+    assert "s3cret" not in auditor.run("report", "-o", "-", "--from", with_password)
+    assert not holds(cache, "s3cret")
+
+    refusal = auditor.fails("list", "--from", postgres.url("audited", f"guarded:{SECRET}"))
+    assert "right to read" in refusal
+    assert SECRET not in refusal
+
+    postgres.execute("audited", "UPDATE beadlog_batches SET data = 'x' WHERE stream = 'bookbag'")
+    assert "is damaged" in auditor.attempt("list", "--from", with_password).err
 
 
 def test_a_password_in_a_git_url_is_neither_shown_nor_kept(team, ana, auditor, cache):
@@ -129,6 +136,22 @@ def test_a_password_in_a_git_url_is_neither_shown_nor_kept(team, ana, auditor, c
     assert SECRET not in auditor.fails("list", "--from", site + "absent.git")
     assert not holds(cache, SECRET)
     assert stat.S_IMODE(cache.stat().st_mode) == 0o700
+
+
+def test_the_auditors_own_server_and_routes_play_no_part(team, ana, auditor, home):
+    other = team.project("other")
+    other.create("Not theirs")
+    (home / ".beads").mkdir()
+    settings = f"server.url: not-a-url\nrouting.default: {other.path}\n"
+    (home / ".beads/config.yaml").write_text(settings)
+
+    for point in ((), ("--at", "tomorrow")):
+        assert auditor.ids("list", "--from", team.remote, *point) == ["t-b"]
+
+
+def test_an_unwritable_cache_is_done_without(team, ana, auditor):
+    env = {"XDG_CACHE_HOME": str(ana.beads / "config.yaml")}
+    assert "t-b" in auditor.run("list", "--from", team.remote, env=env)
 
 
 def test_the_past_and_the_closes_of_a_source(team, ana, auditor):
