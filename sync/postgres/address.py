@@ -121,11 +121,8 @@ def parse_address(url: str = "", **given: str | None) -> Address:
 
 def open_connection(address: Address, *, may_create: bool = False) -> Connection:
     try:
-        try:
-            return _connect(address)
-        except psycopg.OperationalError as error:
-            if not (may_create and _is_answering(address, error) and _create_database(address)):
-                raise
+        if may_create and (name := address.settings.get("dbname")):
+            _create_if_missing(address, name)
         return _connect(address)
     except psycopg.Error as error:
         raise failure(address, error, "reach") from None
@@ -151,18 +148,17 @@ def failure(address: Address, error: psycopg.Error, verb: str) -> RemoteFailure:
     return RemoteFailure(message, hint=hint, code="server")
 
 
-def _create_database(address: Address) -> bool:
-    """Whether it is there now. A failure to connect has no code, so the catalogue is asked."""
-    if not (name := address.settings.get("dbname")):
-        return False
+def _create_if_missing(address: Address, name: str) -> None:
+    """It asks first: a failed login has no code, and makes pgbouncer refuse others for a while."""
     try:
         admin = _connect(address, dbname="postgres")
-    except psycopg.OperationalError:
-        return False
+    except psycopg.OperationalError as error:
+        if _is_timeout(error):
+            raise
+        return  # Many roles may enter only their own database.
     with admin, suppress(psycopg.errors.DuplicateDatabase, psycopg.errors.UniqueViolation):
         if not admin.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
             admin.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(name)))
-    return True
 
 
 def _is_timeout(error: psycopg.Error) -> bool:
@@ -173,7 +169,7 @@ def _is_answering(address: Address, error: psycopg.Error) -> bool:
     """Whether it was PostgreSQL itself, or a pooler, that turned a connection down."""
     if _is_timeout(error):
         return False
-    conninfo = make_conninfo("", **(_DEFAULTS | address.settings))
+    conninfo = make_conninfo("", **(_DEFAULTS | address.settings | {"dbname": "postgres"}))
     return psycopg.pq.PGconn.ping(conninfo.encode()) == psycopg.pq.Ping.OK
 
 

@@ -53,3 +53,8 @@ def test_a_server_that_is_running_and_refuses_says_what_it_takes(bd, postgres, s
     postgres.execute("postgres", f"CREATE DATABASE {database}")
     postgres.execute(database, statement.format(database))
     assert hint in bd.fails("server", "use", url, env=PASSWORD)
+
+
+def test_a_database_is_made_with_no_failed_login_which_a_pooler_would_punish(bd, postgres):
+    bd.run("server", "use", postgres.url("never_missed"))
+    assert '"never_missed" does not exist' not in (postgres.folder / "log").read_text()
