@@ -35,6 +35,9 @@ def main() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command in this process and give its exit code."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # It was closed, as by `<&-`.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8", errors="replace"))  # noqa: SIM115
     try:
         return _run(list(arguments))
     except BrokenPipeError:
@@ -84,9 +87,19 @@ def _explained(error: Exception, app: App) -> Failure:
         if app.flags.get("at"):
             return Refusal("the past cannot be changed", hint="leave out --at to write")
         return ReadOnly(app.command_name)
+    if isinstance(error, FileNotFoundError) and not _is_folder_there():
+        hint = "change to a folder that exists, or name one with -C"
+        return Refusal("the current folder has been removed", hint=hint)
     if cause := named_cause(error):
         return cause
     if os.environ.get("BD_DEBUG"):
         raise error
     hint = "this is a bug in beadlog; BD_DEBUG=1 shows where, and `bd verify` checks the store"
     return Failure(f"unexpected {type(error).__name__}: {error}", hint=hint)
+
+
+def _is_folder_there() -> bool:
+    try:
+        return bool(os.getcwd())
+    except FileNotFoundError:
+        return False

@@ -11,6 +11,7 @@ import click
 from msgspec.structs import replace
 
 from beadlog.cli.app import App
+from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.project import discovery, layout
 from beadlog.projections.values.nouns import counted
@@ -126,7 +127,9 @@ def news_of(workspace: Workspace, report: Report) -> list[dict[str, str]]:
         return []
     from beadlog.sync.news import news_of
 
-    return [item._asdict() for item in news_of(workspace, report)]
+    with aftermath("looking for conflicts", workspace.surroundings.warn):
+        return [item._asdict() for item in news_of(workspace, report)]
+    return []
 
 
 def news_lines(news: list[dict[str, str]]) -> list[str]:

@@ -14,6 +14,8 @@ def test_a_spoilt_file_is_never_a_surprise_nor_fails_a_stored_write(tmp_path):
         result = stage.bd.attempt(*stage.arguments(name), env={"BD_DEBUG": ""})
         if "Error: unexpected" in result.err or (result.code and stage.heads() != before):
             faults.append(f"{name}, {spoil.__name__} {files}: {result.err}")
+        elif result.code and files is DISPOSABLE:
+            faults.append(f"{name} was stopped by {spoil.__name__}: {result.err}")
         stage.reset()
         return result
 
@@ -29,5 +31,6 @@ def test_a_spoilt_file_is_never_a_surprise_nor_fails_a_stored_write(tmp_path):
 
     for name in INVOCATIONS:
         for spoil in SPOILERS:
-            narrow_down(name, [*NEEDED, *DISPOSABLE], spoil)
+            attempt(name, DISPOSABLE, spoil)
+            narrow_down(name, NEEDED, spoil)
     assert not faults, "\n".join(faults)

@@ -5,16 +5,19 @@ import io
 import json
 import os
 import shutil
+import sys
+from unittest import mock
 
 import pytest
 
+from beadlog.cli.main import run
 from beadlog.eventstore.errors import StorageFailure
 from beadlog.eventstore.follower import Follower
 from beadlog.eventstore.store import Store
 from beadlog.sync.files import auto_export, bd_import
 from tests.cli.invocations import STORING, Stage
 from tests.cli.side_files import DISPOSABLE, make_unreadable
-from tests.harness import Clone, as_plain_user
+from tests.harness import Clone, as_plain_user, skip_on_windows
 from tests.sync.remote_tools import script, titles
 
 
@@ -131,3 +134,19 @@ def test_a_hard_linked_copy_and_its_original_go_their_own_ways(bd):
     bd.create("In the original")
     assert (bd.run("count"), copy.run("count")) == ("101\n", "201\n")
     bd.run("verify"), copy.run("verify")
+
+
+@pytest.mark.parametrize("line", ["export", "import -", "q One"])
+def test_streams_that_were_closed_beforehand_are_empty(bd, monkeypatch, line):
+    monkeypatch.chdir(bd.path)
+    with mock.patch.multiple(sys, stdin=None, stdout=None, stderr=None):
+        assert run(line.split()) == 0
+
+
+def test_a_current_folder_that_was_removed_is_named(bd, monkeypatch, capsys):
+    skip_on_windows("deleting the current folder")
+    (gone := bd.path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    assert run(["list"]) == 1
+    assert "the current folder has been removed" in capsys.readouterr().err
