@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from beadlog.eventstore.disk import is_shared
@@ -125,8 +125,20 @@ class Checkpoint:
                 with suppress(FileNotFoundError):
                     os.remove(self.path + suffix)
         except OSError:
+            self._wipe()
             return False
         return True
+
+    def _wipe(self) -> None:
+        """Windows removes no file that another process has open, and it may hold redacted text."""
+        with suppress(sqlite3.Error), closing(self._connect()) as connection:
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("BEGIN IMMEDIATE")
+            query = "SELECT name FROM sqlite_master WHERE type = 'table'"
+            for (table,) in connection.execute(query).fetchall():
+                connection.execute(f'DROP TABLE "{table}"')
+            connection.execute("COMMIT")
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _connect(self) -> sqlite3.Connection:
         if not os.path.exists(self.path) and not self._may_create():

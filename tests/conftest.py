@@ -58,6 +58,7 @@ def home(tmp_path_factory, monkeypatch, pytestconfig):
     for name, value in {"HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "BD_DEBUG": "1"}.items():
         monkeypatch.setenv(name, value)
     if IS_WINDOWS:
+        monkeypatch.delattr("_winapi.CopyFile2", raising=False)  # Wine 8 aborts in it.
         for name, value in {"USERPROFILE": str(folder), "USER": "alice"}.items():
             monkeypatch.setenv(name, value)
     return folder

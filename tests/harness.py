@@ -23,7 +23,7 @@ IS_WINDOWS = sys.platform == "win32"
 
 def skip_on_windows(what):
     if IS_WINDOWS:
-        pytest.skip(f"Windows has no {what}")
+        pytest.skip(f"it needs {what}, which Windows under wine lacks")
 
 
 class Result(NamedTuple):

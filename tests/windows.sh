@@ -18,7 +18,7 @@ others = [each for each in project["project"]["dependencies"] if not each.starts
 # Later versions of blake3 need a DLL that wine 8 lacks.
 print(*others, *tests, "blake3==0.4.1", "pytest", "colorama", "tzdata", sep="\n")
 END
-    .venv/bin/pip install --quiet --upgrade --no-compile --no-warn-conflicts --only-binary=:all: \
+    .venv/bin/pip install -qq --upgrade --no-compile --no-warn-conflicts --only-binary=:all: \
         --platform win_amd64 --python-version 3.12 --target "$packages" -r "$home/requirements.txt"
     echo "Z:$PWD/src" >"$packages/beadlog.pth"
     rm -f "$home/python/DLLs/_wmi.pyd" # Wine 8 aborts in it, and `platform` can do without.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Callable
 from typing import IO, TYPE_CHECKING, NamedTuple
@@ -57,6 +58,8 @@ def export_file(
     if not isinstance(path, str | os.PathLike):
         return _through_spool(fill, path)
     try:
+        if os.path.isdir(path):  # Windows would call it a matter of permissions.
+            raise IsADirectoryError(errno.EISDIR, "Is a directory")
         if os.path.exists(path) and not os.path.isfile(path):
             with open(path, "wb") as device:
                 return _through_spool(fill, device)

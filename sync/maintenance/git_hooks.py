@@ -15,9 +15,9 @@ def run_chained_hook(
 ) -> bool:
     """Run the user's own hook that the original bd set aside. False if it says no."""
     script = chained_hook(folder, environ, name)
-    return (
-        not script or not subprocess.run([script, *arguments], env=environ, check=False).returncode
-    )
+    # Through the shell, as git does for a script with no #! line, and for any on Windows.
+    command = ["sh", "-c", '"$0" "$@"', script or "", *arguments]
+    return not script or not subprocess.run(command, env=environ, check=False).returncode
 
 
 @takes_in

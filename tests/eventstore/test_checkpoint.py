@@ -3,7 +3,6 @@
 import itertools
 import os
 import random
-import resource
 import shutil
 import signal
 import sqlite3
@@ -15,6 +14,7 @@ import pytest
 from beadlog.eventstore import checkpoint, follower
 from tests.eventstore.ledger import Ledger, amounts, files, open_ledger, post, problems
 from tests.eventstore.processes import exit_code, fork
+from tests.harness import skip_on_windows
 
 NOBODY = 65534
 
@@ -140,6 +140,8 @@ def test_a_read_only_store_answers_from_its_checkpoint():
 def test_with_room_for_the_log_but_not_the_checkpoint_writes_go_on(tmp_path):
     def cramped():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        import resource
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (33_000, 33_000))
         for start in range(0, 600, 100):
             store = cached(tmp_path, segment_bytes=20_000)
@@ -153,6 +155,7 @@ def test_with_room_for_the_log_but_not_the_checkpoint_writes_go_on(tmp_path):
 
 @pytest.mark.parametrize("is_writing", [False, True])
 def test_the_cache_can_be_deleted_in_the_middle_of_a_command(tmp_path, is_writing):
+    skip_on_windows("deleting an open file")
     fill(tmp_path, range(100))
     store = cached(tmp_path)
 

@@ -1,7 +1,6 @@
 """The writers' lock, and readers who never need it."""
 
 import errno
-import fcntl
 import os
 import threading
 
@@ -12,6 +11,7 @@ from beadlog.eventstore.errors import Failure
 from beadlog.eventstore.lock import LockTimeout, is_held, locked
 from tests.eventstore.ledger import amounts, files, open_ledger, post, problems, segment
 from tests.eventstore.processes import Gate, exit_code, fork, kill
+from tests.harness import skip_on_windows
 from tests.projections.world import UnflushedDisk
 
 
@@ -78,7 +78,7 @@ def test_where_locks_are_unsupported_reads_work_and_writes_say_why_not(tmp_path,
     def unsupported(descriptor, operation):
         raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
 
-    monkeypatch.setattr(fcntl, "flock", unsupported)
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", unsupported)
     with pytest.raises(Failure, match="cannot lock") as caught:
         post(store, 2)
     assert "a file system that supports locks" in caught.value.hint
@@ -86,6 +86,7 @@ def test_where_locks_are_unsupported_reads_work_and_writes_say_why_not(tmp_path,
 
 
 def test_a_holder_whose_lock_file_was_deleted_does_not_write_over_the_next(tmp_path):
+    skip_on_windows("deleting an open file")
     store = open_ledger(tmp_path)
     post(store, 1)
 
@@ -100,6 +101,7 @@ def test_a_holder_whose_lock_file_was_deleted_does_not_write_over_the_next(tmp_p
 
 
 def test_a_lock_file_deleted_while_a_writer_queues_is_taken_anew(tmp_path, monkeypatch):
+    skip_on_windows("deleting an open file")
     path, real = tmp_path / "lock", lock._try_lock
 
     def deleted_first(descriptor):

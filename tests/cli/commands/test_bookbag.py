@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from tests.harness import skip_on_windows
+
 
 def submit(bd, bead="w-1", output="the work", *flags):
     return bd.json("bookbag", "submit", bead, "--output", output, *flags)["submission"]
@@ -227,6 +229,7 @@ def test_wait_names_each_field_when_it_times_out_and_returns_on_a_fail(bd):
 
 
 def test_a_verdict_loads_no_slow_module(bd):
+    skip_on_windows("posix_spawn")
     submit(bd)
     program = (
         "import sys; before = set(sys.modules); from beadlog.cli.main import run\n"

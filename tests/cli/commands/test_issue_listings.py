@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 
 import pytest
@@ -17,7 +16,7 @@ def fill(bd, count):
 
 
 def on_terminal(bd, *arguments, env=None):
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty").openpty()
     process = bd.start(*arguments, stdout=theirs, env={"TERM": "xterm", **(env or {})})
     os.close(theirs)
     chunks = []

@@ -2,7 +2,7 @@ import json
 import shlex
 import sys
 
-from tests.harness import BD
+from tests.harness import BD, skip_on_windows
 from tests.jsonl_lines import FEBRUARY, edge, event_count, issue, load
 
 
@@ -32,6 +32,7 @@ def test_lint_names_the_missing_headings(bd):
 
 
 def test_orphans_are_named_by_commits_and_can_be_closed(bd):
+    skip_on_windows("git")
     load(bd, *(issue(f"t-{n}") for n in (1, 2, 3, 12)))
     assert bd.run("orphans") == "✓ No orphaned issues found\n"
     bd.git("commit", "--allow-empty", "-m", "Mend it (t-12)\n\nFixes t-2. Later: t-3.")
@@ -147,6 +148,7 @@ def editor(code):
 def test_edit_saves_what_the_editor_wrote_but_never_over_a_concurrent_change(
     bd, tmp_path, monkeypatch
 ):
+    skip_on_windows("POSIX quoting")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     load(bd, issue("t-1", notes="First"))
     append = "open(sys.argv[1], 'a').write(' and more\\n')"

@@ -92,6 +92,8 @@ def test_the_hook_that_bd_set_aside_still_decides(bd):
     assert not commits(bd)
     bd.run("hooks", "install")
     assert not commits(bd)
+    (bd.path / ".git/hooks/pre-commit.old").write_text("true # Git needs no first line.\n")
+    assert commits(bd)
 
 
 def test_the_export_follows_writes_and_joins_the_commit_when_asked(bd):

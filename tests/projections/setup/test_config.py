@@ -2,6 +2,7 @@ import pytest
 
 from beadlog.projections import Refusal
 from beadlog.projections.project.config_file import set_key
+from tests.harness import skip_on_windows
 
 
 def value(bd, key, **options):
@@ -9,6 +10,7 @@ def value(bd, key, **options):
 
 
 def test_each_key_goes_where_bd_keeps_it(bd):
+    skip_on_windows("git")
     records = bd.json(
         "config", "set-many", "custom.a=x=y", "export.interval=5m", "beads.role=maintainer"
     )

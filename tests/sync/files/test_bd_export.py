@@ -5,6 +5,7 @@ import pytest
 
 from beadlog.sync.files import auto_export as export_refresh
 from beadlog.sync.files.bd_export import auto_export
+from tests.harness import skip_on_windows
 from tests.jsonl_lines import JANUARY, edge, exported, issue, jsonl, load
 
 AUTO = {"BD_EXPORT_AUTO": "true"}
@@ -58,6 +59,7 @@ def test_lines_are_ordered_by_priority_then_newest_then_id(bd):
 
 
 def test_a_file_is_replaced_whole_and_keeps_its_mode(bd):
+    skip_on_windows("file modes")
     load(bd, issue("t-1"))
     (target := bd.path / "out.jsonl").touch(0o600)
     assert bd.attempt("export", "-o", target.name) == (0, "", "Exported 1 issue to out.jsonl\n")

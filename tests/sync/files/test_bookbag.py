@@ -9,6 +9,7 @@ from beadlog.eventstore.event import Change, Redacted
 from beadlog.projections.bookbag import rules
 from beadlog.projections.bookbag.names import Key
 from beadlog.sync.files.bookbag import export_folder, import_folder
+from tests.harness import skip_on_windows
 from tests.projections.world import World
 
 FINDING = {"severity": "HIGH", "description": "Off by one."}
@@ -235,6 +236,7 @@ def test_export_leaves_a_verdict_that_was_written_into_the_file(ana, folder):
 
 
 def test_export_writes_nothing_outside_its_folder(ana, folder, tmp_path):
+    skip_on_windows("symbolic links")
     outside = tmp_path / "outside"
     outside.mkdir()
     (outside / "kept").write_text("mine")

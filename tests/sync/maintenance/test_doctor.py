@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from tests.harness import skip_on_windows
+
 
 def troubles(bd, *flags):
     report = json.loads(bd.attempt("doctor", "--json", *flags).out)
@@ -62,6 +64,7 @@ def test_the_log_is_taken_out_of_gits_reach_again(bd):
 
 
 def test_what_needs_a_person_is_reported_and_left(bd):
+    skip_on_windows("git")
     bd.run("import", "-", stdin=record("t-a", "t-b") + record("t-b", "t-a"))
     (bd.beads / "beads.db").write_text("bd's data")
     (bd.beads / "config.yaml").write_text("export.auto: perhaps\n")
