@@ -6,7 +6,11 @@ from typing import Any
 from beadlog.eventstore.errors import BadEvents
 from beadlog.projections.audit import trends
 from beadlog.projections.audit.report_data import gaps, names
-from beadlog.projections.audit.report_data.beads import bead_row, synced_beads
+from beadlog.projections.audit.report_data.beads import (
+    bead_row,
+    point_texts_at_events,
+    synced_beads,
+)
 from beadlog.projections.audit.report_data.events import event_rows
 from beadlog.projections.audit.report_data.judgments import add_records
 from beadlog.projections.audit.verification import Audit, Checks
@@ -50,6 +54,7 @@ def _history(checks: Checks, board: Board) -> dict[str, Any]:
     homes = {bead.uid: place for place, bead in enumerate(beads)}
     add_records(checks[BOOKBAG].view, board, rows, homes)
     events = event_rows(checks, board, homes)
+    point_texts_at_events(rows, events)
     logged = checks[TRACKER].events[TRACKER]
     try:
         work = [*trends.logged_work(logged, board.locality), trends.sample_of(board)]

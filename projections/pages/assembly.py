@@ -28,7 +28,7 @@ def assembled(name: str, title: str, data: Any, **texts: str) -> str:
     digest = b64encode(sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     body = _SLOT.sub(lambda slot: escape(texts[slot[1]]), _read(f"{name}/body.html"))
-    encoded = json.encode(data).decode().replace("<", "\\u003c")
+    encoded = json.encode(data).replace(b"<", rb"\u003c").decode()
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

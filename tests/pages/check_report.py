@@ -7,7 +7,6 @@ from collections import Counter
 
 import pytest
 
-from beadlog.projections.audit.closes import closes
 from tests.harness import Clone
 from tests.pages.browser import PHONE, printed, scrolls_sideways, squeezed, values
 from tests.pages.sample import FORMULA, LONG_COMMENT, MARKUP, OBJECTION
@@ -153,7 +152,7 @@ def test_judgments_are_whole_and_an_override_is_no_pass(shop, report, visit):
     ]
     assert values(page, ".round ol > li", "data-hash") == [each["hash"] for each in said]
     first, second = page.locator(".round").all_inner_texts()
-    assert all(text in first for text in (*OBJECTION.values(), "Retries must be safe"))
+    assert all(text in first for text in (*OBJECTION.values(), "first-try", "Retries must be safe"))
     assert "Superseded" in second and "The key is not logged." in second
 
     go_to(page, "Judgments")
@@ -164,9 +163,7 @@ def test_judgments_are_whole_and_an_override_is_no_pass(shop, report, visit):
 
 
 def test_closed_work_is_sorted_by_what_the_bookbag_said_then(shop, report, visit):
-    with shop.open() as workspace:
-        found = closes(workspace)
-    page = visit(report)
+    found, page = shop.json("closes"), visit(report)
     said = Counter(close["said"] for close in found)
     assert tiles(page)["Closed, not accepted"] == len(found) - said["accepted"]
     assert f"{said['never_submitted']} Never submitted" in page.inner_text("#closes")
@@ -193,18 +190,37 @@ def test_an_imported_bead_keeps_its_creator_and_its_comments_dates(shop, report,
     page = visit(report, f"#issue={record['id']}")
     created = record["created_at"][:19].replace("T", " ")
     assert f"{created} by {record['created_by']}" in page.inner_text(".facts")
+    assert squeezed(record["description"]) in squeezed(page.inner_text(".facts"))
     for comment in record["comments"]:
         written = comment["created_at"][:19].replace("T", " ")
         assert f"{written} · {comment['author']} · imported" in page.inner_text("#history")
 
 
-def test_the_saved_csv_is_the_logs(shop, report, visit):
-    page = visit(report, "#view=events&bead=shop-formula")
-    data, entries = saved(page), shop.json("log", "shop-formula")
-    rows = rows_in(data)
-    assert data.startswith(b"\xef\xbb\xbf") and set(rows[0]) <= set(entries[0])
-    assert [row["hash"] for row in rows] == [entry["hash"] for entry in entries]
-    assert json.loads(rows[0]["text"])["title"] == FORMULA and rows[-1]["actor"] == "'+robot"
+def test_the_saved_csv_is_the_commands(shop, report, visit):
+    page = visit(report, "#view=findings")
+    assert saved(page) == shop.run("verify", "--csv").encode()
+
+    visit(report, "#view=events&bead=shop-formula")
+    data, theirs = saved(page), rows_in(shop.run("log", "shop-formula", "--csv").encode())
+    ours = rows_in(data)
+    assert ours == [{name: row.get(name, "") for name in ours[0]} for row in theirs]
+    assert data.startswith(b"\xef\xbb\xbf") and ours[-1]["actor"] == "'+robot"
+    assert json.loads(ours[0]["text"])["title"] == FORMULA
+
+
+def test_what_was_removed_is_counted_as_verify_does(shop, report, visit):
+    page, removed = visit(report), shop.json("verify")["removed"]
+    links = page.locator("#removed a")
+    assert [int(text.split()[0]) for text in links.all_inner_texts()] == list(removed.values())
+    links.first.click()
+    assert listed(page, "data-hash") == logged(shop, "--type", "bead.deleted") != []
+
+
+def test_a_report_from_only_a_url_has_the_same_events(shop, team, visit):
+    page = visit(page_file(team.repository(), "--from", shop.path.parent / "remote.git"))
+    assert page.inner_text("h1") == "remote"
+    go_to(page, "Events")
+    assert values(page, ".rows > *", "data-hash") == logged(shop)[:100]
 
 
 def test_names_are_proved_as_the_log_says(bd, tmp_path, visit):

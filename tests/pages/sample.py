@@ -53,7 +53,7 @@ sync
 coder-1 close shop-cent --reason "Round once, at the end"
 coder-2 update shop-cart --claim
 coder-2 update shop-pay --claim
-coder-2 bookbag submit shop-pay --output "charge(card, total)"
+coder-2 bookbag submit shop-pay --output "charge(card, total)" --set type=first-try
 cto bookbag verdict shop-pay --judge cto --verdict FAIL --score 30 --finding '{_OBJECTION}'
 principal bookbag reject shop-pay --reason "Retries must be safe"
 coder-2 bookbag submit shop-pay --output "charge(card, total, key=order.id)"
@@ -73,6 +73,10 @@ coder-1 update shop-tax --claim
 sync
 """
 
+_RUSHED = "".join(
+    f"planner create Rushed --id shop-rush{n} --deps shop-pay\nplanner close shop-rush{n} --force\n"
+    for n in range(6)
+)
 _ODDITIES = f"""
 planner create '{MARKUP}' --id shop-markup --description '{MARKUP}' --labels '<b>'
 coder-1 create '{FORMULA}' --id shop-formula
@@ -99,12 +103,8 @@ planner create "Closed too soon" --id shop-soon
 planner bookbag submit shop-soon --output "A draft"
 planner close shop-soon
 planner bookbag reject shop-soon --reason "It is a draft"
-sync
+{_RUSHED}sync
 """
-_ODDITIES += "".join(
-    f"planner create Rushed --id shop-rush{n} --deps shop-pay\nplanner close shop-rush{n} --force\n"
-    for n in range(6)
-)
 
 
 def play(team, export=None, *, oddities=True):

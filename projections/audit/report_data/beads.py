@@ -42,3 +42,12 @@ def bead_row(board: Board, standings: Standings, bead: Bead) -> Row:
     }
     row |= {name: value for name, value in optional.items() if value}
     return row if bead.is_deleted else row | standings.of(bead)
+
+
+def point_texts_at_events(beads: list[Row], events: list[Row]) -> None:
+    """A text that an event has too becomes that event's place, so the page carries it once."""
+    for place, event in enumerate(events):
+        texts = beads[event["bead"]].get("texts", {}) if "bead" in event else {}
+        for name, text in event.get("text", {}).items():
+            if texts.get(name) == text:
+                texts[name] = place

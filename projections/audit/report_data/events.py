@@ -27,7 +27,7 @@ def event_rows(checks: Checks, board: Board, homes: dict[bytes, int]) -> list[En
 
     def of_tracker(event: Event) -> Entry:
         entry, subject = tracker_entry(board, TRACKER, event), event.header.subject
-        if private := _PRIVATE.get(subject[: -events.UID_BYTES]):
+        if private := _private_kind(subject, entry):
             entry["summary"] = f"changed {private}, whose text is not in this report"
             entry.pop("text", None)
         more = {
@@ -54,6 +54,15 @@ def _ordered(logged: list[Event]) -> list[Event]:
         return causes_first(logged)
     except BadEvents:  # Damage cut a transaction.
         return sorted(logged, key=fold_order)
+
+
+def _private_kind(subject: bytes, entry: Entry) -> str | None:
+    """A report is handed to outsiders, and these are where a team keeps its own notes."""
+    if entry["type"] != events.SettingChanged.TYPE:
+        return None
+    if entry.get("text", {}).get("key", "").startswith("custom."):
+        return "a custom setting"
+    return _PRIVATE.get(subject[: -events.UID_BYTES])
 
 
 def _trimmed(entry: Entry) -> Entry:

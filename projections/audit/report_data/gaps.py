@@ -11,8 +11,8 @@ from beadlog.projections.workspace import Workspace
 
 def hidden_by_damage(source: Workspace | Past, checks: Checks, board: Board) -> Iterator[str]:
     for stream, check in checks.items():
-        if not any(problem.offset is not None or problem.event for problem in check.problems):
-            continue
+        if all(problem.file.endswith(".checkpoint") for problem in check.problems):
+            continue  # The page is made from the log, and not from the cache.
         read, written = len(check.events[stream]), _written(source, stream)
         if written > read:
             yield (

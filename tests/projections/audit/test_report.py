@@ -7,6 +7,7 @@ import pytest
 from beadlog.projections.audit.log import LogFilter, read_log
 from beadlog.projections.audit.report import render_report
 from beadlog.projections.audit.verification import audit_of, check_workspace
+from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.sync.files.bd_import import import_file
 from tests.projections.audit.story import SECRET, tell
 
@@ -26,13 +27,14 @@ def test_the_page_has_each_issues_history_beside_its_judgments_and_nothing_priva
     ana = tell(world)
     ana.tracker.create(MARKUP, id="t-x")
     ana.bookbag.submit("coder-1", MARKUP)
+    ana.tracker.write(lambda s: s.emit(change_setting(s.board, "custom.door", "open sesame")))
 
     page = page_of(ana)
     data = data_in(page)
     beads = {bead["id"]: bead for bead in data["beads"]}
 
     assert "The history is intact" in page and "<img" not in page and "<!--" not in page
-    assert not any(private in page for private in (SECRET, "is slow", "Patrol"))
+    assert not any(private in page for private in (SECRET, "is slow", "teal", "sesame", "Patrol"))
     assert beads["t-x"]["title"] == MARKUP
     assert (beads["t-oops"]["status"], beads["coder-1"]["status"]) == ("deleted", "untracked")
     assert beads["t-db"]["records"][0]["rounds"][0]["outcome"] == "accepted"

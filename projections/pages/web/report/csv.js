@@ -1,15 +1,18 @@
 // By the rules of the commands' --csv.
-const FORMULA = /^[=+\-@\t\r]/;
+const FORMULA = /^(\s*[=+\-@]|[\t\r])/;
+// Excel's limit, past which it breaks the row.
+const CELL_CHARACTERS = 32_767;
 
 function cell(value = "") {
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  const inert = FORMULA.test(text) ? `'${text}` : text;
-  return /[",\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+  let text = typeof value === "string" ? value : JSON.stringify(value);
+  if (FORMULA.test(text)) text = `'${text}`;
+  if (text.length > CELL_CHARACTERS) text = `${text.slice(0, CELL_CHARACTERS - 1)}…`;
+  return `"${text.replaceAll('"', '""')}"`;
 }
 
 export function saveCsv(name, columns, records) {
   const rows = [columns, ...records.map((record) => columns.map((column) => record[column]))];
-  const lines = rows.map((row) => `${row.map(cell).join(",")}\r\n`);
+  const lines = rows.map((row) => `${row.map((value) => cell(value)).join(",")}\r\n`);
   // The mark at the start tells a spreadsheet that this is UTF-8.
   const file = new Blob(["\ufeff", ...lines], { type: "text/csv" });
   const href = URL.createObjectURL(file);

@@ -7,7 +7,7 @@ import { paged } from "./pager.js";
 import { card, fieldList, folded, nothing } from "./parts.js";
 import { badgeIn, PROOFS, plainly } from "./vocabulary.js";
 
-const COLUMNS = ["hash", "stream", "type", "id", "actor", "time", "writer", "summary", "text"];
+const COLUMNS = "time actor id type summary stream writer hash proof redacted text".split(" ");
 // What somebody said, as against the fields of an issue.
 const SAID = ["text", "reason"];
 

@@ -9,6 +9,9 @@ export const eventsByHash = new Map(events.map((event) => [event.hash, event]));
 
 for (const bead of beads) {
   Object.assign(bead, { events: [], findings: [], records: bead.records ?? [] });
+  for (const [name, text] of Object.entries(bead.texts ?? {})) {
+    if (typeof text === "number") bead.texts[name] = events[text].text[name];
+  }
 }
 
 for (const event of events) {

@@ -1,3 +1,4 @@
+import { data } from "../shared/data.js";
 import { el } from "../shared/dom.js";
 import { isOnPaper } from "../shared/printing.js";
 import { counted, number } from "../shared/words.js";
@@ -20,6 +21,12 @@ const TILES = [
 ];
 const NEWEST = 4;
 
+/** `bd blocked` lists them too. */
+function blockedWisps() {
+  const { blocked } = data.wisps;
+  return blocked && `, without ${counted(blocked, "wisp")}`;
+}
+
 /** Each figure is the length of the list that it leads to. */
 function tiles(beads) {
   const tile = ([name, tone, parts]) => {
@@ -28,7 +35,7 @@ function tiles(beads) {
       "a",
       { class: `tile ${tone}`, href: viewLink("issues", parts) },
       figure,
-      el("span", "", name),
+      el("span", "", name, parts.state === "blocked" && blockedWisps()),
     );
   };
   return el("nav", "tiles", TILES.map(tile));
@@ -54,5 +61,5 @@ export const overview = ({ beads, findings, events }) => [
   tiles(beads),
   findingsCard(findings),
   el("div", "columns", workCard(), el("div", "stack", closesCard(beads), activityCard(events))),
-  verificationCard(),
+  verificationCard(events),
 ];

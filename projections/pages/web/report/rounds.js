@@ -6,32 +6,17 @@ import { eventsByHash } from "./model.js";
 import { fieldList, folded, shownValue } from "./parts.js";
 import { badgeIn, JUDGMENTS, plainly } from "./vocabulary.js";
 
-// These are in a heading, or say nothing of the work.
-const BOOKKEEPING = new Set([
-  "hash",
-  "type",
-  "actor",
-  "time",
-  "stands",
-  "is_imported",
-  "is_redacted",
-  "copies",
-  "proof",
-  "signing_key",
-  "signed_by",
-  "bead",
-  "repo",
-  "student",
-  "output",
-  "accepted",
-  "judge",
-  "verdict",
-  "score",
-  "findings",
-  "decision",
-  "decision_override",
-]);
-const REPEATED = new Set(["timestamp", "reviewed_at", "reviewed_by", "decided_at", "decided_by"]);
+const keys = (names) => names.split(" ");
+
+// What is in a heading, or says nothing of the work.
+const OF_EVENT = keys("hash type actor time stands is_imported is_redacted copies");
+const OF_PROOF = keys("proof signing_key signed_by");
+const SHOWN_APART = {
+  submitted: keys("bead repo student output findings accepted"),
+  judged: [...OF_EVENT, ...OF_PROOF, ...keys("judge verdict score findings")],
+  decided: [...OF_EVENT, ...OF_PROOF, ...keys("accepted decision decision_override")],
+};
+const OF_BYLINE = keys("timestamp reviewed_at reviewed_by decided_at decided_by");
 const SEVERITIES = new Map([
   ["CRITICAL", "red"],
   ["HIGH", "red"],
@@ -39,8 +24,9 @@ const SEVERITIES = new Map([
 ]);
 
 /** An imported record has its own names and times, which differ from those of the import. */
-function otherFields(fields, { is_imported }) {
-  const isNews = ([name]) => !BOOKKEEPING.has(name) && (is_imported || !REPEATED.has(name));
+function otherFields(fields, { type, is_imported }) {
+  const isNews = ([name]) =>
+    !SHOWN_APART[type].includes(name) && (is_imported || !OF_BYLINE.includes(name));
   return fieldList(Object.entries(fields).filter(isNews));
 }
 

@@ -1,7 +1,8 @@
 // What was checked, what is damaged, and what the page leaves out.
 import { data } from "../shared/data.js";
-import { el } from "../shared/dom.js";
+import { el, joined } from "../shared/dom.js";
 import { counted, number } from "../shared/words.js";
+import { viewLink } from "./links.js";
 import { audit } from "./model.js";
 import { card, folded } from "./parts.js";
 
@@ -37,10 +38,25 @@ function leftOut() {
   const wisps = count
     ? `${counted(count, "wisp")}${blocked ? ` (${number(blocked)} blocked)` : ""}`
     : "wisps";
-  return `Left out: ${wisps}, and the text of memories. A wisp never leaves its clone.`;
+  return `Left out: ${wisps}, and the text of memories, stored values and custom settings. A wisp never leaves its clone.`;
 }
 
-export function verificationCard() {
+const REMOVALS = [
+  ["bead.deleted", "deleted issue"],
+  ["comment.edited", "edited comment"],
+  ["comment.deleted", "deleted comment"],
+  ["redacted", "redaction"],
+];
+
+function removals(kept) {
+  const links = REMOVALS.map(([type, noun]) => {
+    const { length } = kept.filter((event) => event.type === type);
+    return el("a", { href: viewLink("events", { type }) }, counted(length, noun));
+  });
+  return el("p", { id: "removed" }, "Taken out of sight: ", joined(links, ", "), ".");
+}
+
+export function verificationCard(kept) {
   const streams = Object.entries(audit.streams).map(
     ([name, { events, writers }]) =>
       `${name}: ${counted(events, "event")} from ${counted(writers, "clone")}`,
@@ -54,6 +70,7 @@ export function verificationCard() {
       "from the start. That shows whether anything was altered, dropped or reordered. Only an anchor ",
       "kept elsewhere shows that the whole was not rewritten.",
     ),
+    removals(kept),
     el("p", { id: "left-out" }, leftOut()),
     bullets(audit.notes),
     el(

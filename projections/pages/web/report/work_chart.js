@@ -4,7 +4,7 @@ import { el, fill, svg } from "../shared/dom.js";
 import { number, when } from "../shared/words.js";
 import { card } from "./parts.js";
 
-const PLOT = { height: 150, left: 44, top: 8, bottom: 128 };
+const MARGINS = { left: 44, top: 8, below: 22 };
 const DAY_US = 864e8;
 
 function moment(microseconds, length) {
@@ -19,8 +19,9 @@ function stepFor(most) {
 }
 
 /** What comes after `end` is drawn at the right edge. */
-function chart(samples, end, width) {
-  const { height, left, top, bottom } = PLOT;
+function chart(samples, end, { width, height }) {
+  const { left, top } = MARGINS;
+  const bottom = height - MARGINS.below;
   const start = samples[0][0];
   const span = Math.max(end - start, 1);
   const most = Math.max(...samples.map((sample) => sample[1]), 4);
@@ -76,10 +77,10 @@ export function workCard() {
     // Its last sample is the present, which may be long after the last event.
     ["Replayed from the log", data.work, -2],
   ].filter(([, samples, last]) => samples.at(last));
-  const width = Math.min(innerWidth - 60, 510);
+  const size = { width: Math.min(innerWidth - 60, 510), height: series.length > 1 ? 150 : 250 };
   const figures = series.map(([title, samples, last]) => [
     el("h3", "", title),
-    chart(samples, samples.at(last)[0], width),
+    chart(samples, samples.at(last)[0], size),
   ]);
   const beside = el("p", "muted", key("blue", "Not closed"), key("green", "Ready"));
   const note = "Of the whole project, whatever the filters.";
