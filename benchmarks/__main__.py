@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import bulk, claims, commands, syncing, wisps, writing
+from benchmarks import bulk, claims, commands, signing, syncing, wisps, writing
 from benchmarks.bench import QUICK, Bench, Sizes
 from benchmarks.plot import plot
 
@@ -21,6 +21,7 @@ PARTS = {
     "merge": syncing.merging,
     "writes": writing.writing,
     "claims": claims.claiming,
+    "signing": signing.signing,
     "wisps": wisps.purging,
 }
 GIT_CONFIG = "[user]\nname = bench\nemail = bench@example.com\n"

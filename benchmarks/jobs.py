@@ -15,6 +15,7 @@ from typing import Any
 
 from msgspec import msgpack
 
+from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.event import (
     SALT_BYTES,
     Change,
@@ -34,7 +35,7 @@ from beadlog.projections.values.times import DAY_US
 from beadlog.sync.confirmed.server import connect
 from beadlog.sync.confirmed.tracker import confirmed
 from beadlog.sync.exchange import sync
-from benchmarks.generator import issue_id, write_export
+from benchmarks.generator import Generator, issue_id, write_export
 
 _CHURN_BATCH = 20_000
 
@@ -97,6 +98,27 @@ def submit_some(folder: str) -> None:
 
         if not bookbag.list(limit=1):
             workspace.bookbag_store.transact("bench", submit)
+
+
+def work_singly(folder: str, commands: str) -> None:
+    """Create, claim and close beads, one event a transaction: the most signatures an event."""
+    with Workspace.open(folder, surroundings=Surroundings(disk=_UnflushedDisk())) as workspace:
+        tracker = workspace.tracker
+        for record in Generator().issues(int(commands) // 3):
+            id = tracker.create(record["title"], description=record["description"])["id"]
+            tracker.claim(id)
+            tracker.close(id, "Done")
+
+
+class _UnflushedDisk(Disk):
+    def sync(self, path: str) -> None:
+        """Building a history is not what is timed."""
+
+
+def modules_of_a_write(folder: str) -> list[str]:
+    with Workspace.open(folder) as workspace:
+        workspace.tracker.create("Write")
+    return list(sys.modules)
 
 
 def decode(folder: str) -> float:

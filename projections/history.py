@@ -18,7 +18,9 @@ from beadlog.projections.values.times import format_time, from_datetime
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from beadlog.projections.bookbag.project import Witness
     from beadlog.projections.bookbag.service import Bookbag
+    from beadlog.projections.project.commits import Commits
     from beadlog.projections.stores import Stores
     from beadlog.projections.tracker.service import Tracker
 
@@ -92,7 +94,21 @@ class Past:
 
         view = replay(BookbagState, {BOOKBAG: self.events(BOOKBAG)})
         names = BeadNames(lambda: self.tracker, self.workspace.surroundings.warn)
-        return Bookbag(PastAccess(view, self.time, self.workspace.identity), names)
+        return Bookbag(PastAccess(view, self.time, self.workspace.identity), names, project=self)
+
+    @property
+    def has_roster(self) -> bool:
+        return self.workspace.has_roster
+
+    def witness(self) -> Witness:
+        from beadlog.projections.trust.judgments import RosterWitness
+        from beadlog.projections.trust.proofs import Prover
+
+        roster = self.workspace.read_roster()
+        return RosterWitness(roster, Prover(BOOKBAG, roster, lambda: self.logged(BOOKBAG)))
+
+    def commits(self) -> Commits:
+        return self.workspace.commits()
 
     def _warn_if_too_early(self) -> None:
         """Before the log began, an empty answer does not mean that there was no work."""

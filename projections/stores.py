@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from beadlog.eventstore.folding import P
     from beadlog.eventstore.signatures import Signer
     from beadlog.eventstore.tables import Tables
+    from beadlog.projections.bookbag.project import Witness
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.bookbag.state import BookbagState
+    from beadlog.projections.project.commits import Commits
     from beadlog.projections.tracker.board import Locality
     from beadlog.projections.tracker.fold.state import TrackerState
     from beadlog.projections.tracker.service import Tracker
@@ -86,7 +88,7 @@ class Stores:
         from beadlog.projections.bookbag.service import Bookbag
 
         names = BeadNames(lambda: self.tracker, self.surroundings.warn)
-        bookbag = self._services[BOOKBAG] = Bookbag(self.access_to(BOOKBAG), names)
+        bookbag = self._services[BOOKBAG] = Bookbag(self.access_to(BOOKBAG), names, project=self)
         return bookbag
 
     @cached_property
@@ -133,6 +135,16 @@ class Stores:
         from beadlog.projections.trust.roster import Roster
 
         return Roster.read(self.roster_path)
+
+    def witness(self) -> Witness:
+        from beadlog.projections.trust.judgments import RosterWitness
+
+        return RosterWitness(self.read_roster())
+
+    def commits(self) -> Commits:
+        from beadlog.projections.project.commits import Commits
+
+        return Commits(self.location.start, self.environ)
 
     def store_of(self, stream: str) -> Store[Any]:
         return self.bookbag_store if stream == BOOKBAG else self.tracker_store

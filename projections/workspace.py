@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from beadlog.eventstore.errors import Failure
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections.project import discovery
 from beadlog.projections.stores import ROSTER_KEY, Stores, log_warning
@@ -91,8 +92,18 @@ class Workspace(Stores):
             config=self.config.get,
             is_shipped=lambda target: self._shipments.is_shipped(target),
             why_unmet=lambda board, gate: self._gates.why_unmet(board, gate),
+            why_unaccepted=self._why_unaccepted,
             advisory_guards=self.advisory_guards,
         )
+
+    def _why_unaccepted(self, id: str) -> str:
+        def ask() -> str:
+            try:
+                return "; ".join(self.bookbag.check_everywhere(id)["missing"])
+            except Failure as failure:
+                return f"the bookbag cannot tell: {failure.message}"
+
+        return self.outside.ask(("acceptance", id), ask, guess="")
 
     def _initialize(self, prefix: str | None) -> None:
         from beadlog.projections.init import initialize

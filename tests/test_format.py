@@ -26,6 +26,7 @@ FIXTURE = Path(__file__).with_name("fixtures") / "store-v1"
 ANSWERS = json.loads((FIXTURE / "answers.json").read_text("utf-8"))
 TITLES = {"t-epic": "Launch", "t-db": "Schéma ✓", "t-api": "REST API", "t-docs": "Manual"}
 TITLES |= {"t-next": "Later", "old-1": "Imported"}
+LATER_FINDINGS = {"closed_unaccepted", "two_roles", "replaced_verdict"}
 # The fixture's digest, by the tracker's and the bookbag's FOLD_VERSION. Add rows; change none.
 DIGESTS = {
     (2, 1): "6ce89695c5cec9fdb3c71dd3b12a8e65c351f457f88f04d8d3112210fd0af3d7",
@@ -53,7 +54,11 @@ def narrowed(given, expected):
 
 @pytest.mark.parametrize("command", ANSWERS)
 def test_a_store_of_version_1_gives_the_same_answers(old, command):
-    assert narrowed(old.json(*command.split()), ANSWERS[command]) == ANSWERS[command]
+    answer = old.json(*command.split())
+    if command == "verify":
+        answer["findings"] = [f for f in answer["findings"] if f["kind"] not in LATER_FINDINGS]
+
+    assert narrowed(answer, ANSWERS[command]) == ANSWERS[command]
 
 
 def test_the_state_changes_only_with_a_fold_version(old):

@@ -12,6 +12,7 @@ from beadlog.cli.app import App
 from beadlog.cli.flags import bookbag as flags
 from beadlog.cli.flags.table import csv_flag
 from beadlog.cli.needs import ID, needs
+from beadlog.cli.output import one_line
 from beadlog.cli.render import bookbag as text
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
@@ -40,6 +41,8 @@ def command() -> None:
 @command.command()
 @click.option("--output", help="The artifact to be judged.")
 @click.option("--file", "path", metavar="FILE", help="Read the artifact from a file; - is stdin.")
+@click.option("--commit", metavar="REV", help="Submit this git commit; its diff is the artifact.")
+@click.option("--base", metavar="REV", help="The branch that the commit is for, if not main.")
 @click.option("--student", help="The student's name or role; by default the actor.")
 @click.option("--task", help="What was asked for.")
 @click.option("--domain", help="The field of work, such as python-coding.")
@@ -57,6 +60,8 @@ def submit(
     output: str | None,
     path: str | None,
     *,
+    commit: str | None,
+    base: str | None,
     repo: str | None,
     extra: dict[str, Any],
     **fields: Unpack[StudentFields],
@@ -64,10 +69,18 @@ def submit(
     """Hand in an artifact. It starts a new round, which nobody has judged."""
     from beadlog.cli.flags.inputs import one_source
 
-    if (artifact := one_source("output", output, path)) is None:
-        raise Refusal("there is nothing to submit", hint="give --output TEXT or --file FILE")
-    record = app.bookbag.submit(id, artifact, repo=repo, extra=extra, **fields)
-    app.output.result(record, f"✓ Submitted {text.name(record)}: {record['submission']}")
+    if (artifact := one_source("output", output, path)) is None and commit is None:
+        hint = "give --output TEXT, --file FILE or --commit REV"
+        raise Refusal("there is nothing to submit", hint=hint)
+    record = app.bookbag.submit(
+        id, artifact, commit=commit, base=base, repo=repo, extra=extra, **fields
+    )
+    lines = [f"✓ Submitted {text.name(record)}: {record['submission']}"]
+    if commit is not None:
+        lines.append(
+            f"  The diff from {record['base'][:12] or 'nothing'} to {record['commit'][:12]}"
+        )
+    app.output.result(record, *lines)
 
 
 @command.command()
@@ -186,6 +199,40 @@ def show(app: App, id: str, repo: str | None, judge: str | None) -> None:
     app.output.result(record, text.as_file(record))
 
 
+@command.command()
+@click.argument("id", type=ID)
+@flags.repo
+@click.pass_obj
+def artifact(app: App, id: str, repo: str | None) -> None:
+    """Print what was submitted, as plain text."""
+    work = app.bookbag.artifact(id, repo=repo)
+    if app.output.is_json:
+        app.output.json(work)
+    else:
+        app.output.raw(str(work["output"]).removesuffix("\n") + "\n")
+
+
+@command.command()
+@click.argument("id", type=ID)
+@flags.repo
+@click.option("--commit", metavar="REV", help="It must have the tree that was submitted.")
+@click.option("--base", metavar="REV", help="The judged diff must start within this branch.")
+@click.pass_obj
+def check(app: App, id: str, repo: str | None, commit: str | None, base: str | None) -> None:
+    """Exit 0 only if the current submission is accepted; else say what is missing.
+
+    With a roster, only what the right roles signed counts. It writes nothing.
+    """
+    result = app.bookbag.check(id, repo=repo, commit=commit, base=base)
+    app.output.result(result, *text.acceptance(result))
+    if not result["accepted"]:
+        why = one_line("; ".join(result["missing"]))
+        app.output.note(f"Error: {text.name(dict(result))} is not accepted: {why}")
+        if not result["submission"] and (elsewhere := app.bookbag.namespaces(id)):
+            app.output.note(f"Hint: that id has a record under --repo {elsewhere[0]}")
+        raise click.exceptions.Exit(1)
+
+
 @command.command("list")
 @flags.repo
 @click.option("--needs", type=click.Choice(NEEDS), help="One role's queue.")
@@ -210,7 +257,7 @@ def list_(
 def history(app: App, id: str, repo: str | None) -> None:
     """Show every round, with all that was said in it."""
     rounds = app.bookbag.history(id, repo=repo)
-    app.output.result(rounds, *text.rounds(rounds))
+    app.output.result(rounds, *text.rounds(rounds, has_roster=app.workspace.has_roster))
 
 
 @command.command()
@@ -239,13 +286,21 @@ def validate(app: App, id: str | None, repo: str | None) -> None:
     help="Seconds to wait: 120, or $HANDOFF_TIMEOUT.",
 )
 @click.option("--interval", default="0.2", callback=flags.seconds, help="Seconds between looks.")
+@click.option("--sync", is_flag=True, help="Sync every 2 seconds, to hear from other clones.")
 @click.pass_obj
-def wait(app: App, id: str, repo: str | None, goal: str, timeout: float, interval: float) -> None:
+def wait(
+    app: App, id: str, repo: str | None, goal: str, timeout: float, interval: float, sync: bool
+) -> None:
     """Wait until both judges have spoken, whatever they say, or for the decision."""
     if app.flags.get("at") or app.flags.get("from"):
         timeout = 0  # Neither the past nor a copy gets new verdicts.
     record = app.bookbag.wait(
-        id, repo=repo, for_decision=goal == "decision", timeout_s=timeout, interval_s=interval
+        id,
+        repo=repo,
+        for_decision=goal == "decision",
+        timeout_s=timeout,
+        interval_s=interval,
+        sync=app.workspace.sync if sync else None,
     )
     app.output.result(record, text.row(record))
 

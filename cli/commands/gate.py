@@ -24,7 +24,9 @@ def command() -> None:
 
 @command.command()
 @click.option("--blocks", type=ISSUE, required=True, help="The issue that has to wait.")
-@click.option("-t", "--type", "kind", default="human", help="human, timer, bead, gh:run or gh:pr.")
+@click.option(
+    "-t", "--type", "kind", default="human", help="human, timer, bead, bookbag, gh:run or gh:pr."
+)
 @click.option("--await-id", type=ID, default="", help="The issue, run, workflow or pull request.")
 @click.option("--timeout", default="", help="A timer's length, such as 1h30m.")
 @click.option("-r", "--reason", default="", help="Why it has to wait.")
@@ -84,7 +86,9 @@ def add_waiter(app: App, gate_id: str, waiter: str) -> None:
 
 
 @command.command()
-@click.option("-t", "--type", "kind", default="all", help="gh, gh:run, gh:pr, timer, bead or all.")
+@click.option(
+    "-t", "--type", "kind", default="all", help="gh, gh:run, gh:pr, timer, bead, bookbag or all."
+)
 @dry_run_flag
 @click.option("-e", "--escalate", is_flag=True, help="Run `gt escalate` for each that failed.")
 @click.option("-l", "--limit", type=_COUNT, default=100, help="At most this many; 0 for all.")

@@ -15,7 +15,7 @@ TASKS = {
     "Claim and finish": "heartbeat unclaim reclaim close reopen duplicate supersede delete",
     "Dependencies": "dep link epic graph",
     "Workflows": "formula cook mol gate swarm merge-slot promote purge",
-    "Judge work": "bookbag",
+    "Judge work": "bookbag roster",
     "Remember": "remember recall memories forget kv",
     "Share": "sync conflicts bundle dolt backup export import server federation repo ship",
     "History and proof": "log history blame diff events closes verify anchor redact report",

@@ -1,13 +1,18 @@
 """The bookbag's records as text."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from beadlog.cli.output import one_line
 from beadlog.projections.bookbag.events import JUDGES
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.bookbag.records import Record, findings_in
 from beadlog.projections.values import jsontext
+
+if TYPE_CHECKING:
+    from beadlog.projections.bookbag.acceptance import Acceptance
 
 _MARKS = {"accepted": "✓", "rejected": "✗", "pending": "○"}
 
@@ -28,14 +33,29 @@ def as_file(record: Record) -> str:
     return json.format(jsontext.dump(record), indent=2)
 
 
-def rounds(history: list[Record]) -> Iterator[str]:
+def acceptance(result: Acceptance) -> Iterator[str]:
+    if result["accepted"]:
+        how = " by override" if result["is_override"] else ""
+        commit = f", commit {result['commit'][:12]}" if result["commit"] else ""
+        yield one_line(
+            f"✓ {name(dict(result))} is accepted{how} ({result['submission'][:12]}{commit})"
+        )
+        if not result["has_roster"]:
+            yield "Note: there is no roster, so no name was checked"
+    yield from (f"Note: {one_line(note)}" for note in result["notes"])
+
+
+def rounds(history: list[Record], *, has_roster: bool) -> Iterator[str]:
+    from beadlog.cli.render.history import proof_note
+
     for round in history:
         standing = "current" if round["is_current"] else "superseded"
         yield f"Round {round['round']} ({standing}): {round['outcome']}"
         for event in round["events"]:
             flags = {"imported": event["is_imported"], "no longer counts": not event["stands"]}
             notes = "".join(f" ({note})" for note, is_on in flags.items() if is_on)
-            line = f"{event['hash'][:12]} {event['time']} {event['actor']}: {_gist(round, event)}"
+            who = event["actor"] + proof_note(event, has_roster=has_roster)
+            line = f"{event['hash'][:12]} {event['time']} {who}: {_gist(round, event)}"
             yield "  " + one_line(line) + notes
             yield from (f"      {_finding(each)}" for each in findings_in(event, "findings"))
 

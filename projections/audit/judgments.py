@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from heapq import merge
+from itertools import takewhile
 from typing import assert_never
 
 from beadlog.eventstore.causality import ancestry
@@ -20,6 +21,7 @@ from beadlog.projections.bookbag.service import Bookbag
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.trust.proofs import role_needed
 
 
 def events_of_bead(bookbag: Bookbag, reference: str) -> list[Event]:
@@ -71,7 +73,7 @@ def bookbag_findings(view: View[BookbagState], logged: list[Event]) -> Iterator[
         history = view.history(BOOKBAG, subject)
         facts = view.facts(history)
         for fact in facts:
-            for kind, what in _doubts(fact, facts, history):
+            for kind, what in (*_doubts(fact, facts, history), *_clashes(fact, facts, history)):
                 if fact.body.fingerprint:
                     what += " (as imported)"
                 yield finding(kind, BOOKBAG, fact.body.bead, view.in_memory[fact.hash], what)
@@ -98,6 +100,37 @@ def _doubts(fact: Fact, facts: Sequence[Fact], history: list[Event]) -> Iterator
             yield "override", f"accepted it by override{although}{entries.because(fact)}"
         elif missing:
             yield "unsupported_acceptance", f"accepted it{although}"
+
+
+def _clashes(fact: Fact, facts: Sequence[Fact], history: list[Event]) -> Iterator[tuple[str, str]]:
+    """With the roles that were taken earlier in its round."""
+    body, actor = fact.body, fact.header.actor
+    if not (role := role_needed(body)):
+        return
+    # Whoever imports a record is not its student or its judge.
+    earlier = [
+        each
+        for each in takewhile(lambda each: each is not fact, facts)
+        if getattr(each.body, "submission", each.hash) == body.submission
+        and not each.body.fingerprint
+    ]
+    own = (each for each in earlier if is_same_actor(each.header.actor, actor))
+    roles = {"student" if type(e.body) is events.Submitted else role_needed(e.body) for e in own}
+    roles -= {"", role} if role == events.PRINCIPAL else {"", role, "student"}  # See self_judged.
+    if roles and not body.fingerprint:
+        yield "two_roles", f"spoke as {role}, and was also its {' and its '.join(sorted(roles))}"
+    verdicts = [each for each in earlier if role_needed(each.body) == role != events.PRINCIPAL]
+    if any(not is_same_actor(each.header.actor, actor) for each in verdicts):
+        saw = ancestry(history)
+        seen = [each for each in verdicts if saw(fact.hash, each.hash)]
+        for each in seen:
+            stood = not any(other is not each and saw(other.hash, each.hash) for other in seen)
+            if stood and not is_same_actor(each.header.actor, actor):
+                was, now = each.body.verdict, body.verdict or "nothing"
+                yield (
+                    "replaced_verdict",
+                    f"replaced {each.header.actor}'s {was} as {role} with {now}",
+                )
 
 
 def bookbag_summary(fact: Fact) -> str:

@@ -15,10 +15,11 @@ from beadlog.projections.audit.findings import Finding, tracker_findings
 from beadlog.projections.audit.judgments import bookbag_findings
 from beadlog.projections.audit.redaction import late_copies
 from beadlog.projections.audit.removals import Removed, removed_by
+from beadlog.projections.audit.unaccepted import close_findings
 from beadlog.projections.audit.unproved import roster_findings
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import Past
-from beadlog.projections.streams import LOCAL, SYNCED_STREAMS, TRACKER
+from beadlog.projections.streams import BOOKBAG, LOCAL, SYNCED_STREAMS, TRACKER
 from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.trust.proofs import Prover
 from beadlog.projections.values.arguments import listed
@@ -123,6 +124,9 @@ def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None =
         findings += (tracker_findings if stream == TRACKER else bookbag_findings)(
             check.view, events
         )
+    if TRACKER in checks and BOOKBAG in checks:
+        tracker = checks[TRACKER]
+        findings += close_findings(tracker.view, tracker.events[TRACKER], checks[BOOKBAG].view)
     problems = [problem for check in checks.values() for problem in check.problems]
     digests = "".join(f"{name} {each.state_digest}\n" for name, each in streams.items())
     return Audit(

@@ -16,6 +16,7 @@ from beadlog.eventstore.projection import Vocabulary
 PASS, FAIL = "PASS", "FAIL"
 Judge = Literal["cto", "coo"]
 JUDGES: tuple[Judge, Judge] = ("cto", "coo")
+PRINCIPAL = "principal"
 Finite = typing.Annotated[float, Meta(ge=-float_info.max, le=float_info.max)]
 """NaN differs from itself, so a state that held one would never equal its replay."""
 
@@ -40,6 +41,10 @@ class Submitted(Entry, frozen=True, kw_only=True):
     """Of the bead that the id meant to its writer, if any. Here it is only an opaque name."""
     stands_apart: bool = False
     """Its writer knew that the record under this id is another bead's."""
+    commit: str = ""
+    tree: str = ""
+    base: str = ""
+    """If the artifact is a diff: the git commit, its tree, and the commit that it starts from."""
 
 
 class Judged(Entry, frozen=True, kw_only=True):

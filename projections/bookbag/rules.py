@@ -1,25 +1,30 @@
 """Which requests are allowed, and the events that they ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
 from beadlog.projections.bookbag import events, values
 from beadlog.projections.bookbag.events import FAIL, JUDGES, PASS
-from beadlog.projections.bookbag.model import PASS_MARK, Bag, Round
+from beadlog.projections.bookbag.model import PASS_MARK, Bag, Round, Said
 from beadlog.projections.bookbag.names import Key
 from beadlog.projections.bookbag.records import Record
 from beadlog.projections.streams import BOOKBAG
 
 _SHORTEST_HASH = 6
+IsOurs = Callable[[Said], bool]
+"""Whether something was said with the writer's own key. If not, to say it again is news."""
 
 
 class NotSupported(Refusal):
-    def __init__(self, key: Key, missing: list[str]) -> None:
+    def __init__(self, key: Key, missing: list[str], hint: str = "") -> None:
         super().__init__(
             f"cannot accept {key}: {'; '.join(missing)}",
-            hint="wait for the judges, reject it, or have a person use --override --reason TEXT",
+            hint=hint
+            or "wait for the judges, reject it, or have a person use --override --reason TEXT",
             code="not_supported",
         )
         self.missing = missing
@@ -45,9 +50,18 @@ def change(body: events.Entry, text: dict[str, str] | None = None) -> Change:
     return Change(BOOKBAG, Key(body.namespace, body.bead).subject, body, text)
 
 
-def submit(key: Key, student: str, fields: Record, *, stands_apart: bool = False) -> list[Change]:
+def submit(
+    key: Key,
+    student: str,
+    fields: Record,
+    *,
+    stands_apart: bool = False,
+    commit: Mapping[str, str] | None = None,
+) -> list[Change]:
+    """`commit` is in the body, where nothing can overwrite it, and also in the record."""
+    names = dict(commit or {})
     body = events.Submitted(*key.names, student=student, uid=key.uid, stands_apart=stands_apart)
-    return [change(body, values.stored(fields))]
+    return [change(replace(body, **names), values.stored(fields | names))]
 
 
 def annotate(key: Key, submission: bytes, fields: Record, fingerprint: bytes = b"") -> list[Change]:
@@ -68,14 +82,16 @@ def judge(
     verdict: str,
     score: float | None,
     fields: Record,
+    is_ours: IsOurs = lambda said: True,
 ) -> list[Change]:
     """`fields` are the judge's own keys. Saying the same again adds nothing."""
     if verdict not in (PASS, FAIL):
         raise Refusal(f"invalid verdict {verdict!r}", hint="use PASS or FAIL, in capitals")
     text = values.stored(fields)
     if bag.current and bag.is_current(submission):
-        standing = [(v.actor, v.verdict, v.score, v.fields) for v in bag.current.verdicts_of(name)]
-        if standing == [(actor, verdict, score, text.get("fields", ""))]:
+        standing = bag.current.verdicts_of(name)
+        words = [(v.actor, v.verdict, v.score, v.fields) for v in standing]
+        if words == [(actor, verdict, score, text.get("fields", ""))] and is_ours(standing[0]):
             return []
     body = events.Judged(
         *bag.key.names,
@@ -89,7 +105,13 @@ def judge(
 
 
 def decide(
-    bag: Bag, round: Round, *, is_accepted: bool, reason: str = "", override: bool = False
+    bag: Bag,
+    round: Round,
+    *,
+    is_accepted: bool,
+    reason: str = "",
+    override: bool = False,
+    is_ours: IsOurs = lambda said: True,
 ) -> list[Change]:
     if override and not reason.strip():
         raise Refusal("an override needs a reason", hint="say why with --reason TEXT")
@@ -98,7 +120,11 @@ def decide(
         raise NotSupported(bag.key, missing)
     if len(round.decisions) == 1 and (standing := round.decision) is not None:
         is_same = standing.is_accepted == is_accepted and reason in ("", standing.reason)
-        if is_same and all(dispute.kind == "verdict" for dispute in bag.disputes):
+        if (
+            is_same
+            and is_ours(standing)
+            and all(dispute.kind == "verdict" for dispute in bag.disputes)
+        ):
             return []
     body = events.Decided(
         *bag.key.names,

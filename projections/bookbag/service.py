@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 from msgspec.structs import replace
 
-from beadlog.eventstore.errors import Failure
+from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag import queries, records, rules, values
 from beadlog.projections.bookbag.directory import Directory, Finder, Place, under_id
-from beadlog.projections.bookbag.events import JUDGES
+from beadlog.projections.bookbag.events import JUDGES, PRINCIPAL
 from beadlog.projections.bookbag.model import PENDING
-from beadlog.projections.bookbag.names import Key, checked_key, key_of
+from beadlog.projections.bookbag.names import GLOBAL, Key, checked_key, key_of
 from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.values.arguments import checked_limit
 
@@ -24,12 +24,13 @@ if TYPE_CHECKING:
     from beadlog.eventstore.folding import View
     from beadlog.eventstore.transaction import Transaction
     from beadlog.projections.access import Access
-    from beadlog.projections.bookbag.model import Bag, Round
+    from beadlog.projections.bookbag.acceptance import Acceptance
+    from beadlog.projections.bookbag.model import Bag, Round, Said
+    from beadlog.projections.bookbag.project import Project, Witness
     from beadlog.projections.bookbag.records import Record
     from beadlog.projections.bookbag.state import BookbagState
 
 T = TypeVar("T")
-_LONGEST_SLEEP_S = 3600
 
 
 class StudentFields(TypedDict, total=False):
@@ -53,8 +54,11 @@ class Bookbag:
     `directory` knows it, the record is that of the bead, under whichever id it was submitted.
     """
 
-    def __init__(self, access: Access[BookbagState], directory: Directory | None = None) -> None:
+    def __init__(
+        self, access: Access[BookbagState], directory: Directory | None = None, *, project: Project
+    ) -> None:
         self.access = access
+        self._project = project
         self._directory = directory
 
     @property
@@ -64,25 +68,36 @@ class Bookbag:
     def submit(
         self,
         id: str,
-        output: str,
+        output: str | None = None,
         *,
+        commit: str | None = None,
+        base: str | None = None,
         repo: str | None = None,
         extra: Mapping[str, Any] | None = None,
         **fields: Unpack[StudentFields],
     ) -> Record:
-        """Start a new round, which nobody has judged."""
+        """Start a new round, which nobody has judged. The artifact is `output`, or a commit's diff.
+
+        The diff starts where the commit left `base`, which by default is the main branch.
+        """
         checked_key(key_of(id, repo))
         place, notes = self.finder.place(id, repo), values.checked_extra(extra)
         key = checked_key(place.key)
         # It must follow the bead's records under its former ids, whatever the clocks say.
         after = [bag.latest.order + 1 for bag in place.bags]
-        given = values.checked_student_fields({**fields, "output": output})
+        output, names = self._artifact(output, commit, base)
+        given, witness = (
+            values.checked_student_fields({**fields, "output": output}),
+            self._witness(),
+        )
         student = given.pop("student", "")
 
         def decide(transaction: Transaction[BookbagState]) -> tuple[Record, bytes]:
             view = transaction.view
+            if witness:
+                witness.admit(transaction, "", None)
             name, time = student or transaction.actor, max([transaction.now, *after])
-            changes = rules.submit(key, name, given, stands_apart=place.is_shared)
+            changes = rules.submit(key, name, given, stands_apart=place.is_shared, commit=names)
             transaction.emit(replace(change, happened_at=time) for change in changes)
             staged = queries.find(view.projection, key)[1].submission.event
             transaction.emit(rules.annotate(key, staged, notes))
@@ -125,12 +140,15 @@ class Bookbag:
         notes = values.checked_extra(extra, name)
         own |= {each: notes.pop(each) for each in [*notes] if each.startswith(f"{name}_")}
         place = self.finder.found(id, repo)
-        key = rules.holding(place.bags, submission).key
+        key, witness = rules.holding(place.bags, submission).key, self._witness()
 
         def decide(transaction: Transaction[BookbagState]) -> Record:
             bag, _ = queries.find(transaction.view.projection, key)
             judged = rules.named_submission(bag, submission)
-            said = rules.judge(bag, transaction.actor, judged, name, verdict, score, own)
+            if witness:
+                witness.admit(transaction, name, bag if bag.is_current(judged) else None)
+            is_ours = partial(_is_ours, transaction)
+            said = rules.judge(bag, transaction.actor, judged, name, verdict, score, own, is_ours)
             transaction.emit([*said, *rules.annotate(bag.key, judged, notes)])
             return {
                 "bead": place.key.bead,
@@ -176,7 +194,42 @@ class Bookbag:
         """For a `judge`, the record leaves out what the others have said."""
         judges = JUDGES if judge is None else (values.checked_judge(judge),)
         place = self.finder.found(id, repo)
-        return _shown(place, self._read(place, lambda b, r: queries.described(b.key, r, judges)))
+
+        def query(view: View[BookbagState]) -> Record:
+            bag, round = queries.find(view.projection, place.bags[-1].key)
+            return queries.described(bag.key, round, judges) | self._names(view, bag, judges)
+
+        return _shown(place, self.access.read(query))
+
+    def artifact(self, id: str, *, repo: str | None = None) -> Record:
+        """The current `submission` with its `output`, which nothing said later can have changed."""
+
+        def query(bag: Bag, round: Round) -> Record:
+            output = records.submission_fields(bag.key, round.submission).get("output", "")
+            return {"submission": round.submission.event.hex(), "output": output}
+
+        return self._about(id, repo, query)
+
+    def check(
+        self,
+        id: str,
+        *,
+        repo: str | None = None,
+        commit: str | None = None,
+        base: str | None = None,
+    ) -> Acceptance:
+        """Whether the current submission is accepted by those who count, and what is missing.
+
+        A `commit` must have the tree that was submitted, in a diff that starts within `base`.
+        """
+        from beadlog.projections.bookbag.acceptance import check
+
+        return check(self.access, self._project, self.finder.place(id, repo), commit, base)
+
+    def check_everywhere(self, id: str) -> Acceptance:
+        """As `check`, in the namespace where the bead is furthest from acceptance."""
+        checks = [self.check(id, repo=repo) for repo in self.namespaces(id) or [GLOBAL]]
+        return min(checks, key=lambda each: (each["accepted"], each["outcome"] == PENDING))
 
     def namespaces(self, id: str) -> builtins.list[str]:
         """Those in which this id has a record."""
@@ -184,7 +237,9 @@ class Bookbag:
 
     def shortfalls(self, id: str, *, repo: str | None = None) -> builtins.list[str]:
         """What `accept` would find missing."""
-        return self._about(id, repo, lambda bag, round: rules.shortfalls(round))
+        key, witness = self.finder.found(id, repo).bags[-1].key, self._project.witness()
+        counted = self.access.read(lambda v: witness.counted(v, queries.find(v.projection, key)[0]))
+        return [*counted.doubts, *rules.shortfalls(counted.round)]
 
     def list(
         self,
@@ -221,11 +276,16 @@ class Bookbag:
         """Each round's record with its `events`, the earliest first."""
         from beadlog.projections.bookbag.rounds import history
 
-        place = self.finder.found(id, repo)
+        place, witness = self.finder.found(id, repo), self._project.witness()
 
         def query(view: View[BookbagState]) -> builtins.list[Record]:
             bags = [queries.find(view.projection, bag.key)[0] for bag in place.bags]
             told = [under_id(r, bag, place.key.bead) for bag in bags for r in history(view, bag)]
+            proofs = {
+                name: each for bag in bags for name, each in witness.proofs(view, bag).items()
+            }
+            for event in (event for round in told for event in round["events"]):
+                event |= proofs[event["hash"]]
             return [
                 round | {"round": number, "is_current": number == len(told)}
                 for number, round in enumerate(told, 1)
@@ -258,30 +318,26 @@ class Bookbag:
         for_decision: bool = False,
         timeout_s: float = 120,
         interval_s: float = 0.2,
+        sync: Callable[[], object] | None = None,
     ) -> Record:
-        """The record, once both judges have spoken or it is decided. A missing one is awaited."""
+        """The record, once both judges have spoken or it is decided. A missing one is awaited.
 
-        def look(bag: Bag, round: Round) -> Record | str:
-            if round.outcome != PENDING or (not for_decision and all(map(round.word, JUDGES))):
-                return queries.described(bag.key, round)
-            words = (f"{judge}_verdict is {round.word(judge) or 'missing'}" for judge in JUDGES)
-            return ", ".join(words) + ", and it is not decided"
+        With a roster it holds only what counts. `sync`, such as `project.sync`, brings the news.
+        """
+        from beadlog.projections.bookbag.waiting import awaited, wait_for
 
-        deadline = time.monotonic() + timeout_s
-        while True:
-            try:
-                found = self._read(place := self.finder.found(id, repo), look)
-            except queries.NoRecord:
-                found = "nothing was submitted, so cto_verdict and coo_verdict are missing"
-            if not isinstance(found, str):
-                return _shown(place, found)
-            if (left := deadline - time.monotonic()) <= 0:
-                raise Failure(
-                    f"timed out after {timeout_s:g}s waiting for {key_of(id, repo)}: {found}",
-                    hint="allow more with --timeout; other clones' verdicts come with `bd sync`",
-                    code="timeout",
-                )
-            time.sleep(min(interval_s, left, _LONGEST_SLEEP_S))
+        def look() -> Record | str:
+            place, witness = self.finder.place(id, repo), self._project.witness()
+            if not place.bags:
+                return "nothing was submitted, so cto_verdict and coo_verdict are missing"
+            key = place.bags[-1].key
+            counted = self.access.read(
+                lambda view: witness.counted(view, queries.find(view.projection, key)[0])
+            )
+            why = awaited(counted.round, for_decision=for_decision)
+            return why or _shown(place, queries.described(key, counted.round))
+
+        return wait_for(key_of(id, repo), look, timeout_s, interval_s, sync)
 
     def conflicts(self) -> builtins.list[dict[str, Any]]:
         """What merges decided about judgments, as `bd conflicts` lists it."""
@@ -302,6 +358,47 @@ class Bookbag:
 
         self.access.transact(decide)
 
+    def _witness(self) -> Witness | None:
+        """None if there is no roster, so that nothing of it is even imported."""
+        return self._project.witness() if self._project.has_roster else None
+
+    def _artifact(
+        self, output: str | None, commit: str | None, base: str | None
+    ) -> tuple[str, dict[str, str]]:
+        """Its text, and what names the commit that it is the diff of."""
+        if (output is None) == (commit is None) or (base is not None and commit is None):
+            raise Refusal(
+                "give either an artifact, or a commit and perhaps its base",
+                hint="use --output TEXT, --file FILE or --commit REV",
+            )
+        if commit is None:
+            return output or "", {}
+        commits = self._project.commits()
+        change = commits.change(commit, base)
+        if not (diff := commits.diff(change)):
+            raise Refusal(f"{commit} changes nothing", hint="commit the work, or give --base REV")
+        return diff, change._asdict()
+
+    def _names(self, view: View[BookbagState], bag: Bag, judges: tuple[str, ...]) -> Record:
+        """Whose names are proved, and what counts. Nothing, if there is no roster and no key."""
+        assert bag.current is not None
+        parts: dict[str, Said | None] = {"submission": bag.latest}
+        parts |= {judge: bag.current.verdict(judge) for judge in judges}
+        if judges == JUDGES:
+            parts["decision"] = bag.current.decision
+        said = {part: each.event for part, each in parts.items() if each}
+        logged = (view.event(BOOKBAG, each) for each in said.values())
+        if not self._project.has_roster and not any(e and e.header.key for e in logged):
+            return {}
+        from beadlog.projections.bookbag.acceptance import outcome_of
+
+        witness = self._project.witness()
+        proofs = witness.proofs(view, bag)
+        names: Record = {"proofs": {part: proofs[each.hex()] for part, each in said.items()}}
+        if self._project.has_roster and judges == JUDGES:
+            names["trusted_outcome"] = outcome_of(witness.counted(view, bag))[0]
+        return names
+
     def _about(self, id: str, repo: str | None, query: Callable[[Bag, Round], T]) -> T:
         return self._read(self.finder.found(id, repo), query)
 
@@ -319,20 +416,41 @@ class Bookbag:
         is_accepted: bool,
         override: bool = False,
     ) -> Record:
-        key, notes = place.bags[-1].key, values.checked_extra(extra)
+        key, notes, witness = place.bags[-1].key, values.checked_extra(extra), self._witness()
 
         def decide(transaction: Transaction[BookbagState]) -> Record:
-            state = transaction.view.projection
+            view, state = transaction.view, transaction.view.projection
             bag, round = queries.find(state, key)
             rules.require_current([*place.bags[:-1], bag], submission)
+            if witness:
+                witness.admit(transaction, PRINCIPAL, bag if is_accepted else None)
             transaction.emit(rules.annotate(bag.key, round.submission.event, notes))
             bag, round = queries.find(state, key)
+            if witness:
+                counted = witness.counted(view, bag, staged=view.in_memory)
+                bag, round = counted.bag, counted.round
+                if is_accepted and counted.doubts:
+                    hint = "the work must be submitted and judged again"
+                    raise rules.NotSupported(bag.key, [*counted.doubts], hint)
+            is_ours = partial(_is_ours, transaction)
             transaction.emit(
-                rules.decide(bag, round, is_accepted=is_accepted, reason=reason, override=override)
+                rules.decide(
+                    bag,
+                    round,
+                    is_accepted=is_accepted,
+                    reason=reason,
+                    override=override,
+                    is_ours=is_ours,
+                )
             )
             return _shown(place, _described(transaction.view, key))
 
         return self.access.transact(decide)
+
+
+def _is_ours(transaction: Transaction[BookbagState], said: Said) -> bool:
+    key, event = transaction.key_for(BOOKBAG), transaction.view.event(BOOKBAG, said.event)
+    return not key or (event is not None and event.must_be_signed and event.header.key == key)
 
 
 def _shown(place: Place, record: Record) -> Record:

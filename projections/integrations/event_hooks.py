@@ -1,4 +1,4 @@
-"""Runs `.beads/hooks/on_create`, `on_update` and `on_close` after a write."""
+"""Runs `.beads/hooks/on_create`, `on_verdict` and their like after a write."""
 
 import os
 import sys
@@ -8,15 +8,18 @@ from msgspec import json, msgpack
 from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.event import Event, Redacted
 from beadlog.eventstore.writer import known_writer
-from beadlog.projections.streams import LOCAL, TRACKER
+from beadlog.projections.bookbag.events import VOCABULARY, Decided, Judged, Submitted
+from beadlog.projections.streams import BOOKBAG, LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED
+from beadlog.projections.values import jsontext
 from beadlog.projections.workspace import Workspace
 
-KINDS = ("create", "update", "close")
+_JUDGING = {Submitted.TYPE: "submit", Judged.TYPE: "verdict", Decided.TYPE: "decision"}
+KINDS = ("create", "update", "close", *_JUDGING.values())
 TIME_LIMIT_S = 10.0
 # Windows starts no script by its first line. Git for Windows brings a shell.
 _SHELL = ("sh",) if sys.platform == "win32" else ()
@@ -30,11 +33,25 @@ def run_event_hooks(workspace: Workspace, written: dict[str, list[Event]]) -> No
     # Catching up with a server or a remote stores other clones' events, which are no occasion.
     writer = known_writer(workspace.tracker_store.log_folder)
     changes = [e for s in (TRACKER, LOCAL) for e in written.get(s, ()) if e.header.writer == writer]
+    judged = [event for event in written.get(BOOKBAG, ()) if event.header.writer == writer]
     with aftermath("running the hooks", workspace.surroundings.warn):
-        if scripts and changes and not workspace.config.is_on("no-hooks"):
-            for kind, issue in workspace.tracker.read(lambda board: _occasions(board, changes)):
-                if kind in scripts:
-                    _run(workspace, scripts[kind], kind, issue)
+        if not scripts or workspace.config.is_on("no-hooks"):
+            return
+        issues = workspace.tracker.read(lambda board: _occasions(board, changes)) if changes else []
+        for kind, issue in issues:
+            if kind in scripts:
+                _run(workspace, scripts[kind], kind, issue["id"], json.encode(issue))
+        for kind, id, namespace in _judgments(judged):
+            if kind in scripts:
+                record = jsontext.dump(workspace.bookbag.show(id, repo=namespace))
+                _run(workspace, scripts[kind], kind, id, record.encode())
+
+
+def _judgments(written: list[Event]) -> list[tuple[str, str, str]]:
+    """Each occasion, with the record's id and namespace. An import is none."""
+    facts = (VOCABULARY.read(event) for event in written if event.header.type in _JUDGING)
+    bodies = (fact.body for fact in facts if fact and not fact.body.fingerprint)
+    return [(_JUDGING[body.TYPE], body.bead, body.namespace) for body in bodies]
 
 
 def _occasions(board: Board, changes: list[Event]) -> list[tuple[str, Issue]]:
@@ -61,13 +78,13 @@ def _sets_status(event: Event) -> bool:
     return event.header.type == events.Closed.TYPE
 
 
-def _run(workspace: Workspace, script: str, kind: str, issue: Issue) -> None:
+def _run(workspace: Workspace, script: str, kind: str, id: str, record: bytes) -> None:
     import signal
     import subprocess
 
     try:
         process = subprocess.Popen(
-            [*_SHELL, script, issue["id"], kind],
+            [*_SHELL, script, id, kind],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -81,7 +98,7 @@ def _run(workspace: Workspace, script: str, kind: str, issue: Issue) -> None:
         workspace.surroundings.warn(f"{script} did not run: {error.strerror}; it needs {needs}")
         return
     try:
-        process.communicate(json.encode(issue), timeout=TIME_LIMIT_S)
+        process.communicate(record, timeout=TIME_LIMIT_S)
     except subprocess.TimeoutExpired:
         if sys.platform != "win32":
             os.killpg(process.pid, signal.SIGKILL)

@@ -43,6 +43,14 @@ class NotFound(Refusal):
         )
 
 
+def items_of(setting: str | None) -> list[str]:
+    """Those of a comma list or a JSON array."""
+    value = setting or ""
+    parsed = jsontext.load(value) if value.lstrip().startswith("[") else None
+    items = map(str, parsed if isinstance(parsed, list) else value.split(","))
+    return list(filter(None, map(str.strip, items)))
+
+
 class Locality(Struct, frozen=True):
     """What a board needs to know that is not in the log."""
 
@@ -53,6 +61,8 @@ class Locality(Struct, frozen=True):
     """Whether the project in an `external:PROJECT:CAPABILITY` provides that capability."""
     why_unmet: Callable[[Board, Bead], str] = lambda board, gate: ""
     """What a gate still waits for, if anything. It raises a `Failure` if it cannot tell."""
+    why_unaccepted: Callable[[str], str] = lambda id: ""
+    """What the bookbag lacks for the acceptance of a bead's work, if anything."""
     advisory_guards: frozenset[str] = frozenset()
     """Those that only warn, even in `create` and `close`."""
     is_confirming: bool = False
@@ -266,12 +276,10 @@ class Board:
         return {key.removeprefix(MEMORY_STEM): text for key, text in self.settings(MEMORY).items()}
 
     def listed_setting(self, key: str) -> list[str]:
-        """The shared and the local value of a key together, each a comma list or a JSON array."""
-        items: list[str] = []
-        for value in filter(None, (self.setting(key), self.locality.config(key))):
-            parsed = jsontext.load(value) if value.lstrip().startswith("[") else None
-            items += map(str, parsed if isinstance(parsed, list) else value.split(","))
-        return list(dict.fromkeys(filter(None, map(str.strip, items))))
+        """The shared and the local value of a key together."""
+        return list(
+            dict.fromkeys(items_of(self.setting(key)) + items_of(self.locality.config(key)))
+        )
 
     @property
     def prefix(self) -> str:

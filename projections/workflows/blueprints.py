@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.rules.acceptance import BOOKBAG_GATE
 from beadlog.projections.tracker.rules.values import metadata_text
 from beadlog.projections.tracker.vocabulary import BLOCKS, PARENT_CHILD, WAITS_FOR, canonical_type
 from beadlog.projections.values import jsontext
@@ -179,7 +180,11 @@ def _step_drafts(
     if step.gate is None:
         return [draft]
     gate_links = (parent, Link(key, BLOCKS)) if step.id in exits else (parent,)
-    return [draft, Draft(_gate_key(step, parent_key), _gate_of(step, step.gate), (), gate_links)]
+    gate = _gate_of(step, step.gate)
+    if gate["await_type"] == BOOKBAG_GATE:
+        # It may wait for a step, whose id is not known until it is poured.
+        gate["await_id"] = keys.get(gate["await_id"], gate["await_id"])
+    return [draft, Draft(_gate_key(step, parent_key), gate, (), gate_links)]
 
 
 def _step_fields(step: Step) -> dict[str, Any]:

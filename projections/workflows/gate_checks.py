@@ -5,7 +5,10 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from beadlog.eventstore.errors import Failure
+from beadlog.projections.bookbag.acceptance import Acceptance
+from beadlog.projections.bookbag.model import REJECTED
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.rules.acceptance import BOOKBAG_GATE
 from beadlog.projections.tracker.vocabulary import CLOSED
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import SECOND_US
@@ -13,7 +16,7 @@ from beadlog.projections.workflows.github import Absent, GitHub, GitHubFailure, 
 
 RESOLVED, PENDING, ESCALATED, ERROR = "resolved", "pending", "escalated", "error"
 TIMER, BEAD, GH_RUN, GH_PR = "timer", "bead", "gh:run", "gh:pr"
-CHECKED_TYPES = (TIMER, BEAD, GH_RUN, GH_PR)
+CHECKED_TYPES = (TIMER, BEAD, BOOKBAG_GATE, GH_RUN, GH_PR)
 
 
 class GateCheck(NamedTuple):
@@ -26,7 +29,11 @@ class GateCheck(NamedTuple):
 
 
 def examine(
-    gate: Bead, now: int, github: GitHub, awaited: Callable[[str], Bead | None]
+    gate: Bead,
+    now: int,
+    github: GitHub,
+    awaited: Callable[[str], Bead | None],
+    judged: Callable[[str], Acceptance],
 ) -> GateCheck:
     """`awaited` finds a bead gate's target, even a deleted one."""
     try:
@@ -36,6 +43,8 @@ def examine(
             return GateCheck(gate.id, PENDING, "it has no await_id yet")
         if gate.await_type == BEAD:
             return _bead(gate, awaited(gate.await_id))
+        if gate.await_type == BOOKBAG_GATE:
+            return _acceptance(gate, judged(gate.await_id))
         return _run(gate, github) if gate.await_type == GH_RUN else _pull_request(gate, github)
     except Failure as failure:
         return GateCheck(gate.id, ERROR, failure.message)
@@ -68,6 +77,17 @@ def _bead(gate: Bead, target: Bead | None) -> GateCheck:
     if target.is_deleted:
         return GateCheck(gate.id, ESCALATED, f"bead {target.id} was deleted")
     return GateCheck(gate.id, PENDING, f"bead {target.id} is {target.status}")
+
+
+def _acceptance(gate: Bead, work: Acceptance) -> GateCheck:
+    if work["accepted"]:
+        return GateCheck(
+            gate.id, RESOLVED, f"{work['bead']} is accepted ({work['submission'][:12]})"
+        )
+    outcome = ESCALATED if work["outcome"] == REJECTED else PENDING
+    return GateCheck(
+        gate.id, outcome, f"{work['bead']} is not accepted: {'; '.join(work['missing'])}"
+    )
 
 
 def _run(gate: Bead, github: GitHub) -> GateCheck:

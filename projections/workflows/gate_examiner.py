@@ -1,9 +1,10 @@
-"""Looks up what a gate waits for: here, in another repository, or on GitHub."""
+"""Looks up what a gate waits for: in either store, in another repository, or on GitHub."""
 
 from functools import cache, partial
 
 from beadlog.eventstore.errors import Failure
 from beadlog.projections import repositories
+from beadlog.projections.bookbag.acceptance import Acceptance
 from beadlog.projections.stores import Stores
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
@@ -20,14 +21,16 @@ class GateExaminer:
 
     def examine(self, gate: Bead, now: int) -> GateCheck:
         """It may take long, so it is not for a caller that holds the lock."""
-        return gate_checks.examine(gate, now, self.github, self._awaited)
+        return gate_checks.examine(gate, now, self.github, self._awaited, self._judged)
 
     def why_unmet(self, board: Board, gate: Bead) -> str:
         """For the guard on closing. The board's own beads count as the transaction left them."""
         if gate.issue_type != trees.GATE or gate.await_type not in CHECKED_TYPES:
             return ""
         if gate.await_type == TIMER or (gate.await_type == BEAD and _find(board, gate.await_id)):
-            finding = gate_checks.examine(gate, board.now, self.github, partial(_find, board))
+            finding = gate_checks.examine(
+                gate, board.now, self.github, partial(_find, board), self._judged
+            )
         else:
             finding = self._workspace.outside.ask(
                 question_of(gate),
@@ -37,6 +40,9 @@ class GateExaminer:
         if finding.outcome == gate_checks.ERROR:
             raise Failure(finding.reason)
         return "" if finding.outcome == gate_checks.RESOLVED else finding.reason
+
+    def _judged(self, await_id: str) -> Acceptance:
+        return self._workspace.bookbag.check_everywhere(await_id)
 
     def _awaited(self, await_id: str) -> Bead | None:
         query = partial(_find, await_id=await_id)

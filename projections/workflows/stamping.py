@@ -14,6 +14,7 @@ from beadlog.projections.tracker.events import LOCAL_EDGES, UID_BYTES, Created, 
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.rules import creation, deletion
+from beadlog.projections.tracker.rules.acceptance import BOOKBAG_GATE
 from beadlog.projections.tracker.rules.authors import Author
 from beadlog.projections.tracker.rules.values import MAX_NAME_CHARACTERS
 from beadlog.projections.tracker.session import Session
@@ -130,6 +131,8 @@ def _create(
             for target, its in (made[link.key],)
         ]
         change, body = made[draft.key]
+        if body.fields.await_type == BOOKBAG_GATE and (step := made.get(body.fields.await_id)):
+            body = replace(body, fields=replace(body.fields, await_id=step[1].id))
         if anchor and draft is drafts[0]:
             edge = Edge(anchor[0].uid, anchor[1], anchor[0].id, board.now, session.actor)
             if anchor[0].is_local and change.stream == TRACKER:

@@ -106,6 +106,8 @@ OTHERS = {
     "backup sync": "",
     "blame": "t-a",
     "blocked": "",
+    "bookbag artifact": "t-judged",
+    "bookbag check": "t-accepted",
     "bookbag export": "../exported-bags",
     "bookbag history": "t-judged",
     "bookbag list": "",
@@ -257,6 +259,10 @@ remember 'Tests need a database' --key tests
 kv set stage beta
 config set custom.team web
 merge-slot create
+bookbag submit t-accepted --output Done
+bookbag verdict t-accepted --judge cto --verdict PASS
+bookbag verdict t-accepted --judge coo --verdict PASS
+bookbag accept t-accepted
 bookbag submit t-judged --output Done
 bookbag verdict t-judged --judge cto --verdict PASS
 bookbag verdict t-judged --judge coo --verdict PASS

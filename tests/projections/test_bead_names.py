@@ -18,7 +18,9 @@ def accept(bookbag, id, output):
 def accepted_on(clone, id, output, *, names_the_bead=True):
     with clone.open() as workspace:
         bookbag = workspace.bookbag
-        accept(bookbag if names_the_bead else Bookbag(bookbag.access), id, output)
+        accept(
+            bookbag if names_the_bead else Bookbag(bookbag.access, project=workspace), id, output
+        )
 
 
 def outcomes(clone, *flags):

@@ -11,6 +11,7 @@ import pytest
 
 from tests.harness import Clone, Result
 from tests.jsonl_lines import edge, issue, jsonl
+from tests.signing import Keys
 from tests.test_format import narrowed
 
 WORK = [
@@ -107,3 +108,30 @@ def test_the_two_sync_both_ways(old, team):
     assert old.json("bookbag", "show", "t-api")["output"] == "Routes"
     assert_same_answers(old, new, ["list --all", "ready", "blocked", "bookbag list"])
     assert old.json("verify")["ok"] and new.json("verify")["ok"]
+
+
+def test_it_relays_signatures_and_commits_that_it_knows_nothing_of(team, home):
+    keys = Keys(home)
+    ben, auditor = keys.acting(team.clone("ben"), "ben"), team.repository("auditor")
+    relay = Released(team.clone("relay").path, "relay")
+    keys.enrol(ben, ben="", pia="principal")
+    ben.git("add", ".beads"), ben.git("commit", "-qm", "Add a roster")
+    ben.run("create", "Signed", "--id", "t-1")
+    ben.run("create", "A secret", "--id", "t-2")
+    ben.run("close", "t-1", "t-2")
+    ben.run("bookbag", "submit", "t-1", "--commit", "HEAD")
+    keys.acting(ben, "pia").run("bookbag", "accept", "t-1", "--override", "-r", "Read it")
+    ben.run("sync")
+
+    relay.run("sync")
+    relay.run("redact", relay.json("log", "t-2")[0]["hash"], "--reason", "Leaked")
+    team.repository("onward").git("config", "core.bare", "true")
+    relay.run("sync", "--remote", team.root / "onward/.git")
+    relay.run("bundle", "create", team.root / "relayed.bundle")
+
+    assert relay.json("verify")["ok"] and relay.json("bookbag", "show", "t-1")["accepted"]
+    roster = ("--roster", ben.beads / "roster.toml")
+    for source in (team.root / "onward/.git", team.root / "relayed.bundle"):
+        streams = auditor.json("verify", source, *roster)["streams"]
+        assert [each["proofs"]["proved"] for each in streams.values()] == [4, 2]
+    ben.run("bookbag", "check", "t-1", "--commit", "HEAD", "--from", team.root / "relayed.bundle")

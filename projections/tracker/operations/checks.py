@@ -55,12 +55,13 @@ def check_closing(
     checks_gate: bool = True,
 ) -> bool:
     """Returns whether a guard was passed over, which the event records."""
-    from beadlog.projections.tracker.rules import guards
+    from beadlog.projections.tracker.rules import acceptance, guards
 
     objections = guards.against_closing(session.board, session.actor, bead)
+    objections += acceptance.against_unaccepted(session.board, bead)
     if force:
         return bool(objections)
-    if checks_gate and bead.await_type:
+    if checks_gate and bead.await_type not in ("", acceptance.BOOKBAG_GATE):
         objections = _against_gate(session, bead) + objections
     for objection in objections:
         if objection.guard not in advisory:

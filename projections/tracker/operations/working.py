@@ -74,15 +74,16 @@ class Working(Sessions):
         return self.write(decide)
 
     def close_eligible_epics(self) -> list[Issue]:
-        """Close each epic whose children are all closed, unless it is pinned or blocked."""
+        """Close each epic whose children are all closed, unless a guard stands in the way."""
         from beadlog.projections.tracker.queries import epics
-        from beadlog.projections.tracker.rules import guards
+        from beadlog.projections.tracker.rules import acceptance, guards
 
         def decide(session: Session) -> list[Issue]:
             board = session.board
             eligible = [epic for epic, *counts in epics.progress(board) if epics.is_done(*counts)]
             # Whoever tidies up is rarely the assignee, so that guard alone is advisory.
             free = [e for e in eligible if not guards.against_closing(board, e.assignee, e)]
+            free = [e for e in free if not acceptance.against_unaccepted(board, e)]
             for epic in free:
                 advisory = checks.VALIDATION | {"holder"}
                 checks.close(session, board[epic.uid], ALL_CHILDREN_COMPLETED, advisory=advisory)

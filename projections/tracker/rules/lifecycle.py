@@ -7,6 +7,7 @@ from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import guards
+from beadlog.projections.tracker.rules.acceptance import against_unaccepted
 from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.rules.editing import change
 from beadlog.projections.tracker.rules.values import check_text
@@ -76,7 +77,8 @@ def close_finished_roots(board: Board, closed: Bead) -> list[Change]:
         is_molecule = root.issue_type == "molecule" or root.ephemeral or is_proto
         if is_molecule and root.is_live and not root.is_template:
             steps = board.descendants(root)
-            if all(step.status == CLOSED or step.uid in finished for step in steps):
+            is_done = all(step.status == CLOSED or step.uid in finished for step in steps)
+            if is_done and not against_unaccepted(board, root):
                 finished[root.uid] = root
     reason = {"reason": ALL_STEPS_COMPLETE}
     return [change(root, events.Closed(), reason) for root in finished.values()]

@@ -5,6 +5,8 @@ from beadlog.projections.bookbag import events, rules
 from beadlog.projections.bookbag.names import key_of
 from tests.projections.audit.story import swap
 
+UNJUDGED_CLOSE = ("closed_unaccepted", "t-a", "ana")
+
 
 @pytest.fixture
 def pair(world):
@@ -39,7 +41,7 @@ def test_a_blocker_closed_elsewhere_does_not_excuse_a_writer_who_knew_it_open(pa
     ben.tracker.unlink("t-b", "t-a")
 
     kinds = ["blocked_claim", "blocked_close", "forced"]
-    assert findings(ana, ben) == [(kind, "t-b", "ben") for kind in kinds]
+    assert findings(ana, ben) == [UNJUDGED_CLOSE, *((kind, "t-b", "ben") for kind in kinds)]
 
 
 def test_force_with_nothing_in_the_way_and_a_later_reopening_are_no_findings(pair):
@@ -47,7 +49,7 @@ def test_force_with_nothing_in_the_way_and_a_later_reopening_are_no_findings(pai
     ana.tracker.link("t-b", "t-a")
     ana.tracker.close("t-a"), ana.tracker.close("t-b", force=True), ana.tracker.reopen("t-a")
 
-    assert findings(ana) == []
+    assert findings(ana) == [UNJUDGED_CLOSE]
 
 
 def test_taking_over_a_claim_by_force_is_found(pair):
@@ -78,9 +80,9 @@ def test_an_override_is_told_from_an_acceptance_that_skipped_the_rule(pair):
     )
     ana.bookbag.access.transact(lambda transaction: transaction.emit([rules.change(body)]))
 
-    expected = [("override", "t-a", "ben"), ("unsupported_acceptance", "t-a", "ana")]
-    assert findings(ana, ben) == expected
-    assert "cto has not judged" in verify(ana).findings[1].message
+    expected = [("override", "t-a", "ben"), ("two_roles", "t-a", "ana")]
+    assert findings(ana, ben) == [*expected, ("unsupported_acceptance", "t-a", "ana")]
+    assert "cto has not judged" in verify(ana).findings[2].message
 
 
 def test_an_acceptance_is_judged_on_the_verdicts_that_its_writer_had(pair, world):
@@ -91,4 +93,16 @@ def test_an_acceptance_is_judged_on_the_verdicts_that_its_writer_had(pair, world
     ben.bookbag.verdict("t-a", "cto", "PASS"), ben.bookbag.verdict("t-a", "coo", "PASS")
     ben.bookbag.accept("t-a")
 
-    assert findings(ana, ben, cat) == []
+    assert findings(ana, ben, cat) == [("two_roles", "t-a", "ben")] * 2
+
+
+def test_a_verdict_that_another_actor_replaces_is_found_and_ones_own_is_not(pair):
+    ana, ben = pair
+    for word in ("PASS", "FAIL"):
+        ben.bookbag.verdict("t-a", "cto", word)
+    swap(ana, ben)
+    ana.identity.actor = "eve"
+    ana.bookbag.verdict("t-a", "cto", "PASS"), ana.bookbag.verdict("t-a", "cto", "PASS", score=90)
+
+    assert findings(ana, ben) == [("replaced_verdict", "t-a", "eve")]
+    assert verify(ana).findings[0].message == "eve replaced ben's FAIL as cto with PASS"

@@ -19,8 +19,17 @@ SCENES = {
     "blockers": ("blocked by [t-other]", ["create X --id t-x --deps t-other"]),
     "gate": ("expires in", ["gate create --blocks t-other -t timer --timeout 9h"]),
     "validation": ("too little", ["create X --id t-x", "config set validation.on-close error"]),
+    "acceptance": (
+        "is not accepted",
+        ["create X --id t-x", "config set close.require-acceptance true"],
+    ),
+    "bookbag gate": (
+        "t-new is not accepted",
+        ["gate create --blocks t-other -t bookbag --await-id t-new"],
+    ),
 }
-EVERY, UNFINISHED = set(SCENES), {"children", "blockers"}
+NEVER_ADVISORY = {"acceptance", "bookbag gate"}
+EVERY, UNFINISHED = set(SCENES) - NEVER_ADVISORY, {"children", "blockers"}
 
 
 def command(*words, stdin=""):
@@ -89,7 +98,7 @@ def test_every_way_to_close_meets_the_guard(bd, guard):
         bd.run("update", id, "--status", status)
 
 
-@pytest.mark.parametrize("guard", sorted(EVERY - {"validation"}))
+@pytest.mark.parametrize("guard", sorted(set(SCENES) - {"validation"}))
 def test_force_lifts_the_guard_in_silence(bd, guard):
     id = set_scene(bd, guard)
     status = bd.show(id)["status"]

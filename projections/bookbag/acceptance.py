@@ -1,0 +1,128 @@
+"""Whether a record's current submission is accepted, and if not, what is missing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypedDict
+
+from beadlog.eventstore.errors import Refusal
+from beadlog.projections.bookbag import queries, records, rules
+from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED, Round
+from beadlog.projections.streams import BOOKBAG
+
+if TYPE_CHECKING:
+    from beadlog.eventstore.folding import View
+    from beadlog.projections.access import Access
+    from beadlog.projections.bookbag.directory import Place
+    from beadlog.projections.bookbag.events import Submitted
+    from beadlog.projections.bookbag.project import Counted, Project
+    from beadlog.projections.bookbag.state import BookbagState
+    from beadlog.projections.project.commits import Commits
+
+
+class Acceptance(TypedDict):
+    bead: str
+    repo: str
+    accepted: bool
+    outcome: str
+    """accepted, rejected or pending, by what counts."""
+    missing: list[str]
+    """Empty if it is accepted."""
+    notes: list[str]
+    """What was not counted, or could not be checked."""
+    submission: str
+    commit: str
+    tree: str
+    is_override: bool
+    has_roster: bool
+
+
+def check(
+    access: Access[BookbagState],
+    project: Project,
+    place: Place,
+    revision: str | None = None,
+    base: str | None = None,
+) -> Acceptance:
+    if base is not None and revision is None:
+        raise Refusal("a base needs a commit to check", hint="add --commit REV")
+    witness, has_roster = project.witness(), project.has_roster
+    result = Acceptance(
+        bead=place.key.bead,
+        repo=place.key.namespace,
+        accepted=False,
+        outcome=PENDING,
+        missing=["nothing was submitted"],
+        notes=[],
+        submission="",
+        commit="",
+        tree="",
+        is_override=False,
+        has_roster=has_roster,
+    )
+    if not place.bags:
+        return result
+
+    def query(view: View[BookbagState]) -> tuple[Counted, Submitted]:
+        bag = queries.find(view.projection, place.bags[-1].key)[0]
+        event = view.event(BOOKBAG, bag.latest.event)
+        assert event is not None
+        return witness.counted(view, bag), view.facts([event])[0].body
+
+    counted, work = access.read(query)
+    outcome, missing = outcome_of(counted)
+    differences: list[str] = []
+    unchecked: list[str] = []
+    if revision is not None:
+        differences, unchecked = _against(project.commits(), counted.round, work, revision, base)
+    decision = counted.round.decision
+    return result | {
+        "accepted": outcome == ACCEPTED and not differences,
+        "outcome": outcome,
+        "missing": missing + differences,
+        "notes": [*counted.notes, *unchecked],
+        "submission": counted.round.submission.event.hex(),
+        "commit": work.commit,
+        "tree": work.tree,
+        "is_override": decision is not None and decision.is_override,
+    }
+
+
+def outcome_of(counted: Counted) -> tuple[str, list[str]]:
+    """The outcome, and what stands between it and an acceptance."""
+    round, decision = counted.round, counted.round.decision
+    missing = [*counted.doubts, *rules.shortfalls(round)]
+    if decision is None:
+        has_lapsed = any(each.has_lapsed for each in round.decisions)
+        why = "its acceptance was overtaken" if has_lapsed else "the principal has not decided"
+        return PENDING, [*missing, why]
+    if not decision.is_accepted:
+        reason = f": {decision.reason}" if decision.reason else ""
+        return REJECTED, [*missing, f"{decision.actor} rejected it{reason}"]
+    # The principal's clone may have counted verdicts that this roster does not.
+    if counted.doubts or (counted.has_roster and missing and not decision.is_override):
+        return PENDING, missing
+    return ACCEPTED, []
+
+
+def _against(
+    commits: Commits, round: Round, work: Submitted, revision: str, base: str | None
+) -> tuple[list[str], list[str]]:
+    """Why a revision is not the work that was judged; and what could not be checked."""
+    from beadlog.projections.project.commits import Commit
+
+    commit = commits.resolve(revision)
+    target = None if base is None else commits.resolve(base)
+    if not work.tree:
+        return ["the submission names no commit"], []
+    if commits.tree_of(commit) != work.tree:
+        return [f"{commit[:12]} differs from {work.commit[:12]}, which was submitted"], []
+    if target and work.base and not commits.is_ancestor(work.base, target):
+        return [f"the submitted diff starts at {work.base[:12]}, which is not in {base}"], []
+    if round.submission.fields is None:
+        return ["the artifact was redacted, so it cannot be compared with the commit"], []
+    if work.base and not commits.has(work.base):
+        return [], [f"the artifact was not compared with the diff: {work.base[:12]} is not here"]
+    artifact = records.fields_of(round.submission).get("output")
+    if artifact != commits.diff(Commit(commit, work.tree, work.base)):
+        return ["the artifact that was judged is not the commit's diff"], []
+    return [], []

@@ -1,0 +1,136 @@
+"""Acceptance as a condition: for gates, closes, hooks and waits."""
+
+import json
+
+import beadlog
+from beadlog.projections.bookbag import waiting
+from tests.jsonl_lines import jsonl
+from tests.projections.workflows.helpers import step, write_formula
+from tests.sync.remote_tools import script
+
+
+def submit(bd, id, *flags):
+    bd.run("bookbag", "submit", id, "--output", "Done", "--actor", "sam", *flags)
+
+
+def accept(bd, id, *flags):
+    for actor, judge in (("cat", "cto"), ("oli", "coo")):
+        verdict = ("--judge", judge, "--verdict", "PASS", "--actor", actor)
+        bd.run("bookbag", "verdict", id, *verdict, *flags)
+    bd.run("bookbag", "accept", id, "--actor", "pia", *flags)
+
+
+def gate_outcomes(bd):
+    with beadlog.open(bd.path) as project:
+        return [each.outcome for each in project.workflows.gates.check("bookbag")]
+
+
+def findings(bd):
+    return [(each["kind"], each["id"]) for each in bd.json("verify")["findings"]]
+
+
+def test_a_gate_escalates_on_rejection_and_opens_only_on_acceptance(bd):
+    work, held = bd.create("Work"), bd.create("Deploy")
+    gate = bd.json("gate", "create", "--blocks", held, "-t", "bookbag", "--await-id", work)["id"]
+    assert gate_outcomes(bd) == ["pending"]
+    submit(bd, work)
+    bd.run("bookbag", "reject", work, "-r", "No tests")
+
+    assert gate_outcomes(bd) == ["escalated"]
+    for way in (("gate", "resolve", gate), ("close", gate), ("update", gate, "-s", "closed")):
+        assert "rejected it: No tests" in bd.fails(*way)
+    assert held not in bd.ids("ready")
+    submit(bd, work), accept(bd, work)
+    assert gate_outcomes(bd) == ["resolved"] and held in bd.ids("ready")
+
+
+def test_a_formulas_gate_waits_for_the_acceptance_of_a_step(bd):
+    gate = {"type": "bookbag", "await_id": "build"}
+    write_formula(bd, "release", step("build"), step("ship", gate=gate))
+    ids = bd.json("mol", "pour", "release")["id_mapping"]
+    bd.run("cook", "release", "--persist", "--prefix", "t-")
+    again = bd.json("mol", "pour", "t-release")["id_mapping"]
+    submit(bd, ids["release.build"]), accept(bd, ids["release.build"])
+
+    assert gate_outcomes(bd) == ["resolved", "pending"]
+    assert ids["release.ship"] in bd.ids("ready")
+    assert bd.show(again["t-release.gate-ship"])["await_id"] == again["t-release.build"]
+
+
+def test_the_requirement_can_be_limited_and_no_clone_can_loosen_it(bd):
+    settings = ("require-acceptance=true", "acceptance-labels=code", "acceptance-types=bug")
+    bd.run("config", "set-many", *(f"close.{each}" for each in settings))
+    chore, bug, code = bd.create("A"), bd.create("B", "-t", "bug"), bd.create("C", "-l", "code")
+    loose = {"BD_CLOSE_REQUIRE_ACCEPTANCE": "false", "BD_CLOSE_ACCEPTANCE_TYPES": "epic"}
+
+    bd.run("close", chore, bd.create("Wisp", "--ephemeral", "-l", "code"))
+    for id in (bug, code):
+        assert "nothing was submitted" in bd.fails("close", id, env=loose)
+    submit(bd, code, "--repo", "acme/app"), accept(bd, code, "--repo", "acme/app")
+    bd.run("rename", code, "t-renamed")
+    bd.run("close", "t-renamed")
+    assert findings(bd) == []
+    assert "use true or false" in bd.fails("config", "set", "close.require-acceptance", "always")
+
+
+def test_no_parent_closes_by_itself_without_acceptance(bd):
+    bd.run("config", "set-many", "close.require-acceptance=true", "close.acceptance-labels=code")
+    parents = [bd.create("Parent", "-t", kind, "-l", "code") for kind in ("epic", "molecule")]
+    for parent in parents:
+        bd.run("close", bd.create("Step", "--parent", parent, "--no-inherit-labels"))
+
+    bd.run("epic", "close-eligible")
+
+    assert [bd.show(parent)["status"] for parent in parents] == ["open", "open"]
+
+
+def test_verify_lists_closes_by_what_the_bookbag_and_the_setting_said_then(bd):
+    early, pending, rejected, forced, imported = (bd.create(title) for title in "ABCDE")
+    bd.run("close", early)
+    submit(bd, early), submit(bd, pending), submit(bd, rejected)
+    bd.run("bookbag", "reject", rejected)
+    bd.run("close", pending)
+    bd.run("update", rejected, "-s", "closed")
+    accept(bd, pending)
+    bd.run("config", "set", "close.require-acceptance", "true")
+    bd.run("close", forced, "--force")
+    record = bd.show(imported) | {"status": "closed", "updated_at": "2099-01-01T00:00:00Z"}
+    bd.run("import", "-", stdin=jsonl(record))
+    bd.run("config", "unset", "close.require-acceptance")
+
+    assert findings(bd) == [
+        ("closed_unaccepted", pending),
+        ("closed_unaccepted", rejected),
+        ("closed_against_setting", forced),
+        ("forced", forced),
+        ("closed_against_setting", imported),
+    ]
+
+
+def test_hooks_hear_of_a_submission_each_verdict_and_the_decision(bd):
+    for kind in ("submit", "verdict", "decision"):
+        script(bd.beads / f"hooks/on_{kind}", 'echo "$1 $2 $(cat)" >> heard')
+
+    submit(bd, "t-1"), accept(bd, "t-1"), accept(bd, "t-1")
+
+    heard = [line.split(" ", 2) for line in (bd.path / "heard").read_text().splitlines()]
+    assert [kind for _, kind, _ in heard] == ["submit", "verdict", "verdict", "decision"]
+    assert heard[-1][0] == "t-1" and json.loads(heard[-1][2])["outcome"] == "accepted"
+
+
+def test_wait_with_sync_sees_verdicts_that_other_clones_give_meanwhile(team, monkeypatch):
+    sam, judges = team.clone("sam"), team.clone("judges")
+    submit(sam, "t-1")
+    assert "--sync" in sam.fails("bookbag", "wait", "t-1", "--timeout", "0")
+
+    def judge_meanwhile(seconds):
+        with beadlog.open(judges.path) as project:
+            project.sync()
+            for judge in ("cto", "coo"):
+                project.bookbag.verdict("t-1", judge, "PASS")
+            project.sync()
+
+    monkeypatch.setattr(waiting, "SYNC_INTERVAL_S", 0)
+    monkeypatch.setattr(waiting, "sleep", judge_meanwhile)
+
+    assert sam.json("bookbag", "wait", "t-1", "--sync", "--timeout", "20")["coo_verdict"] == "PASS"
