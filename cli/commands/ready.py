@@ -145,10 +145,10 @@ def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool)
         output.text(f"Ready: {total} issues with no active blockers")
         if page.is_cut:
             output.text(page.notice)
-    elif not (reasons := app.tracker.read(why_nothing_is_ready)):
-        output.text("✨ No open issues")
     elif wanted != Filter() and app.tracker.ready_count():
         output.text("✨ No ready work found (none matches the filters)")
+    elif not (reasons := app.tracker.read(why_nothing_is_ready)):
+        output.text("✨ No open issues")
     elif reasons.keys() == {"blocked"}:
         output.text("✨ No ready work found (all issues have blocking dependencies)")
     else:
