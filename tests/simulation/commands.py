@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,9 +11,10 @@ from beadlog.eventstore.event import Change, Redacted
 from beadlog.projections.bookbag.importing import import_record
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.conflicts import Conflicts
+from beadlog.projections.tracker.queries import crossings
 from beadlog.projections.tracker.service import Tracker
 from beadlog.sync.files.bd_import import import_file
-from tests.simulation import model
+from tests.simulation import composites, model, views
 from tests.simulation.model import Act
 
 LONG_AGO = "2020-01-01T00:00:00Z"
@@ -36,11 +38,12 @@ FILED = {
 
 class Command(NamedTuple):
     stream: str
-    acts: list
-    """One for each event that it writes, unless it has nothing to change."""
+    acts: list | None
+    """One for each event that it writes, unless it has nothing to change. None for a composite."""
     run: object
     is_import: bool = False
     """Then it may write several events for its one act."""
+    about: tuple = ()
 
 
 def choose(history, machine):
@@ -48,7 +51,10 @@ def choose(history, machine):
     if chance.random() < history.bookbag_share:
         return _judging(history, machine)
     known = model.by_subject(machine.knows["tracker"])
+    known.pop(model.PREFIX, None)
     names = sorted(name for name, acts in known.items() if not model.only(acts, "delete"))
+    if not names and history.starts_with_a_molecule:
+        return POUR(_Bead(history, machine, names, known))
     if not names or chance.random() < 0.5 / len(names) ** 2:
         return _Bead(history, machine, names, known).new()
     return chance.choice(history.edits)(_Bead(history, machine, names, known))
@@ -69,8 +75,8 @@ class _Bead:
         self.bead, self.target = self.beads.get(self.name), self.beads.get(self.other)
         self.id = self.bead and self.bead.id
 
-    def does(self, run, kind, slot=None, value=None, also=()):
-        acts = [*also, Act(self.name, kind, slot, value)]
+    def does(self, run, kind, slot=None, value=None):
+        acts = [Act(self.name, kind, slot, value)]
         return Command("tracker", acts, lambda workspace: run(workspace.tracker))
 
     def emits(self, rule, *act):
@@ -122,9 +128,10 @@ class _Bead:
         return self.does(lambda t: t.update(self.id, append_notes=text), "note", value=text)
 
     def redact(self):
-        if not (comments := model.only(self.acts, "comment")):
-            return self.comment()
-        act = self.chance.choice(comments)
+        texts = [act for act in self.acts if act.kind == "comment" or act.slot == "description"]
+        if not (texts := model.only(texts, "comment", "set")):
+            return self.chance.choice((self.comment, self.describe))()
+        act = self.chance.choice(texts)
         change = Change("tracker", self.bead.uid, Redacted(act.tie_break))
         return self.emits(lambda board: [change], "redact", None, act)
 
@@ -163,14 +170,26 @@ class _Bead:
             return self.does(lambda t: t.reopen(self.id), "reopen")
         if self.chance.random() < 0.25:
             return self.does(lambda t: t.update(self.id, status="blocked"), "block")
-        return self.does(lambda t: t.close(self.id, force=True), "close")
+        return self.composite(composites.close)
 
-    def delete(self):
-        # Beads that wanted the same id keep the ones that they have now.
-        rivals = self.machine.workspace.tracker.read(lambda b: b.state.indexes.holders(self.id))
-        names = [self.history.names[uid] for uid in sorted(rivals) if uid != self.bead.uid]
-        kept = [Act(name, "set", "id", self.beads[name].id) for name in names]
-        return self.does(lambda t: t.delete([self.id]), "delete", also=kept)
+    def describe(self):
+        text = f"{self.text} about {self.target.id}"
+        return self.does(lambda t: t.update(self.id, description=text), "set", "description", text)
+
+    def judge(self):
+        """Hands in work on this bead, or accepts it, under whatever id the bead has here."""
+        shown = views.judgment(self.machine.workspace, self.bead.uid)
+        if shown and not shown[1]:
+            act = Act(model.JUDGED, "approve", self.name, shown[0])
+            return Command(
+                "bookbag", [act], lambda w: w.bookbag.accept(self.id, reason="-", override=True)
+            )
+        act = Act(model.JUDGED, "hand in", self.name, self.text)
+        return Command("bookbag", [act], lambda w: w.bookbag.submit(self.id, self.text))
+
+    def composite(self, operation):
+        run = partial(operation, on=self)
+        return Command("tracker", None, run, about=(operation.__name__, self.name, self.other))
 
     def resolve(self):
         workspace = self.machine.workspace
@@ -183,6 +202,11 @@ class _Bead:
         acts, take = [Act(name, "settle", slot)], None
         if entry["kind"] == "id":
             acts = [Act(name, "set", "id", entry["id"])]
+        elif entry["kind"] in crossings.KINDS:
+            acts = [Act(name, "settle", slot, {side["event"] for side in entry["sides"]})]
+        elif entry["kind"] == "state":
+            side = self.chance.choice(entry["sides"])
+            acts, take = [Act(name, "set", slot, f"health:{side['value']}")], side["event"]
         elif (
             slot in ("title", "priority")
             and not (side := self.chance.choice(entry["sides"]))["kept"]
@@ -196,11 +220,44 @@ class _Bead:
         return Command("tracker", acts, run)
 
 
-EDITS = (
-    *(_Bead.field, _Bead.label, _Bead.metadata, _Bead.comment, _Bead.note, _Bead.redact),
-    *(_Bead.edge, _Bead.parent, _Bead.claim, _Bead.claim, _Bead.assign, _Bead.status),
-    *(_Bead.delete, _Bead.resolve, _Bead.resolve),
+def _each(*operations):
+    return tuple(partial(_Bead.composite, operation=operation) for operation in operations)
+
+
+POUR, DELETE, CLOSE, RENAME = _each(
+    composites.pour, composites.delete, composites.close, composites.rename
 )
+RESOLVE = _Bead.resolve
+EDITS = (
+    _Bead.field,
+    _Bead.label,
+    _Bead.metadata,
+    _Bead.comment,
+    _Bead.note,
+    _Bead.redact,
+    _Bead.edge,
+    _Bead.parent,
+    _Bead.claim,
+    _Bead.claim,
+    _Bead.assign,
+    _Bead.status,
+    DELETE,
+    _Bead.resolve,
+    _Bead.resolve,
+)
+THEMES = (
+    (_Bead.describe, _Bead.describe, _Bead.describe, _Bead.redact, _Bead.redact, RENAME),
+    (_Bead.describe, _Bead.describe, _Bead.edge, RENAME, DELETE, *_each(composites.rename_prefix)),
+    (_Bead.judge, _Bead.judge, _Bead.judge, _Bead.new, RENAME, RENAME),
+    (_Bead.judge, *_each(composites.init, composites.rename_prefix, composites.set_state)),
+    (CLOSE, CLOSE, _Bead.status, _Bead.new, _Bead.parent, *_each(composites.close_epics)),
+    (DELETE, _Bead.edge, _Bead.parent, *_each(composites.add_parent, composites.bond)),
+    (DELETE, *_each(composites.retire, composites.retire, composites.merge_duplicates)),
+    _each(composites.swarm, composites.swarm, composites.gate, composites.gate),
+    (_Bead.claim, *_each(composites.merge_slot, composites.give_back, composites.respond)),
+    (_Bead.metadata, *_each(composites.set_state, composites.propagate, composites.replace_all)),
+)
+"""Commands that are worth meeting each other."""
 
 
 def _judging(history, machine):

@@ -9,12 +9,13 @@ from unittest import mock
 from beadlog.eventstore import follower
 from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
 from beadlog.eventstore.verify import verify
+from beadlog.projections.project import layout, write_guard
 from beadlog.sync.exchange import exchange
 from beadlog.sync.mailbox import RemoteFailure
 from beadlog.sync.report import Unfinished
 from tests.eventstore.faults import Died, FaultyDisk
 from tests.projections.world import START_US
-from tests.simulation import commands, model, views
+from tests.simulation import commands, composites, model, views
 from tests.simulation.machine import STREAMS, Machine
 from tests.simulation.network import Connection, Remote, break_after
 
@@ -27,13 +28,27 @@ class HistoryFailed(AssertionError):
     pass
 
 
+def _nothing(*arguments):
+    return None
+
+
+def _listed(fields):
+    yield from fields.get("lists_crossings", ())
+    yield from (n[6:] for n, value in fields.items() if n.startswith("lists_") and value is True)
+
+
 def simulate(seed):
     """Run one history, and count what happened in it."""
     with tempfile.TemporaryDirectory(prefix="beadlog-", dir=_MEMORY_FOLDER) as folder:
         history = History(seed, folder)
         try:
             # A history is too short to fill the usual tail, and would never save a checkpoint.
-            with mock.patch.object(follower, "TAIL_ROWS", history.tail_rows):
+            with (
+                mock.patch.object(follower, "TAIL_ROWS", history.tail_rows),
+                # There is no git here and no viewer, and looking out for them took much time.
+                mock.patch.multiple(write_guard, find_checkout=_nothing, freeze_marker=_nothing),
+                mock.patch.multiple(layout, shield=_nothing, signal_change=_nothing),
+            ):
                 history.run()
         except Exception as error:
             story = "\n".join(history.story)
@@ -55,6 +70,10 @@ class History:
         # Each history dwells on a few kinds of edit, so that they meet each other often.
         self.edits = chance.sample(commands.EDITS, chance.randint(2, 6))
         self.bookbag_share = chance.choice((0.05, 0.05, 0.05, 0.3, 0.9, 0.9))
+        self.starts_with_a_molecule = False
+        if self.bookbag_share < 0.5 and chance.random() < 0.6:
+            self.edits = [*chance.choice(commands.THEMES), *self.edits[:1], commands.RESOLVE]
+            self.starts_with_a_molecule = chance.random() < 0.6
         self.segment_bytes = chance.choice((1500, 1 << 20))
         self.tail_rows = chance.choice((16, 32))
         self.remotes = [Remote("near"), Remote("far")]
@@ -78,6 +97,11 @@ class History:
             step(chance.choice(self.machines))
         self.converge()
 
+    @property
+    def used_streams(self):
+        """The start and the end pass over a stream that nobody has written to."""
+        return [s for s in STREAMS if any(machine.knows[s] for machine in self.machines)]
+
     def tell(self, machine, what, *details):
         self.steps += 1
         self.now += self.chance.randint(1, 3_000_000)
@@ -90,11 +114,13 @@ class History:
             self.work(self.machines[0])
         for machine in self.machines:
             if machine is self.machines[0] or self.chance.random() < 0.7:
-                self.exchange(machine, self.remotes[0])
+                self.exchange(machine, self.remotes[0], streams=self.used_streams)
 
     def work(self, machine, disk=None):
         command = commands.choose(self, machine)
-        self.tell(machine, "command", *command.acts)
+        self.tell(machine, "command", *(command.acts or command.about))
+        if command.about:
+            self.counts[f"command: {command.about[0]}"] += 1
         if disk:
             machine.restart(disk)
         outcome = "done"
@@ -115,15 +141,22 @@ class History:
         stream, known = command.stream, machine.knows[command.stream]
         logged = machine.events(stream)
         new = [event for event in logged if event.hash not in self.acts]
-        acts = command.acts * len(new) if command.is_import else command.acts
+        if command.acts is None:
+            acts = composites.acts_of(new, self.names)
+            self.story[-1] += "".join(f"\n        {act}" for act in acts)
+            assert not new or new[-1].header.ends_transaction, "a part of a command was kept"
+        else:
+            acts = command.acts * len(new) if command.is_import else command.acts
         assert not new or outcome != "refused", "a refused command wrote"
         assert len(new) in (0, len(acts)), f"{len(new)} event(s) for {len(acts)} act(s)"
         for act, event in zip(acts, new, strict=False):
             if act not in known:
                 act.place(known, 0 if command.is_import else machine.now).tie_break = event.hash
             if act.kind == "create":
-                self.names[event.header.subject] = act.subject
-                act.value = {"id": machine.id_asked_for(event.header.subject)} | act.value
+                self.names[uid := event.header.subject] = act.subject
+                act.value["uid"] = uid
+                if "id" not in act.value:
+                    act.value["id"] = machine.id_asked_for(uid)
             self.acts[event.hash] = act
             known.add(act)
         self.observe(machine, stream, logged)
@@ -177,7 +210,7 @@ class History:
             streams = ()
         if disk:
             self.recover(machine, disk)
-        for stream in STREAMS:
+        for stream in STREAMS if disk else options.get("streams", STREAMS):
             self.observe(machine, stream, machine.events(stream))
         for stream in streams:
             if options.get("pull", True):
@@ -240,20 +273,37 @@ class History:
                     f"{machine.name} shows {field} of {name} as {shown[name][field]!r}, "
                     f"but the model says {value!r}"
                 )
+        for fields in expected.values():
+            self.counts.update(f"listed: {kind}" for kind in _listed(fields))
         self.counts["comparison with the model"] += 1
+        if stream == "tracker":
+            self.compare_judgments(machine, expected)
+
+    def compare_judgments(self, machine, beads):
+        judged = [act for act in machine.knows["bookbag"] if act.subject == model.JUDGED]
+        for uid, name in self.names.items() if judged else ():
+            if name in beads:
+                shown, allowed = (
+                    views.judgment(machine.workspace, uid),
+                    model.judgment(judged, name),
+                )
+                assert allowed == shown, (
+                    f"{machine.name} shows {shown} as the work on {name}, "
+                    f"but the model says {allowed}"
+                )
 
     def converge(self):
         """Those with news sync, and then those that are behind."""
         remote, everything = self.remotes[0], set(self.acts.values())
         for machine in self.machines:
             if any((s, act) not in remote.promised for s in STREAMS for act in machine.knows[s]):
-                self.exchange(machine, remote)
+                self.exchange(machine, remote, streams=self.used_streams)
         for machine in self.machines:
             if everything.difference(*machine.knows.values()):
-                self.exchange(machine, remote)
+                self.exchange(machine, remote, streams=self.used_streams)
             lacking = everything.difference(*machine.knows.values())
             assert not lacking, f"{machine.name} never got {sorted(map(repr, lacking))}"
-        for stream in STREAMS:
+        for stream in self.used_streams:
             digests = set()
             for machine in self.machines:
                 verification = verify(machine.workspace.store_of(stream), ["local"])

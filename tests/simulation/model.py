@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 SETS_STATUS = ("claim", "release", "close", "reopen", "block")
 SETS_ASSIGNEE = ("claim", "release", "assign")
+PREFIX = "prefix"
+JUDGED = "judged"
+RETIRING = ("duplicates", "supersedes")
 STATUS_AFTER = {"claim": "in_progress", "close": "closed", "block": "blocked"}
 
 
@@ -24,8 +27,13 @@ class Act:
     time: int = 0
     order: int = 0
     tie_break: bytes = b""
+    knew: frozenset = frozenset()
+    """The acts on any subject that its author knew of."""
+    left: object = None
+    """Of a move: the parents that its author saw, once they have been worked out."""
 
     def place(self, known, time):
+        self.knew = frozenset(known)
         self.past = frozenset(act for act in known if act.subject == self.subject)
         self.time, self.order = time, max([time, *(act.order + 1 for act in self.past)])
         return self
@@ -67,12 +75,14 @@ def unanswered(acts):
 
 def tracker(acts):
     """Each bead that is not deleted, by the name that the simulation gave it."""
-    live = {name: own for name, own in by_subject(acts).items() if not only(own, "delete")}
+    subjects = by_subject(acts)
+    prefix = _prefix(subjects.pop(PREFIX, []))
+    live = {name: own for name, own in subjects.items() if not only(own, "delete")}
     beads = {name: _bead(own, live) for name, own in live.items()}
-    created_at = {name: only(own, "create")[0].time for name, own in live.items()}
+    made = {name: only(own, "create")[-1] for name, own in live.items()}
     for name, bead in beads.items():
         rivals = [other for other in beads if beads[other]["asked_for"] == bead["asked_for"]]
-        bead["keeps_id"] = name == min(rivals, key=created_at.get)
+        bead["keeps_id"] = name == min(rivals, key=lambda n: (made[n].time, made[n].value["uid"]))
     unfinished = {name for name, bead in beads.items() if bead["status"] != "closed"}
 
     def reach(name, *edges):
@@ -90,15 +100,36 @@ def tracker(acts):
             beads[above]["blockers"] & unfinished or is_on_cycle(above, "parents")
             for above in reach(name, "parents")
         )
-    return beads
+        bead["lists_crossings"] = {
+            kind
+            for kind, causes in _suspicions(name, subjects)
+            if _is_crossed(kind, causes, subjects[name])
+        }
+    return beads | {PREFIX: prefix}
+
+
+def _prefix(acts):
+    """The first that was given at init, unless someone has renamed it."""
+    standing = only(acts, "set")[-1:] or acts[:1]
+    return {
+        "value": standing[0].value if standing else "t",
+        "lists_prefix": len({act.value for act in unanswered(acts)}) > 1,
+    }
 
 
 def _bead(acts, live):
-    values = dict(only(acts, "create")[0].value)
-    values |= {act.slot: act.value for act in only(acts, "set")}  # The later wins.
+    values = dict(only(acts, "create")[-1].value)
+    for act in acts:  # The later wins.
+        if act.kind == "set" and act.slot == "health":
+            values = {s: v for s, v in values.items() if not str(s[1]).startswith("health:")}
+            values["label", act.value] = True
+        elif act.kind == "set" or (act.kind == "pin" and act.value[:-7] == values["id"]):
+            values[act.slot] = act.value
+        elif act.kind == "set several":
+            values |= {(act.slot, key): value for key, value in act.value.items()}
 
     def group(name):
-        return {slot[1]: value for slot, value in values.items() if slot[0] == name and value}
+        return {s[1]: v for s, v in values.items() if s[0] == name and v not in (None, False)}
 
     erased = {act.value for act in only(acts, "redact")}
     claims = _standing_claims(acts)
@@ -108,9 +139,11 @@ def _bead(acts, live):
         "title": values["title"],
         "priority": values.get("priority", 2),
         "labels": set(group("label")),
+        "description": _description(acts, erased),
+        "waiters": values.get("waiters", ()),
         "metadata": group("metadata"),
         "blockers": group("blocker").keys() & live.keys(),
-        "parents": {values.get("parent")} & live.keys(),
+        "parents": _edges(acts, "parent-child").keys() & live.keys(),
         "comments": [
             *values.get("comments", ()),
             *("[redacted]" if act in erased else act.value for act in only(acts, "comment")),
@@ -121,7 +154,141 @@ def _bead(acts, live):
         "lists_rival_claims": len({claim.value for claim in claims}) > 1,
         "lists_title": _is_listed(acts, "title"),
         "lists_priority": _is_listed(acts, "priority"),
+        "lists_health": _is_listed(acts, "health"),
+        "lists_waiters": _is_listed(acts, "waiters"),
+        "lists_redaction": _may_repeat_erased_text(acts, erased),
     }
+
+
+def _description(acts, erased):
+    """A rewrite changes ids and nothing else. Of two for one id, the later counts."""
+    text = only(acts, "create")[-1].value.get("description", "")
+    rewrites = only(acts, "rewrite")
+    for act in acts:
+        if act.kind == "set" and act.slot == "description":
+            text = "[redacted]" if act in erased else act.value
+        elif act.kind == "rewrite":
+            new = dict(act.value)
+            for rival in rewrites[: rewrites.index(act)]:
+                if rival.crosses(act):
+                    shared = (id for id in act.value if rival.value.get(id, "[")[0] != "[")
+                    new |= {rival.value[id]: act.value[id] for id in shared}
+            words = ((word.rstrip("."), word) for word in text.split(" "))
+            text = " ".join(word.replace(id, new.get(id, id)) for id, word in words)
+    return text
+
+
+def _may_repeat_erased_text(acts, erased):
+    settlements = [act for act in only(acts, "settle") if act.slot == "redacted"]
+    return any(
+        edit.slot == redaction.value.slot == "description"
+        and edit not in erased
+        and redaction.value in edit.past
+        and edit.crosses(redaction)
+        and not any({edit, redaction} <= each.past for each in settlements)
+        for redaction in only(acts, "redact")
+        for edit in only(acts, "set")
+    )
+
+
+def _edges(acts, *kinds):
+    """Each target, with the act that last made the edge. A move leaves the parents that it saw."""
+    edges, moved_to = {}, None
+    for act in only(acts, "create", "set"):
+        given = act.value if act.kind == "create" else {act.slot: act.value}
+        if "parent" in given and "parent-child" in kinds:
+            if act.left is None:
+                act.left = [*_edges([each for each in acts if each in act.past], "parent-child")]
+            for parent in (*act.left, moved_to):
+                edges.pop(parent, None)
+            if act.kind == "set":
+                moved_to = given["parent"]
+            if given["parent"]:
+                edges[given["parent"]] = act
+        for slot, is_on in given.items():
+            if slot[0] in kinds and is_on:
+                edges[slot[1]] = act
+            elif slot[0] in kinds:
+                edges.pop(slot[1], None)
+    return edges
+
+
+def _suspicions(name, subjects):
+    """The states about several beads that may not be meant, each with the acts that made it."""
+
+    def is_closed(each):
+        return _status(subjects[each], _standing_claims(subjects[each])) == "closed"
+
+    def deletion(each):
+        return only(subjects[each], "delete")[:1]
+
+    def close(each):
+        return only(subjects[each], "close")[-1:]
+
+    def made(each):
+        return only(subjects[each], "create")[-1].value
+
+    def pointing_at(target, kind):
+        edges = {each: _edges(own, kind) for each, own in subjects.items() if not deletion(each)}
+        return {each: own[target] for each, own in edges.items() if target in own}
+
+    acts = subjects[name]
+    parents = _edges(acts, "parent-child")
+    if len(links := [link for parent, link in parents.items() if not deletion(parent)]) > 1:
+        yield "parents", links
+    if is_closed(name):
+        path, at = {}, name
+        while at not in path and is_closed(at) and not deletion(at):
+            retiring = (a for a in only(subjects[at], "set") if a.slot[0] in RETIRING)
+            if not (first := next(retiring, None)):
+                return
+            path[at], at = _edges(subjects[at], first.slot[0])[first.slot[1]], first.slot[1]
+        if deletion(at) and not is_closed(at):
+            yield "duplicate", [*path.values(), *deletion(at)]
+        elif at == name == min(path, key=lambda each: made(each)["uid"]):
+            yield "duplicate", [*path.values()]
+        return
+    for parent, link in parents.items():
+        if deletion(parent):
+            yield "orphan", [link, *deletion(parent)]
+        elif is_closed(parent) and close(parent):
+            yield "open_child", [link, *close(parent), *_reopening(acts)]
+    for blocker, link in _edges(acts, "blocker").items():
+        if deletion(blocker) and not is_closed(blocker):
+            yield "orphan", [link, *deletion(blocker)]
+    if made(name).get("type") == "molecule":
+        steps = [name]
+        for step in steps:
+            steps += (child for child in pointing_at(step, "parent-child") if child not in steps)
+        closes = [act for step in steps[1:] for act in close(step)]
+        if all(map(is_closed, steps[1:])) and len(closes) > 1:
+            yield "finished", closes + _reopening(acts)
+    if made(name).get("type") in ("epic", "molecule"):
+        related = pointing_at(name, "relates-to")
+        links = [
+            related[each] for each in related if made(each)["is_swarm"] and not is_closed(each)
+        ]
+        if len(links) > 1:
+            yield "swarm", links
+
+
+def _reopening(acts):
+    moves = only(acts, *SETS_STATUS)
+    was_closed = [_is_made_closed(acts), *(act.kind == "close" for act in moves)]
+    pairs = zip(was_closed, moves, strict=False)
+    return [act for is_after_close, act in pairs if is_after_close and act.kind != "close"][-1:]
+
+
+def _is_made_closed(acts):
+    return only(acts, "create")[-1].value.get("is_closed")
+
+
+def _is_crossed(kind, causes, acts):
+    """Nobody who had a part in it knew the whole, and nobody has settled it since."""
+    if any(set(causes) <= {act, *act.knew} for act in causes):
+        return False
+    sides = {act.tie_break.hex() for act in causes}
+    return not any(act.slot == kind and act.value == sides for act in only(acts, "settle"))
 
 
 def _standing_claims(acts):
@@ -140,7 +307,7 @@ def _standing_claims(acts):
 
 def _status(acts, claims):
     deliberate = only(acts, "close", "reopen", "block")
-    if deliberate and deliberate[-1].kind == "close":
+    if deliberate[-1].kind == "close" if deliberate else _is_made_closed(acts):
         return "closed"
     if claims:
         return "in_progress"
@@ -172,7 +339,18 @@ def _is_listed(acts, slot):
 
 def bookbag(acts):
     """Each record's current round."""
-    return {name: _round(own) for name, own in by_subject(acts).items()}
+    return {name: _round(own) for name, own in by_subject(acts).items() if name != JUDGED}
+
+
+def judgment(acts, bead):
+    """What may be shown for a bead of the tracker: work of its own that no later work replaced."""
+    own = [act for act in acts if act.subject == JUDGED and act.slot == bead]
+    accepted = {act.value for act in only(own, "approve")}
+    latest = [act.value for act in unanswered(only(own, "hand in"))]
+    allowed = [(output, output in accepted) for output in latest]
+    if any(one.crosses(other) for one in only(own, "hand in") for other in own):
+        allowed += ((output, False) for output in latest)
+    return AnyOf(*allowed) if allowed else None
 
 
 def _round(acts):

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from beadlog.eventstore.checkpoint import Checkpoint
+from beadlog.projections.bead_names import BeadNames
 from beadlog.projections.bookbag import fold as bookbag_fold
 from beadlog.projections.tracker.fold import apply
+from beadlog.projections.tracker.queries import crossings
 from beadlog.sync import exchange
 from tests.simulation import model
 from tests.simulation.history import HistoryFailed, simulate
@@ -67,6 +69,14 @@ def let_the_later_judgment_win(monkeypatch):
     monkeypatch.setattr(bookbag_fold._Folding, "_knew", lambda self, earlier: True)
 
 
+def take_all_changes_for_informed(monkeypatch):
+    monkeypatch.setattr(crossings, "seen_among", lambda hashes, find: lambda later, earlier: True)
+
+
+def judge_by_the_id_alone(monkeypatch):
+    monkeypatch.setattr(BeadNames, "find", lambda self, reference, in_full: None)
+
+
 @pytest.mark.parametrize(
     ("plant", "symptom"),
     [
@@ -74,6 +84,8 @@ def let_the_later_judgment_win(monkeypatch):
         (count_a_lost_race_as_delivered, "missed what was pushed|never got|rests on event"),
         (keep_deleted_rows_in_the_checkpoint, "differs from a replay|but the model says"),
         (let_the_later_judgment_win, "but the model says"),
+        (take_all_changes_for_informed, "lists_crossings"),
+        (judge_by_the_id_alone, "as the work on"),
     ],
 )
 def test_a_planted_bug_is_caught_and_its_seed_replays_it(monkeypatch, plant, symptom):

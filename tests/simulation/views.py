@@ -1,7 +1,10 @@
 """What a real workspace shows, in the model's terms."""
 
+from beadlog.projections.bookbag.queries import NoRecord
+from beadlog.projections.tracker.queries import crossings
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
 from beadlog.projections.values import jsontext
+from tests.simulation.model import PREFIX
 
 
 def tracker(workspace, names):
@@ -12,7 +15,9 @@ def tracker(workspace, names):
         beads = [bead for uid in names if (bead := board.get(uid))]
         assert len({bead.id for bead in beads}) == len(beads), "two beads show one id"
         assert all(board.find(bead.id).uid == bead.uid for bead in beads), "an id finds another"
-        return {names[bead.uid]: _bead(board, bead, names, listed) for bead in beads}
+        is_listed = any(entry["id"] == "issue_prefix" for entry in listed)
+        prefix = {PREFIX: {"value": board.prefix, "lists_prefix": is_listed}}
+        return {names[bead.uid]: _bead(board, bead, names, listed) for bead in beads} | prefix
 
     return workspace.tracker.read(everything)
 
@@ -31,6 +36,8 @@ def _bead(board, bead, names, listed):
         "title": bead.title,
         "priority": bead.priority,
         "labels": set(bead.labels),
+        "description": bead.description,
+        "waiters": bead.waiters,
         "metadata": jsontext.load(bead.metadata or "{}"),
         "blockers": targets("blocks"),
         "parents": targets("parent-child"),
@@ -43,6 +50,10 @@ def _bead(board, bead, names, listed):
         "lists_rival_claims": ("claim", None) in own,
         "lists_title": ("field", "title") in own,
         "lists_priority": ("field", "priority") in own,
+        "lists_health": ("state", "health") in own,
+        "lists_waiters": ("field", "waiters") in own,
+        "lists_redaction": ("redacted", None) in own,
+        "lists_crossings": {kind for kind, _ in own if kind in crossings.KINDS},
     }
 
 
@@ -57,4 +68,14 @@ def bookbag(workspace, names):
             "outcome": record["outcome"],
         }
         for record in bag.list()
+        if record["bead"].startswith("w-")
     }
+
+
+def judgment(workspace, uid):
+    """A bead's current work, and whether that is accepted; None if it has no record."""
+    try:
+        record = workspace.bookbag.show(workspace.tracker.read(lambda board: board[uid].id))
+    except NoRecord:
+        return None
+    return record["output"], record["accepted"]

@@ -37,7 +37,8 @@ def resolve(
     settled = Change(TRACKER, subject, events.ConflictsSettled((finding.slot,)))
     if entry["kind"] == STATE:
         value = (_chosen(board, finding, take) if take else entry["sides"][-1])["value"]
-        return editing.set_state(board[subject], entry["field"], str(value))
+        if take or f"{entry['field']}:{value}" in board[subject].labels:
+            return editing.set_state(board[subject], entry["field"], str(value))
     if take is None or (side := _chosen(board, finding, take))["kept"]:
         return [settled]
     if finding.slot == DELETION:

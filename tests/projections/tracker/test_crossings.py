@@ -153,6 +153,17 @@ def test_a_dimension_has_one_state_and_the_other_is_listed(two, take, value):
     assert task(two).labels == (f"health:{value}",) and two.listed() == []
 
 
+def test_settling_a_state_that_was_removed_since_does_not_bring_it_back(two):
+    dimensions.set_state(two.a, "t-task", "health", "ok")
+    dimensions.set_state(two.b, "t-task", "health", "failing")
+    two.sync()
+    two.a.label("t-task", remove=["health:failing"])
+    two.sync()
+    two.resolve()
+
+    assert task(two).labels == () and two.listed() == []
+
+
 @pytest.mark.parametrize("first", ["t", None])
 def test_a_newcomer_hears_that_the_teams_prefix_stands(two, first):
     settle_in(two.ana, first)
