@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, assert_never
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from beadlog.eventstore.event import Lost, Redacted
 from beadlog.eventstore.projection import Fact, Saw
@@ -33,6 +34,7 @@ def merge_bead(uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -
             bead.labels = tuple(sorted({*bead.labels, *other.body.labels}))
             known = {(edge.target, edge.type) for edge in bead.edges}
             bead.edges += tuple(e for e in other.body.edges if (e.target, e.type) not in known)
+    facts = _with_rival_states(facts, saw)
     facts, knew = (
         merge_imports.by_age(facts, newest, saw),
         merge_imports.through_records(facts, saw),
@@ -41,6 +43,23 @@ def merge_bead(uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -
     bead.conflicts = find_conflicts(facts, knew) + _work_lost_to_deletion(facts, saw)
     bead.conflicts += _edits_past_redactions(facts, saw)
     return bead
+
+
+def _with_rival_states(facts: Sequence[Fact], saw: Saw) -> Sequence[Fact]:
+    """The first release sets a state as a plain label. One that crosses a state counts as one."""
+    states = [f for f in facts if type(f.body) is events.Labelled and f.body.dimension]
+
+    def as_state(fact: Fact) -> Fact:
+        body = fact.body
+        if type(body) is not events.Labelled or body.dimension or len(body.added) != 1:
+            return fact
+        for state in states:
+            is_rival = body.added[0].startswith(state.body.dimension + ":")
+            if is_rival and not (saw(fact.hash, state.hash) or saw(state.hash, fact.hash)):
+                return replace(fact, body=replace(body, dimension=state.body.dimension))
+        return fact
+
+    return list(map(as_state, facts)) if states else facts
 
 
 def _apply_all(

@@ -153,6 +153,14 @@ def test_a_dimension_has_one_state_and_the_other_is_listed(two, take, value):
     assert task(two).labels == (f"health:{value}",) and two.listed() == []
 
 
+def test_a_state_that_is_set_as_a_plain_label_is_a_side_too(two):
+    dimensions.set_state(two.a, "t-task", "health", "ok")
+    two.b.label("t-task", ["health:failing"])
+    two.sync()
+
+    assert task(two).labels == ("health:failing",) and two.kinds() == [("t-task", "state")]
+
+
 def test_settling_a_state_that_was_removed_since_does_not_bring_it_back(two):
     dimensions.set_state(two.a, "t-task", "health", "ok")
     dimensions.set_state(two.b, "t-task", "health", "failing")
