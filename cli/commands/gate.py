@@ -12,6 +12,7 @@ from beadlog.cli.flags.workflows import dry_run_flag, workflows
 from beadlog.cli.needs import ID, ISSUE, refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.gate_checks import ERROR, ESCALATED, RESOLVED, GateCheck
 
 _COUNT = click.IntRange(0)
@@ -48,7 +49,7 @@ def list_(app: App, closed: bool, limit: int) -> None:
     shown = gates[: limit or None]
     app.output.answer(shown, *(map(_line, shown) if shown else ["No gates found."]))
     if len(shown) < len(gates):
-        app.output.note(f"Showing the first {limit} gates; -n 0 shows them all.")
+        app.output.note(f"Showing the first {counted(limit, 'gate')}; -n 0 shows them all.")
 
 
 @command.command()
@@ -107,7 +108,7 @@ def check(app: App, kind: str, dry_run: bool, escalate: bool, limit: int) -> Non
     app.output.result(
         {"checked": len(findings), **totals, "dry_run": dry_run, "gates": _shapes(findings)},
         *map(_finding_line, findings),
-        f"Checked {len(findings)} gates: {summary}" + (" (dry run)" if dry_run else ""),
+        f"Checked {counted(len(findings), 'gate')}: {summary}" + (" (dry run)" if dry_run else ""),
     )
     if limit and len(findings) == limit:
         app.output.note(f"Only the oldest {limit} gates were checked; -l 0 checks them all.")

@@ -16,6 +16,7 @@ from beadlog.cli.flags.table import ISSUE_COLUMNS, csv_flag
 from beadlog.cli.needs import ISSUE, needs, refuses_empty
 from beadlog.cli.shared import listings
 from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.values.nouns import counted
 
 if TYPE_CHECKING:
     from beadlog.cli.flags.shapes import FilterFlags
@@ -142,7 +143,7 @@ def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool)
     if page.rows:
         total = app.tracker.ready_count(wanted) if page.is_cut else len(page.rows)
         output.text(*(tree_lines if is_tree else numbered_lines)(output, page.rows), "")
-        output.text(f"Ready: {total} issues with no active blockers")
+        output.text(f"Ready: {counted(total, 'issue')} with no active blockers")
         if page.is_cut:
             output.text(page.notice)
     elif wanted != Filter() and app.tracker.ready_count():

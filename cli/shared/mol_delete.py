@@ -14,6 +14,7 @@ from beadlog.cli.flags.workflows import dry_run_flag, workflows
 from beadlog.cli.needs import ISSUE, refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.wisps import Removal, Wisps
 
 
@@ -31,7 +32,8 @@ def squash(app: App, issue_id: str, summary: str, keep_children: bool, dry_run: 
         app.output.text(f"Dry run: would squash {len(found)} ephemeral children", *lines)
         return
     done = wisps.squash(issue_id, summary, keep_children=keep_children)
-    line = f"✓ Squashed molecule: {done['squashed_count']} children → digest {done['digest_id']}"
+    squashed = counted(done["squashed_count"], "child", "children")
+    line = f"✓ Squashed molecule: {squashed} → digest {done['digest_id']}"
     nothing = f"No ephemeral children found for molecule {done['molecule_id']}"
     app.output.result(done, line if done["digest_id"] else nothing)
 
@@ -47,7 +49,9 @@ def burn(app: App, ids: tuple[str, ...], force: bool, dry_run: bool) -> None:
     if dry_run or not (force or app.output.is_json):
         doomed = [each for id in ids for each in wisps.burn(id, dry_run=True).ids]
         heading = "Dry run: would burn" if dry_run else "About to burn"
-        app.output.text(f"{heading} {len(doomed)} issues", *(f"  {each}" for each in doomed))
+        app.output.text(
+            f"{heading} {counted(len(doomed), 'issue')}", *(f"  {each}" for each in doomed)
+        )
         if dry_run or not _is_confirmed(app):
             return
     if len(ids) > 1:
@@ -126,7 +130,7 @@ def _burn_several(app: App, wisps: Wisps, ids: tuple[str, ...]) -> None:
 
 
 def _burn_line(removal: Removal) -> str:
-    return f"✓ Burned {removal.ids[0]}: {len(removal.ids)} issues deleted"
+    return f"✓ Burned {removal.ids[0]}: {counted(len(removal.ids), 'issue')} deleted"
 
 
 def _burnt(removal: Removal) -> dict[str, Any]:

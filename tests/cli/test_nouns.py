@@ -1,9 +1,9 @@
 import re
 
 COMMANDS = (
-    "list; search One; query type=task; ready --explain; graph t-1; graph --all; label list-all; "
+    "list; ready; search One; query type=task; ready --explain; graph t-1; graph --all; "
     "lint; history t-1; diff HEAD~1; export -o out.jsonl; import out.jsonl; migrate; "
-    "rename-prefix u --dry-run"
+    "label list-all; rename-prefix u --dry-run"
 )
 
 

@@ -10,6 +10,8 @@ import pytest
 from tests.harness import Clone
 from tests.pages.browser import PHONE, printed, scrolls_sideways, squeezed, values
 from tests.pages.sample import FORMULA, LONG_COMMENT, MARKUP, OBJECTION
+from tests.projections.audit.story import tell
+from tests.projections.world import World
 from tests.signing import Keys, roster_hidden
 
 
@@ -257,6 +259,17 @@ def test_users_text_stays_text_and_memories_stay_out(report, visit):
     assert page.input_value("[name=actor]") == "<b>nobody"
     assert page.inner_text("#events h2") == "0 events"
     assert "staging password" not in report.read_text("utf-8")
+
+
+def test_every_type_of_event_is_shown(tmp_path, visit):
+    tell(World(tmp_path)).close()
+    ana = Clone(tmp_path / "ana", "ana")
+    path, entries = page_file(ana), ana.json("log")
+    page = visit(path, "#view=events")
+    assert listed(page, "data-hash") == logged(ana) and "Redacted" in page.inner_text(".rows")
+    for id in {entry["id"] for entry in entries} - {""}:
+        page.goto(f"{path.as_uri()}#issue={id}")
+        assert listed(page, "data-hash")[::-1] == logged(ana, id, "--stream", "tracker,bookbag")
 
 
 def test_paper_has_every_row(shop, report, visit):

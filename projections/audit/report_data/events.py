@@ -81,7 +81,7 @@ def _origin(entry: Entry) -> tuple[str, str] | None:
 
 
 def _lost_claims(board: Board, logged: list[Event]) -> Iterator[tuple[bytes, str]]:
-    """The claims that a merge gave to someone else, with that holder's name."""
+    """The claims that a merge set aside, each with what it lost to."""
     claiming: dict[bytes, set[bytes]] = defaultdict(set)
     for event in logged:
         if event.header.type == events.Claimed.TYPE:
@@ -91,4 +91,6 @@ def _lost_claims(board: Board, logged: list[Event]) -> Iterator[tuple[bytes, str
             for step in steps_of(board, bead):
                 for rival in step.after.claims[1:]:
                     if rival.assignee != (holder := step.after.claims[0].assignee):
-                        yield rival.event, holder
+                        yield rival.event, f"{holder}'s claim"
+                if step.event.hash in claims and not step.after.is_live:
+                    yield step.event.hash, "a close on another clone"

@@ -9,7 +9,7 @@ from beadlog.projections.audit.report import render_report
 from beadlog.projections.audit.verification import audit_of, check_workspace
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.sync.files.bd_import import import_file
-from tests.projections.audit.story import SECRET, tell
+from tests.projections.audit.story import SECRET, swap, tell
 
 MARKUP = '</script><!-- <img src=x onerror="document.body.remove()"> $style &amp;'
 
@@ -45,6 +45,26 @@ def test_the_page_has_each_issues_history_beside_its_judgments_and_nothing_priva
     ]
     assert data["wisps"] == {"count": 1, "blocked": 0}
     assert data["work"][-1][1:] == [5, len(ana.tracker.ready()), 2]
+
+
+def test_a_claim_is_marked_only_if_a_merge_set_it_aside(world):
+    ana, ben = world.open("ana"), world.open("ben")
+    for id in ("t-won", "t-closed", "t-freed"):
+        ana.tracker.create("Work", id=id)
+    swap(ana, ben)
+    for id in ("t-won", "t-closed", "t-freed"):
+        ana.tracker.claim(id)
+    ana.tracker.close("t-closed"), ana.tracker.unclaim("t-freed")
+    for id in ("t-won", "t-closed", "t-freed"):
+        ben.tracker.claim(id)
+    swap(ana, ben)
+
+    events = data_in(page_of(ana))["events"]
+
+    assert {(e["id"], e["actor"], e["lost"]) for e in events if "lost" in e} == {
+        ("t-won", "ben", "ana's claim"),
+        ("t-closed", "ben", "a close on another clone"),
+    }
 
 
 def test_the_time_before_an_import_is_drawn_from_its_dates(world, tmp_path):

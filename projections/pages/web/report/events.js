@@ -47,7 +47,7 @@ function content(event) {
   const summary = said.length ? event.summary.replace(/ ".*"/s, "") : event.summary;
   const marks = [
     (event.findings ?? []).map((finding) => badge(plainly(finding.kind), "amber")),
-    event.lost && badge(`Lost to ${event.lost}'s claim`, "red"),
+    event.lost && badge(`Lost to ${event.lost}`, "red"),
     event.redacted && badge("Redacted", "red"),
   ];
   return [
