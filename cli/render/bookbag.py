@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from beadlog.cli.output import one_line
+from beadlog.cli.render.history import proof_note
 from beadlog.projections.bookbag.events import JUDGES
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.bookbag.records import Record, findings_in
@@ -46,8 +47,6 @@ def acceptance(result: Acceptance) -> Iterator[str]:
 
 
 def rounds(history: list[Record], *, has_roster: bool) -> Iterator[str]:
-    from beadlog.cli.render.history import proof_note
-
     for round in history:
         standing = "current" if round["is_current"] else "superseded"
         yield f"Round {round['round']} ({standing}): {round['outcome']}"

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any
 
 from beadlog.cli.output import one_line
-from beadlog.projections.trust.proofs import in_words
 from beadlog.projections.values import jsontext
 
 
@@ -20,6 +19,8 @@ def proof_note(row: Mapping[str, Any], *, has_roster: bool) -> str:
     """What follows an actor's name. With no roster, it is no news that an event is unsigned."""
     if row["proof"] == "unsigned" and not has_roster:
         return ""
+    from beadlog.projections.trust.proofs import in_words
+
     return f" [{one_line(in_words(row['proof'], row.get('signed_by', '')))}]"
 
 

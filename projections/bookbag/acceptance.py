@@ -5,8 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, TypedDict
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.bookbag import queries, records, rules
-from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED, Round
+from beadlog.projections.bookbag import queries, rules
+from beadlog.projections.bookbag.artifacts import differences_from
+from beadlog.projections.bookbag.events import JUDGES
+from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED, Bag, Said
+from beadlog.projections.bookbag.records import Record
 from beadlog.projections.streams import BOOKBAG
 
 if TYPE_CHECKING:
@@ -16,7 +19,6 @@ if TYPE_CHECKING:
     from beadlog.projections.bookbag.events import Submitted
     from beadlog.projections.bookbag.project import Counted, Project
     from beadlog.projections.bookbag.state import BookbagState
-    from beadlog.projections.project.commits import Commits
 
 
 class Acceptance(TypedDict):
@@ -73,7 +75,9 @@ def check(
     differences: list[str] = []
     unchecked: list[str] = []
     if revision is not None:
-        differences, unchecked = _against(project.commits(), counted.round, work, revision, base)
+        differences, unchecked = differences_from(
+            project.commits(), counted.round, work, revision, base
+        )
     decision = counted.round.decision
     return result | {
         "accepted": outcome == ACCEPTED and not differences,
@@ -104,25 +108,23 @@ def outcome_of(counted: Counted) -> tuple[str, list[str]]:
     return ACCEPTED, []
 
 
-def _against(
-    commits: Commits, round: Round, work: Submitted, revision: str, base: str | None
-) -> tuple[list[str], list[str]]:
-    """Why a revision is not the work that was judged; and what could not be checked."""
-    from beadlog.projections.project.commits import Commit
+def names_in(
+    project: Project, view: View[BookbagState], bag: Bag, judges: tuple[str, ...]
+) -> Record:
+    """Whose names are proved, and what counts. Nothing, if there is no roster and no key."""
+    assert bag.current is not None
+    parts: dict[str, Said | None] = {"submission": bag.latest}
+    parts |= {judge: bag.current.verdict(judge) for judge in judges}
+    if judges == JUDGES:
+        parts["decision"] = bag.current.decision
+    said = {part: each.event for part, each in parts.items() if each}
+    logged = (view.event(BOOKBAG, each) for each in said.values())
+    if not project.has_roster and not any(e and e.header.key for e in logged):
+        return {}
 
-    commit = commits.resolve(revision)
-    target = None if base is None else commits.resolve(base)
-    if not work.tree:
-        return ["the submission names no commit"], []
-    if commits.tree_of(commit) != work.tree:
-        return [f"{commit[:12]} differs from {work.commit[:12]}, which was submitted"], []
-    if target and work.base and not commits.is_ancestor(work.base, target):
-        return [f"the submitted diff starts at {work.base[:12]}, which is not in {base}"], []
-    if round.submission.fields is None:
-        return ["the artifact was redacted, so it cannot be compared with the commit"], []
-    if work.base and not commits.has(work.base):
-        return [], [f"the artifact was not compared with the diff: {work.base[:12]} is not here"]
-    artifact = records.fields_of(round.submission).get("output")
-    if artifact != commits.diff(Commit(commit, work.tree, work.base)):
-        return ["the artifact that was judged is not the commit's diff"], []
-    return [], []
+    witness = project.witness()
+    proofs = witness.proofs(view, bag)
+    names: Record = {"proofs": {part: proofs[each.hex()] for part, each in said.items()}}
+    if project.has_roster and judges == JUDGES:
+        names["trusted_outcome"] = outcome_of(witness.counted(view, bag))[0]
+    return names

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 from msgspec.structs import replace
 
-from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag import queries, records, rules, values
 from beadlog.projections.bookbag.directory import Directory, Finder, Place, under_id
 from beadlog.projections.bookbag.events import JUDGES, PRINCIPAL
@@ -80,12 +79,14 @@ class Bookbag:
 
         The diff starts where the commit left `base`, which by default is the main branch.
         """
+        from beadlog.projections.bookbag.artifacts import artifact_of
+
         checked_key(key_of(id, repo))
         place, notes = self.finder.place(id, repo), values.checked_extra(extra)
         key = checked_key(place.key)
         # It must follow the bead's records under its former ids, whatever the clocks say.
         after = [bag.latest.order + 1 for bag in place.bags]
-        output, names = self._artifact(output, commit, base)
+        output, names = artifact_of(self._project, output, commit, base)
         given, witness = (
             values.checked_student_fields({**fields, "output": output}),
             self._witness(),
@@ -192,12 +193,15 @@ class Bookbag:
 
     def show(self, id: str, *, repo: str | None = None, judge: str | None = None) -> Record:
         """For a `judge`, the record leaves out what the others have said."""
+        from beadlog.projections.bookbag.acceptance import names_in
+
         judges = JUDGES if judge is None else (values.checked_judge(judge),)
         place = self.finder.found(id, repo)
 
         def query(view: View[BookbagState]) -> Record:
             bag, round = queries.find(view.projection, place.bags[-1].key)
-            return queries.described(bag.key, round, judges) | self._names(view, bag, judges)
+            record = queries.described(bag.key, round, judges)
+            return record | names_in(self._project, view, bag, judges)
 
         return _shown(place, self.access.read(query))
 
@@ -324,6 +328,7 @@ class Bookbag:
 
         With a roster it holds only what counts. `sync`, such as `project.sync`, brings the news.
         """
+        from beadlog.projections.bookbag.acceptance import outcome_of
         from beadlog.projections.bookbag.waiting import awaited, wait_for
 
         def look() -> Record | str:
@@ -334,8 +339,11 @@ class Bookbag:
             counted = self.access.read(
                 lambda view: witness.counted(view, queries.find(view.projection, key)[0])
             )
-            why = awaited(counted.round, for_decision=for_decision)
-            return why or _shown(place, queries.described(key, counted.round))
+            round = counted.round
+            if outcome_of(counted)[0] != round.outcome:
+                round = replace(round, decisions=())
+            why = awaited(round, for_decision=for_decision)
+            return why or _shown(place, queries.described(key, round))
 
         return wait_for(key_of(id, repo), look, timeout_s, interval_s, sync)
 
@@ -361,43 +369,6 @@ class Bookbag:
     def _witness(self) -> Witness | None:
         """None if there is no roster, so that nothing of it is even imported."""
         return self._project.witness() if self._project.has_roster else None
-
-    def _artifact(
-        self, output: str | None, commit: str | None, base: str | None
-    ) -> tuple[str, dict[str, str]]:
-        """Its text, and what names the commit that it is the diff of."""
-        if (output is None) == (commit is None) or (base is not None and commit is None):
-            raise Refusal(
-                "give either an artifact, or a commit and perhaps its base",
-                hint="use --output TEXT, --file FILE or --commit REV",
-            )
-        if commit is None:
-            return output or "", {}
-        commits = self._project.commits()
-        change = commits.change(commit, base)
-        if not (diff := commits.diff(change)):
-            raise Refusal(f"{commit} changes nothing", hint="commit the work, or give --base REV")
-        return diff, change._asdict()
-
-    def _names(self, view: View[BookbagState], bag: Bag, judges: tuple[str, ...]) -> Record:
-        """Whose names are proved, and what counts. Nothing, if there is no roster and no key."""
-        assert bag.current is not None
-        parts: dict[str, Said | None] = {"submission": bag.latest}
-        parts |= {judge: bag.current.verdict(judge) for judge in judges}
-        if judges == JUDGES:
-            parts["decision"] = bag.current.decision
-        said = {part: each.event for part, each in parts.items() if each}
-        logged = (view.event(BOOKBAG, each) for each in said.values())
-        if not self._project.has_roster and not any(e and e.header.key for e in logged):
-            return {}
-        from beadlog.projections.bookbag.acceptance import outcome_of
-
-        witness = self._project.witness()
-        proofs = witness.proofs(view, bag)
-        names: Record = {"proofs": {part: proofs[each.hex()] for part, each in said.items()}}
-        if self._project.has_roster and judges == JUDGES:
-            names["trusted_outcome"] = outcome_of(witness.counted(view, bag))[0]
-        return names
 
     def _about(self, id: str, repo: str | None, query: Callable[[Bag, Round], T]) -> T:
         return self._read(self.finder.found(id, repo), query)

@@ -56,6 +56,7 @@ def test_everyday_commands_keep_their_imports_few(team):
         assert not modules & {"dis", "sortedcontainers"}, command
         assert 20 < len(own) <= MOST_OWN_MODULES, command
         assert not [name for name in own if ".sync" in name or ".workflows" in name], command
+        assert not [name for name in modules if "nacl" in name or ".trust" in name], command
 
 
 @pytest.fixture

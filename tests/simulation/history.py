@@ -311,4 +311,6 @@ class History:
                 digests.add(verification.state_digest)
                 self.counts["checkpoint against a replay"] += machine.has_checkpoint(stream)
             assert len(digests) == 1, f"the clones' {stream} states differ"
+            kinds = {bool(event.header.key) for event in verification.events[stream]}
+            self.counts["signed and unsigned events"] += len(kinds) == 2
             self.compare(self.chance.choice(self.machines), stream)

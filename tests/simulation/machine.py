@@ -3,6 +3,9 @@
 import os
 import shutil
 
+from nacl.bindings import crypto_sign, crypto_sign_seed_keypair
+
+from beadlog.eventstore.signatures import ED25519, Signer, ssh_strings
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections import Workspace
 from beadlog.projections.project.discovery import Location
@@ -11,11 +14,24 @@ from tests.projections.world import UnflushedDisk
 STREAMS = ("tracker", "bookbag")
 
 
+class SigningWorkspace(Workspace):
+    """Its key is not from ssh-keygen, so that a seed always gives the same hashes."""
+
+    PUBLIC, SECRET = crypto_sign_seed_keypair(bytes(32))
+    SIGNER = Signer(
+        ssh_strings(ED25519, PUBLIC), lambda data: crypto_sign(data, SigningWorkspace.SECRET)[:64]
+    )
+
+    def _signers(self):
+        return dict.fromkeys(STREAMS, self.SIGNER)
+
+
 class Machine:
     def __init__(self, history, name):
         self.history = history
         self.name = name
         self.folder = os.path.join(history.folder, name)
+        self.signs = int(name[1:]) % 3 == 1
         self.skew_us = 0
         self.remotes = history.remotes[:1]
         """Those that it can reach just now."""
@@ -38,7 +54,7 @@ class Machine:
             disk=disk or UnflushedDisk(),
             segment_bytes=self.history.segment_bytes,
         )
-        self.workspace = Workspace(
+        self.workspace = (SigningWorkspace if self.signs else Workspace)(
             Location(os.path.join(self.folder, ".beads"), self.folder),
             actor=self.name,
             environ={"GIT_AUTHOR_EMAIL": f"{self.name}@example.com", "BD_ISSUE_PREFIX": "t"},

@@ -27,6 +27,7 @@ def test_clones_converge_lose_nothing_and_agree_with_the_model(first_seed):
     for rare in ("power cut", "copy", "partition", "sync broken", "sync raced", "emptied"):
         assert counts[rare], f"these histories had no {rare}"
     assert counts["checkpoint against a replay"] > 2 * AT_A_TIME
+    assert counts["signed and unsigned events"] > AT_A_TIME / 2
 
 
 def test_a_seed_gives_the_same_history_down_to_each_hash():

@@ -97,6 +97,7 @@ def test_an_impostors_pass_neither_counts_nor_hides_the_real_fail(school, bd, ch
     assert "cto says FAIL" in answer["missing"] and why in answer["notes"][0]
     assert (finding, name) in school.findings()
     assert bd.json("bookbag", "show", "t-1")["trusted_outcome"] == "pending"
+    assert not bd.json("bookbag", "wait", "t-1")["accepted"]
 
 
 def test_an_impostor_can_neither_block_work_nor_speak_first_for_its_judges(school, bd):

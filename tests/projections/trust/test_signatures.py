@@ -133,6 +133,15 @@ def test_a_forged_signature_is_damage_that_a_repair_mends(ana, forgery, monkeypa
     assert ana.json("verify")["streams"]["tracker"]["proofs"] == {"signed": 2, "unsigned": 1}
 
 
+def test_a_repair_signs_its_record_of_what_is_lost(ana):
+    _, one, _ = logged(ana, "tracker")
+    rewrite_log(ana, "tracker", [with_signature(one, b"")])
+
+    ana.attempt("doctor", "--fix")
+
+    assert titles(ana) == ["Two"] and proofs(ana, "--type", "lost") == ["signed"]
+
+
 def test_workers_clear_sound_signatures_and_leave_the_rest_to_this_process(ana, monkeypatch):
     monkeypatch.setattr(signature_workers, "SIGNATURES_PER_WORKER", 1)
     monkeypatch.setattr(os, "cpu_count", lambda: 2)
