@@ -2,7 +2,6 @@
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.commands.version import BD_VERSION
 from beadlog.cli.render import terminal
 from beadlog.projections.setup import info
 
@@ -10,7 +9,7 @@ from beadlog.projections.setup import info
 @parsing.command("context")
 def command(app: App) -> None:
     """Show the workspace, repository and backend, without opening the store."""
-    context = info.context(app.workspace) | {"bd_version": BD_VERSION}
+    context = info.context(app.workspace)
     rows = [
         (f"{name}:", str(value).lower() if isinstance(value, bool) else value)
         for name, value in context.items()

@@ -55,7 +55,7 @@ def _report(deletion: Deletion, *, is_single: bool) -> dict[str, Any]:
     }
     if not is_single:
         report["deleted_count"] = len(ids)
-        report["labels_removed"] = sum(len(bead.labels) for bead in deletion.beads)
+        report["labels_removed"] = deletion.labels_removed
         report["events_removed"] = 0  # The log only grows.
         report["orphaned_issues"] = [bead.id for bead in deletion.orphans]
     return report

@@ -6,9 +6,9 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.commands.version import BD_VERSION
 from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.release import BD_VERSION
 from beadlog.projections.tracker.cleanup import filler_issues
 from beadlog.sync.maintenance.doctor import DATA_CHECKS, Check, diagnose
 

@@ -13,6 +13,7 @@ from beadlog.cli.flags.inputs import at_most_one
 from beadlog.cli.needs import ISSUE, needs
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.project import layout
+from beadlog.projections.tracker.queries.records import with_brief_edges
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.shapes import Issue
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
         brief_deps: bool
 
 
-_BRIEF = ("id", "title", "status", "priority", "issue_type", "dependency_type")
-_NO_TIMES = dict.fromkeys(("created_at", "updated_at"), "0001-01-01T00:00:00Z")
 _ALWAYS: dict[str, Any] = {"is_flag": True, "expose_value": False, "help": "Always on."}
 
 
@@ -110,7 +109,7 @@ def _show(app: App, issues: list[Issue], flags: ViewFlags) -> None:
         issues = list({message["id"]: message for message in messages}.values())
     output = app.output
     if output.is_json:
-        output.json([_with_brief_edges(each) for each in issues] if flags["brief_deps"] else issues)
+        output.json(list(map(with_brief_edges, issues)) if flags["brief_deps"] else issues)
     elif flags["short"]:
         from beadlog.cli.render.issue_line import row_line
 
@@ -133,10 +132,3 @@ def _show_dependents(app: App, issues: list[Issue], *, only_children: bool) -> N
         lines.append(f"{issue_id} has {len(others) or 'no'} {noun}")
         lines += (f"  {row_line(o, app.output)} ({o['dependency_type']})" for o in others)
     app.output.answer(found, *lines)
-
-
-def _with_brief_edges(issue: Issue) -> dict[str, Any]:
-    fields: dict[str, Any] = dict(issue)
-    for side in fields.keys() & {"dependencies", "dependents"}:
-        fields[side] = [{key: other[key] for key in _BRIEF} | _NO_TIMES for other in fields[side]]
-    return fields

@@ -2,10 +2,7 @@
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.eventstore.release import VERSION
-
-# Clients read the first dotted number to learn which bd they may expect.
-BD_VERSION = "1.3.1"
+from beadlog.eventstore.release import BD_VERSION, VERSION
 
 
 @parsing.command("version")

@@ -34,7 +34,6 @@ NOT_OFFERED = {
     "worktree": (_LACKING, "use `git worktree`: all worktrees share one store with no setup"),
     "mail": (_LACKING, "use `bd comment`, or `bd create -t message`"),
     "migrate-personal": (_LACKING, _EXCHANGE),
-    "serve": (_LACKING, "use the Python API, beads-mcp or beads-ui"),
     **dict.fromkeys(("daemon", "daemons"), (_RETIRED, "no daemon is needed; use `bd sync`")),
     "template": (_RETIRED, "use `bd formula` and `bd mol`"),
     "activity": (_RETIRED, "use `bd events tail --follow`"),

@@ -17,7 +17,7 @@ TASKS = {
     "Workflows": "formula cook mol gate swarm merge-slot promote purge",
     "Judge work": "bookbag roster",
     "Remember": "remember recall memories forget kv",
-    "Share": "sync conflicts bundle dolt backup export import server federation repo ship",
+    "Share": "sync conflicts bundle dolt backup export import serve server federation repo ship",
     "History and proof": "log history blame diff events closes verify anchor redact report",
     "Tidy up": "lint duplicates find-duplicates orphans rename rename-prefix repair-deps prune",
     "This workspace": "config where info context ping doctor hooks migrate types statuses schema "

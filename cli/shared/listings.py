@@ -10,13 +10,13 @@ import click
 from msgspec import Struct
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.queries import records
 
 if TYPE_CHECKING:
     from beadlog.cli.app import App
     from beadlog.projections.tracker.shapes import Issue
 
 TERMINAL_ROWS, AGENT_ROWS = 50, 20
-_LONG_FIELDS = ("description", "design", "acceptance_criteria", "notes", "payload", "waiters")
 
 brief_flag = click.option("--brief", is_flag=True, help="Leave the long texts out of the JSON.")
 max_rows_flag = click.option(
@@ -38,7 +38,7 @@ class Page(Struct, frozen=True):
 
     @property
     def brief(self) -> Page:
-        return Page(without(self.rows, _LONG_FIELDS), self.is_cut)
+        return Page(list(map(records.brief, self.rows)), self.is_cut)
 
     def note_if_cut(self, app: App) -> None:
         """On standard error, since standard output is for a program."""

@@ -16,7 +16,7 @@ EXPORT = "issues.jsonl"
 UNCONFIRMED = "unconfirmed"
 """The folder, beside the logs, of writes that were sent to a remote with no reply yet."""
 MOVED_OVER = "beadlog.json"
-"""Stands in for metadata.json where that is the original bd's, which is left intact."""
+"""Stands in for metadata.json where that is the original bd's, or is made to look so."""
 DOLT_FOLDERS = ("dolt", "embeddeddolt")
 ROUTES = "routes.jsonl"
 BACKEND = "beadlog"
@@ -37,8 +37,10 @@ _CONFIG_TEMPLATE = """\
 """
 
 
-def read_metadata(beads_dir: str) -> dict[str, Any]:
-    for name in (MOVED_OVER, "metadata.json"):
+def read_metadata(
+    beads_dir: str, names: tuple[str, ...] = (MOVED_OVER, "metadata.json")
+) -> dict[str, Any]:
+    for name in names:
         if data := read_file(os.path.join(beads_dir, name)):
             with suppress(ValueError, RecursionError):
                 return json.decode(data.decode(encoding_of(data)), type=dict[str, Any])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from beadlog.projections.project.config import variable_of
 from beadlog.projections.project.write_guard import refuse_unless_writable
+from beadlog.projections.setup import dolt_guise
 from beadlog.projections.setup.config_keys import Place, check_change, check_key, place_of
 from beadlog.projections.stores import SERVER_KEY
 from beadlog.projections.tracker.events import CONFIG
@@ -56,6 +57,15 @@ def effective_config(workspace: Workspace) -> list[Entry]:
     return sorted(Entry(key, _shown(key, value), source) for key, value, source in entries)
 
 
+def project_id(workspace: Workspace) -> str:
+    """That of metadata.json, or else one that stands for the project's server or its folder."""
+    from uuid import NAMESPACE_URL, uuid5
+
+    recorded = dolt_guise.dolt_identity(workspace.location.files_dir).get("project_id")
+    place = get_config(workspace, SERVER_KEY) or ascii(workspace.beads_dir)
+    return recorded or str(uuid5(NAMESPACE_URL, place))
+
+
 def _shown(key: str, value: str) -> str:
     """BD_SERVER_URL may hold a password."""
     secret = r"(://[^:/@]*:)[^/]*(?=@)|([?&]\w*(?:password|secret|_key)=)[^&]*"
@@ -80,6 +90,10 @@ def set_config(workspace: Workspace, changes: Mapping[str, str | None]) -> dict[
         if edits := bound_for(name):
             _set_in_file(workspace, name, edits)
     workspace.config.reload(chosen=changes)
+    if changes.get(dolt_guise.REPORT_AS_KEY):
+        dolt_guise.put_on(workspace.location.files_dir, project_id(workspace))
+    elif dolt_guise.REPORT_AS_KEY in changes:
+        dolt_guise.take_off(workspace.location.files_dir)
     for key, value in bound_for("git config").items():
         _set_in_git(workspace, key, value)
     if bound_for("database"):

@@ -173,6 +173,11 @@ def _whole(least: int, most: int) -> Callable[[str], str | None]:
     return check
 
 
+def _version(value: str) -> str | None:
+    is_valid = re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", value)
+    return None if is_valid else "use the version of bd that your client wants, such as 1.3.0"
+
+
 def _chance(value: str) -> str | None:
     try:
         return None if 0 < float(value) <= 1 else "use a number above 0, up to 1"
@@ -207,6 +212,7 @@ _RULES: dict[str, Callable[[str], str | None]] = {
     "validation.on-create": _one_of("none", "warn", "error"),
     "validation.on-close": _one_of("none", "warn", "error"),
     "status.custom": _statuses,
+    "dolt.report-as": _version,
     "issue_id_mode": _one_of("hash", "counter"),
     "max_collision_prob": _chance,
     "output.title-length": _whole(0, 100_000),

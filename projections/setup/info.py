@@ -4,11 +4,12 @@ import os
 from itertools import islice
 from typing import Any
 
-from beadlog.eventstore.release import FORMAT_VERSION
+from beadlog.eventstore.release import BD_VERSION, FORMAT_VERSION
 from beadlog.projections.project import layout
 from beadlog.projections.project.checkouts import find_checkout
 from beadlog.projections.project.discovery import NotMovedOver
-from beadlog.projections.setup.config import shared_config
+from beadlog.projections.setup.config import project_id, shared_config
+from beadlog.projections.setup.dolt_guise import DOLT, REPORT_AS_KEY, dolt_identity
 from beadlog.projections.stores import SERVER_KEY
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.tracker.fold.state import FOLD_VERSION
@@ -72,7 +73,16 @@ def context(workspace: Workspace) -> dict[str, Any]:
         "dolt_mode": "server" if workspace.config.get(SERVER_KEY) else "embedded",
         "database": layout.LOG,
     }
-    return found | {name: str(metadata[name]) for name in ("project_id",) if name in metadata}
+    found |= {name: str(metadata[name]) for name in ("project_id",) if name in metadata}
+    if version := workspace.config.get(REPORT_AS_KEY):
+        found |= {"backend": DOLT, **dolt_identity(location.files_dir)}
+    return found | {"bd_version": version or BD_VERSION}
+
+
+def served_context(workspace: Workspace) -> dict[str, Any]:
+    """As the handshake of `bd serve` gives it. bd serves only from a Dolt server."""
+    found = context(workspace) | {"project_id": project_id(workspace)}
+    return found | {"dolt_mode": "server"} if found["backend"] == DOLT else found
 
 
 def migration_report(workspace: Workspace) -> dict[str, Any]:

@@ -189,7 +189,7 @@ class Wisps:
         return Removal(
             ids=[bead.id for bead in done.beads],
             dependencies=done.dependencies_removed,
-            labels=sum(len(bead.labels) for bead in done.beads),
+            labels=done.labels_removed,
             references_updated=done.references_updated,
             orphans=[bead.id for bead in done.orphans],
             spared=[tie.bead.id for tie in done.spared],

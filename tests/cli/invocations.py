@@ -230,6 +230,7 @@ LEFT_OUT = {
     *("server leave", "server use"),
     *("dolt clean-databases", "dolt killall", "dolt set", "dolt show", "dolt start", "dolt stop"),
     "dolt test",
+    "serve",
 }
 """These need a PostgreSQL, never end, or are always refused."""
 

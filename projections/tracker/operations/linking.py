@@ -10,6 +10,8 @@ from beadlog.projections.tracker.session import Session, Sessions
 from beadlog.projections.tracker.vocabulary import BLOCKS, EDGE_TYPES
 
 if TYPE_CHECKING:
+    from msgspec import Raw
+
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.plans.plan import Link
     from beadlog.projections.tracker.shapes import EdgeRecord, Issue
@@ -24,7 +26,7 @@ class Linking(Sessions):
         depends_on: str,
         type: str = BLOCKS,
         *,
-        metadata: Mapping[str, Any] | None = None,
+        metadata: Mapping[str, Any] | Raw | None = None,
         check_cycles: bool = True,
     ) -> EdgeRecord:
         """Make the first issue depend on the second. With `parent-child` the first is the child."""

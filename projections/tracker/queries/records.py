@@ -72,6 +72,9 @@ TIME_FIELDS = frozenset(
     {"created_at", "updated_at", "started_at", "closed_at", "due_at", "defer_until", "compacted_at"}
 )
 _SHOWN_WHEN_ZERO = TIME_FIELDS | {"title", "status", "priority", "issue_type", "estimated_minutes"}
+_LONG_FIELDS = ("description", "design", "acceptance_criteria", "notes", "payload", "waiters")
+_BRIEF_EDGE = ("id", "title", "status", "priority", "issue_type", "dependency_type")
+_NO_TIMES = dict.fromkeys(("created_at", "updated_at"), "0001-01-01T00:00:00Z")
 
 
 def issue(board: Board, bead: Bead) -> Issue:
@@ -121,6 +124,19 @@ def details(board: Board, bead: Bead) -> Issue:
         record["epic_total_children"], record["epic_closed_children"] = len(children), closed
         record["epic_closeable"] = closed == len(children)
     return record
+
+
+def brief(record: Issue) -> Issue:
+    """Without the long texts."""
+    return cast("Issue", {key: value for key, value in record.items() if key not in _LONG_FIELDS})
+
+
+def with_brief_edges(record: Issue) -> dict[str, Any]:
+    """`details`, with its neighbours cut down to what names them."""
+    fields: dict[str, Any] = dict(record)
+    for side in fields.keys() & {"dependencies", "dependents"}:
+        fields[side] = [{key: one[key] for key in _BRIEF_EDGE} | _NO_TIMES for one in fields[side]]
+    return fields
 
 
 def revision(bead: Bead) -> str:

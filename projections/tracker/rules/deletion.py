@@ -31,6 +31,10 @@ class Deletion(NamedTuple):
     severed: Sequence[Tie] = ()
     """How live work rested on beads that go all the same."""
 
+    @property
+    def labels_removed(self) -> int:
+        return sum(len(bead.labels) for bead in self.beads)
+
     def warnings(self) -> list[str]:
         kept = [f"{tie.bead.id} is kept: {tie.reason}" for tie in self.spared]
         lost = [f"deleting {tie.bead.id} although {tie.reason}" for tie in self.severed]
