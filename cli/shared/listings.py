@@ -34,7 +34,10 @@ class Page(Struct, frozen=True):
 
     @property
     def notice(self) -> str:
-        return f"Showing the first {len(self.rows)} issues; more match. Use --limit 0 to see all."
+        from beadlog.projections.values.nouns import counted
+
+        shown = counted(len(self.rows), "issue")
+        return f"Showing the first {shown}; more match. Use --limit 0 to see all."
 
     @property
     def brief(self) -> Page:
