@@ -18,7 +18,7 @@ test: setup
 
 test-gits: setup
 	tests/other-gits.sh -n auto tests/sync tests/cli/commands/test_sync.py tests/projections/project \
-		tests/projections/integrations --ignore tests/sync/files
+		tests/projections/integrations --ignore tests/sync/files -k "not (server or postgres)"
 
 # Wine is slow to start a process or touch a file, so the longest tests are left out.
 test-windows: setup

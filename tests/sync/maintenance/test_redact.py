@@ -1,5 +1,4 @@
 import json
-import subprocess
 
 import pytest
 
@@ -8,8 +7,8 @@ from beadlog.eventstore.errors import StorageFailure
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections.audit.redaction import redact
 from beadlog.sync.files import auto_export
-from tests.harness import git
 from tests.projections.audit.story import SECRET
+from tests.sync.remote_tools import reachable_bytes
 
 
 def files_with_secret(clone):
@@ -18,10 +17,7 @@ def files_with_secret(clone):
 
 
 def is_reachable(repository):
-    names = git(repository, "rev-list", "--objects", "--no-object-names", "--all").encode()
-    command = ["git", "-C", repository, "cat-file", "--batch"]
-    objects = subprocess.run(command, input=names, capture_output=True, check=True).stdout
-    return SECRET.encode() in objects
+    return SECRET.encode() in reachable_bytes(repository)
 
 
 def newest(clone):
