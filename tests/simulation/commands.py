@@ -12,6 +12,7 @@ from beadlog.projections.bookbag.importing import import_record
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.tracker.queries import crossings
+from beadlog.projections.tracker.queries.conflicts import list_conflicts
 from beadlog.projections.tracker.service import Tracker
 from beadlog.sync.files.bd_import import import_file
 from tests.simulation import composites, model, views
@@ -193,7 +194,7 @@ class _Bead:
 
     def resolve(self):
         workspace = self.machine.workspace
-        listed = Conflicts(workspace.tracker, workspace.bookbag).find()
+        listed = workspace.tracker.read(list_conflicts)
         names = {bead.id: name for name, bead in self.beads.items()}
         if not (listed := [e for e in listed if e["id"] in names and e["kind"] != "cycle"]):
             return self.field()
