@@ -64,6 +64,7 @@ class Lookup:
             return None
         for id in (reference,) if in_full else (reference, f"{self._board.prefix}-{reference}"):
             if bearers := self._bearers(id):
+                self._board.tell_of_lost_claim(bearers[0])
                 return self._named(bearers[0])
         if in_full or len(reference.rpartition("-")[2]) < _SHORTEST_START:
             return None

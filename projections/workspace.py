@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from beadlog.eventstore.verify import Problem
+    from beadlog.projections.bookbag.model import Round
     from beadlog.projections.history import Past
     from beadlog.projections.repositories import Shipments
-    from beadlog.projections.tracker.board import Locality
+    from beadlog.projections.tracker.board import Board, Locality
+    from beadlog.projections.tracker.fold.model import Bead
     from beadlog.projections.workflows.gate_examiner import GateExaminer
     from beadlog.projections.workflows.service import Workflows
 
@@ -93,6 +95,8 @@ class Workspace(Stores):
             is_shipped=lambda target: self._shipments.is_shipped(target),
             why_unmet=lambda board, gate: self._gates.why_unmet(board, gate),
             why_unaccepted=self._why_unaccepted,
+            last_judged=self._last_judged,
+            actor=lambda: self.identity.actor,
             advisory_guards=self.advisory_guards,
         )
 
@@ -104,6 +108,17 @@ class Workspace(Stores):
                 return f"the bookbag cannot tell: {failure.message}"
 
         return self.outside.ask(("acceptance", id), ask, guess="")
+
+    def _last_judged(self, board: Board, bead: Bead) -> int:
+        from beadlog.projections.bookbag.queries import bags_of
+
+        def ask() -> list[Round]:
+            bags = self.bookbag.access.read(lambda v: bags_of(v.projection, bead.uid, bead.id))
+            return [bag.current for bag in bags if bag.current]
+
+        rounds: list[Round] = self.outside.ask(("rounds", bead.uid), ask, guess=[])
+        times = (r.changed_at if r.is_students_turn else board.now + 1 for r in rounds)
+        return max(times, default=0)
 
     def _initialize(self, prefix: str | None) -> None:
         from beadlog.projections.init import initialize

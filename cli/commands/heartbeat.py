@@ -15,7 +15,11 @@ from beadlog.cli.render.issue_line import titled
 
 @parsing.command("heartbeat")
 @click.argument("issue_id", type=ISSUE)
-@click.option("--ttl", type=Duration(), help="How long the lease lasts from now; 5m by default.")
+@click.option(
+    "--ttl",
+    type=Duration(),
+    help="How long the lease lasts from now; by default as before, and at least 5m.",
+)
 def command(app: App, issue_id: str, ttl: timedelta | None) -> None:
     """Say that you are still working on an issue, so that `bd reclaim` leaves it."""
     issue = app.tracker.heartbeat(issue_id, ttl)

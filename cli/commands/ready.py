@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import TYPE_CHECKING, Unpack
 
@@ -10,15 +11,19 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import filters
-from beadlog.cli.flags.claims import confirm_claims, confirm_flag
+from beadlog.cli.flags.claims import confirm_claims, confirm_flag, ttl_flag
 from beadlog.cli.flags.inputs import at_most_one
 from beadlog.cli.flags.table import ISSUE_COLUMNS, csv_flag
+from beadlog.cli.flags.times import Duration
 from beadlog.cli.needs import ISSUE, needs, refuses_empty
 from beadlog.cli.shared import listings
+from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.values.nouns import counted
 
 if TYPE_CHECKING:
+    from datetime import timedelta
+
     from beadlog.cli.flags.shapes import FilterFlags
 
 _FILTERS = (
@@ -43,6 +48,8 @@ _ROWS = 100
 @click.option("-s", "--sort", default="priority", help="priority, oldest or hybrid.")
 @click.option("--claim", is_flag=True, help="Take the first one that is unassigned.")
 @confirm_flag
+@ttl_flag
+@click.option("--wait", type=Duration(), help="If there is none, wait up to this long for one.")
 @click.option("--explain", is_flag=True, help="Say why each issue is ready or blocked.")
 @click.option(
     "--mol", type=ISSUE, metavar="ID", help="Only the steps of this molecule, wisps included."
@@ -61,6 +68,8 @@ def command(
     sort: str,
     claim: bool,
     confirm: bool | None,
+    ttl: timedelta | None,
+    wait: timedelta | None,
     explain: bool,
     mol: str | None,
     gated: bool,
@@ -73,6 +82,13 @@ def command(
     at_most_one(claim=claim, explain=explain, mol=mol, gated=gated)
     at_most_one(claim=claim, assignee=flags.get("assignee"))
     confirm_claims(app, confirm, is_claiming=claim)
+    if ttl is not None and not claim:
+        raise Refusal("--ttl needs --claim", hint="only a claim has a lease")
+    if wait:
+        at_most_one(wait=True, explain=explain, mol=mol, gated=gated)
+        if app.flags.get("from"):
+            raise Refusal("cannot use --wait with --from", hint="a source is read once; ask again")
+        gc.enable()  # It is off for commands that live for milliseconds.
     wanted = app.workspace.with_directory_label(filters.given_filter(flags))
     if explain or gated or mol is not None:
         mode = "--explain" if explain else "--gated" if gated else "--mol"
@@ -80,7 +96,7 @@ def command(
     if claim and limit not in (None, 1):
         app.output.warn("--limit has no effect with --claim, which takes one issue")
     if claim:
-        _claim(app, wanted, sort)
+        _claim(app, wanted, sort, ttl, wait)
     elif mol is not None:
         from beadlog.cli.shared.workflows import show_ready_steps
 
@@ -96,7 +112,7 @@ def command(
         app.output.answer(report, *explanation_lines(app.output, report))
     else:
         page = listings.fetch_page(
-            lambda n: app.tracker.ready(wanted, sort=sort, limit=n),
+            lambda n: app.tracker.ready(wanted, sort=sort, limit=n, wait=wait),
             _ROWS if limit is None else limit,
             max_rows,
         )
@@ -116,10 +132,12 @@ def _warn_of_idle_flags(
         app.output.warn(f"{flag} has no effect with {mode}")
 
 
-def _claim(app: App, wanted: Filter, sort: str) -> None:
+def _claim(
+    app: App, wanted: Filter, sort: str, ttl: timedelta | None, wait: timedelta | None
+) -> None:
     from beadlog.cli.render.issue_line import titled
 
-    if claimed := app.tracker.claim_ready(wanted, sort=sort):
+    if claimed := app.tracker.claim_ready(wanted, sort=sort, ttl=ttl, wait=wait):
         app.touch(claimed["id"])
         app.output.result([claimed], f"✓ Claimed issue: {titled(app, claimed)}")
     else:

@@ -21,6 +21,11 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list, "met
 @click.option(
     "--older-than", type=Duration(), default="10m", help="How long ago its lease ran out."
 )
+@click.option(
+    "--idle",
+    type=Duration(),
+    help="Also claims with no lease here, if idle this long. Spares work that awaits judges.",
+)
 @click.option("--id", "ids", type=ISSUE, **_SCOPE, help="Only these issues.")
 @click.option("-a", "--assignee", "holders", **_SCOPE, help="Only those held by these actors.")
 @click.option("-l", "--label", "labels", **_SCOPE, help="With all of these labels.")
@@ -34,6 +39,7 @@ def command(
     app: App,
     *,
     older_than: timedelta,
+    idle: timedelta | None,
     ids: list[str],
     holders: list[str],
     labels: list[str],
@@ -53,14 +59,14 @@ def command(
         where=lambda bead: not holders or bead.assignee in holders,
     )
     issues = app.tracker.reclaim(
-        wanted, older_than=older_than, any_replica=any_replica, dry_run=dry_run
+        wanted, older_than=older_than, any_replica=any_replica, idle=idle, dry_run=dry_run
     )
-    freed = [{"id": issue["id"], "previous_owner": issue["assignee"]} for issue in issues]
+    freed = [{"id": issue["id"], "previous_owner": issue.get("assignee", "")} for issue in issues]
     is_scoped = any((holders, ids, labels, labels_any, exclude_labels))
     report = {"reclaimed": freed, "count": len(freed), "scoped": is_scoped}
     verb = "Would reclaim" if dry_run else "✓ Reclaimed"
     app.output.result(
         report | {"dry_run": True} if dry_run else report,
         f"{verb} {len(freed)} stale-lease issue(s):" if freed else "✓ No stale leases to reclaim",
-        *(f"  {each['id']} (was held by {each['previous_owner']})" for each in freed),
+        *(f"  {each['id']} (was held by {each['previous_owner'] or 'nobody'})" for each in freed),
     )

@@ -10,7 +10,7 @@ from msgspec import Raw
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.flags.claims import confirm_claims, confirm_flag
+from beadlog.cli.flags.claims import confirm_claims, confirm_flag, ttl_flag
 from beadlog.cli.flags.fields import field_flags, given_fields, inline_description
 from beadlog.cli.flags.inputs import at_most_one, pairs
 from beadlog.cli.needs import ID, ISSUE, means_empty
@@ -20,6 +20,8 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import checked_metadata_key
 
 if TYPE_CHECKING:
+    from datetime import timedelta
+
     from beadlog.cli.flags.shapes import FieldFlags
 
     class UpdateFlags(FieldFlags):
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
 @field_flags
 @click.option("--claim", is_flag=True, help="Assign it to you and start it, if it is free.")
 @confirm_flag
+@ttl_flag
 @click.option("--add-label", "add_labels", multiple=True, help="Labels to add.")
 @click.option("--remove-label", "remove_labels", multiple=True, help="Labels to remove.")
 @click.option("--set-labels", multiple=True, help="Labels to have, and no others.")
@@ -84,6 +87,7 @@ def command(
     *,
     claim: bool,
     confirm: bool | None,
+    ttl: timedelta | None,
     force: bool,
     **flags: Unpack[UpdateFlags],
 ) -> None:
@@ -101,11 +105,11 @@ def command(
         )
     is_claiming = claim or changes.get("status") == "in_progress"
     confirm_claims(app, confirm, is_claiming=is_claiming)
-    if not changes and not claim:
+    if not changes and not claim and ttl is None:
         app.output.result([], "No updates specified")
         return
     warn_of_spaces(app, [*changes.get("add_labels", ()), *changes.get("set_labels", ())])
-    changes |= guards | {"claim": claim, "force": force}
+    changes |= guards | {"claim": claim, "ttl": ttl, "force": force}
     apply_to_each(
         app,
         "update",

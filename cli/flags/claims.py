@@ -1,14 +1,20 @@
-"""`--confirm`, on the commands that claim."""
+"""`--confirm` and `--ttl`, on the commands that claim."""
 
 import click
 
 from beadlog.cli.app import App
+from beadlog.cli.flags.times import Duration
 from beadlog.eventstore.errors import Refusal
 
 confirm_flag = click.option(
     "--confirm/--no-confirm",
     default=None,
     help="Succeed only once the remote has accepted it. The default is the key claim.confirm.",
+)
+ttl_flag = click.option(
+    "--ttl",
+    type=Duration(),
+    help="How long the claim's lease lasts after each write of yours; 5m by default.",
 )
 
 

@@ -20,7 +20,7 @@ from beadlog.projections.bookbag.rules import shortfalls
 from beadlog.projections.bookbag.service import Bookbag
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.streams import BOOKBAG
-from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.tracker.vocabulary import is_same_actor
 from beadlog.projections.trust.proofs import role_needed
 
 

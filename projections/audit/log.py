@@ -24,8 +24,7 @@ from beadlog.projections.streams import BOOKBAG, LOCAL, STREAMS, SYNCED_STREAMS,
 from beadlog.projections.tracker import events as tracker_events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
-from beadlog.projections.tracker.rules.authors import is_same_actor
-from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, is_same_actor
 from beadlog.projections.values.arguments import checked_limit
 from beadlog.projections.values.times import from_datetime
 from beadlog.projections.workspace import Workspace

@@ -92,6 +92,16 @@ class Round(Struct, kw_only=True, omit_defaults=True, gc=False):
             return []
         return [judge for judge in JUDGES if not self.word(judge)] or [DECISION]
 
+    @property
+    def is_students_turn(self) -> bool:
+        """Whether it is decided, or both judges have spoken and one objects."""
+        is_faulted = any(verdict.is_objection for verdict in self.verdicts)
+        return not self.needs or (self.needs == [DECISION] and is_faulted)
+
+    @property
+    def changed_at(self) -> int:
+        return max(said.time for said in (self.submission, *self.verdicts, *self.decisions))
+
 
 class Side(Struct, frozen=True, array_like=True, gc=False):
     event: bytes

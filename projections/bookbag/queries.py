@@ -9,7 +9,7 @@ from beadlog.projections.bookbag.events import JUDGES
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES, Bag, Dispute, Round
 from beadlog.projections.bookbag.names import Key, folder_of
 from beadlog.projections.bookbag.records import Record
-from beadlog.projections.bookbag.state import DISPUTED, EVERY_RECORD, BookbagState, by_id
+from beadlog.projections.bookbag.state import DISPUTED, EVERY_RECORD, BookbagState, by_id, by_uid
 from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.values.times import format_time
 
@@ -40,6 +40,11 @@ def find(state: BookbagState, key: Key) -> tuple[Bag, Round]:
 
 def namespaces(state: BookbagState, bead: str) -> list[str]:
     return [bag.namespace for bag in state.queue(by_id(bead))] if bead.isprintable() else []
+
+
+def bags_of(state: BookbagState, uid: bytes, id: str) -> list[Bag]:
+    """A bead's records: those that know its uid, and those that know only its id."""
+    return [*state.queue(by_uid(uid)), *(bag for bag in state.queue(by_id(id)) if not bag.uid)]
 
 
 def described(key: Key, round: Round, judges: tuple[str, ...] = JUDGES) -> Record:

@@ -63,6 +63,10 @@ class Locality(Struct, frozen=True):
     """What a gate still waits for, if anything. It raises a `Failure` if it cannot tell."""
     why_unaccepted: Callable[[str], str] = lambda id: ""
     """What the bookbag lacks for the acceptance of a bead's work, if anything."""
+    last_judged: Callable[[Board, Bead], int] = lambda board, bead: 0
+    """When a bead's record in the bookbag last changed; later than now while it awaits judges."""
+    actor: Callable[[], str] = lambda: ""
+    """Who is asking. To find that out may take a run of git."""
     advisory_guards: frozenset[str] = frozenset()
     """Those that only warn, even in `create` and `close`."""
     is_confirming: bool = False
@@ -114,10 +118,20 @@ class Board:
 
     def find(self, reference: str) -> Bead:
         """The bead that an id names, in full, without its prefix, or by the start of its hash."""
+        bead = self.resolve(reference)
+        self.tell_of_lost_claim(bead)
+        return bead
+
+    def resolve(self, reference: str) -> Bead:
+        """As `find`, with no word of a lost claim."""
         bead = self._find(reference)
         if _is_mere_word(reference, bead):
             self.warn(f'the word "{reference}" was taken for the start of the id {bead.id}')
         return bead
+
+    def tell_of_lost_claim(self, bead: Bead) -> None:
+        if bead.lost_claims and (loss := bead.loss_of(self.locality.actor())):
+            self.warn(f"{bead.id}: {loss.told}")
 
     def refuse_stray_words(self, references: Sequence[str], following: str = "") -> None:
         """Beside an id, a word that happens to start a hash was hardly meant as another id.
@@ -237,7 +251,17 @@ class Board:
         return {b.uid for root in roots for b in (root, *self.descendants(root, live_only=True))}
 
     def lease(self, bead: Bead) -> Lease | None:
-        """Its holder's lease: on this clone, unless confirmed. A claim is its first heartbeat."""
+        """Its holder's lease: on this clone, unless confirmed.
+
+        The claim, and each later write of the holder to the bead, counts as a heartbeat.
+        """
+        lease = self._granted_lease(bead)
+        if lease is None or bead.holder_wrote_at <= lease.heartbeat_at:
+            return lease
+        expires_at = bead.holder_wrote_at + lease.expires_at - lease.heartbeat_at
+        return replace(lease, heartbeat_at=bead.holder_wrote_at, expires_at=expires_at)
+
+    def _granted_lease(self, bead: Bead) -> Lease | None:
         if bead.status != IN_PROGRESS or bead.ephemeral:
             return None
         claim = bead.claims[0] if bead.claims else None

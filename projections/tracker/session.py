@@ -116,6 +116,15 @@ class Sessions:
                 self._outside.warn(warning)
         return answer
 
+    def heads(self) -> list[bytes]:
+        """The hashes of the newest events, which change with every write."""
+        return self.read(lambda b: [head for t in b.view.tips.values() for head, _ in t.scan()])
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether this thread is within a transaction."""
+        return isinstance(self._outside.questions, _Write)
+
     def write(self, decide: Callable[[Session], T]) -> T:
         """Run `decide` as one transaction, which any tracker call made inside it joins."""
         if isinstance(write := self._outside.questions, _Write):

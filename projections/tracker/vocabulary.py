@@ -127,3 +127,14 @@ def checked_metadata_key(key: str) -> str:
             hint="a key has letters, digits, `_` and `.`, and starts with a letter or `_`",
         )
     return key
+
+
+def is_same_actor(first: str, second: str) -> bool:
+    return first == second or normal_name(first) == normal_name(second)
+
+
+def normal_name(name: str) -> str:
+    """Names are compared as bd does: `--` reads as `/`, and `.`, `_` and `-` are alike."""
+    import re
+
+    return re.sub(r"[._-]+", lambda run: "/" if run[0] == "--" else "_", name)

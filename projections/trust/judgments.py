@@ -16,7 +16,7 @@ from beadlog.projections.bookbag.events import JUDGES, PRINCIPAL
 from beadlog.projections.bookbag.fold import fold
 from beadlog.projections.bookbag.project import Counted
 from beadlog.projections.streams import BOOKBAG
-from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.tracker.vocabulary import is_same_actor
 from beadlog.projections.trust.proofs import UNSIGNED, Proof, Prover, proof_of_key, role_needed
 
 if TYPE_CHECKING:

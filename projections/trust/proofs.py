@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from beadlog.eventstore.causality import past
 from beadlog.eventstore.event import Body, Event, signature_fault
 from beadlog.projections.bookbag.events import PRINCIPAL, Decided, Judged
-from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.tracker.vocabulary import is_same_actor
 
 if TYPE_CHECKING:
     from beadlog.projections.trust.roster import Roster

@@ -17,7 +17,7 @@ from beadlog.projections.project.textfiles import (
     rewrite_text,
 )
 from beadlog.projections.streams import BOOKBAG
-from beadlog.projections.tracker.rules.authors import is_same_actor
+from beadlog.projections.tracker.vocabulary import is_same_actor
 from beadlog.projections.trust.keys import fingerprint, parse_public_key, spelt
 
 Role = Literal["cto", "coo", "principal"]

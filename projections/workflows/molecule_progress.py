@@ -6,10 +6,15 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.rules import lifecycle
-from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
-from beadlog.projections.tracker.vocabulary import BLOCKS, CLOSED, IN_PROGRESS, UNREADY_TYPES
+from beadlog.projections.tracker.vocabulary import (
+    BLOCKS,
+    CLOSED,
+    IN_PROGRESS,
+    UNREADY_TYPES,
+    is_same_actor,
+)
 from beadlog.projections.values.times import HOUR_US, format_time
 from beadlog.projections.workflows import trees
 

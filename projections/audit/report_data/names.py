@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.verification import Checks
 from beadlog.projections.history import Past
-from beadlog.projections.tracker.rules.authors import normal_name
+from beadlog.projections.tracker.vocabulary import normal_name
 from beadlog.projections.trust.proofs import Prover
 from beadlog.projections.trust.roster import Roster
 

@@ -12,7 +12,7 @@ from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, PLAIN_TEXTS, TEXTS, Edge
 from beadlog.projections.tracker.fold.indexes import suffixed
-from beadlog.projections.tracker.fold.model import REDACTED, Bead, Claim, Comment
+from beadlog.projections.tracker.fold.model import REDACTED, Bead, Claim, Comment, Loss
 from beadlog.projections.tracker.vocabulary import (
     CLOSED,
     DEFERRED,
@@ -20,6 +20,7 @@ from beadlog.projections.tracker.vocabulary import (
     OPEN,
     PARENT_CHILD,
     PINNED,
+    is_same_actor,
 )
 from beadlog.projections.values import jsontext
 
@@ -65,9 +66,13 @@ def with_edges(edges: tuple[Edge, ...], added: tuple[Edge, ...]) -> tuple[Edge, 
 def apply(bead: Bead, fact: Fact, saw: Saw | None = None) -> None:
     """Change `bead`, the caller's own copy. Without `saw`, the event saw all before it."""
     if (step := _STEPS[type(fact.body)]) is not None:
+        if bead.losses:
+            bead.losses = tuple(x for x in bead.losses if not _has_heard(x, fact, saw))
         step(bead, fact, saw)
         if bead.claims:
             _uphold_claims(bead)
+        if bead.status == IN_PROGRESS and bead.is_held_by(fact.header.actor):
+            bead.holder_wrote_at = fact.header.time
 
 
 def text_of(fact: Fact, name: str) -> str:
@@ -96,9 +101,22 @@ def _uphold_claims(bead: Bead) -> None:
     _set_status(bead, IN_PROGRESS, holder.time)
 
 
-def _end_claims(bead: Bead, fact: Fact, saw: Saw | None) -> None:
-    if bead.claims:
-        bead.claims = tuple(c for c in bead.claims if saw and not saw(fact.hash, c.event))
+def _end_claims(bead: Bead, fact: Fact, saw: Saw | None, how: str) -> None:
+    ended = [claim for claim in bead.claims if saw is None or saw(fact.hash, claim.event)]
+    if not ended:
+        return
+    bead.claims = tuple(claim for claim in bead.claims if claim not in ended)
+    actor, losses = fact.header.actor, {loss.assignee: loss for loss in bead.losses}
+    for claim in ended:
+        if not is_same_actor(actor, claim.assignee):
+            losses[claim.assignee] = Loss(claim.assignee, how, actor, fact.header.time, fact.hash)
+    bead.losses = tuple(losses.values())
+
+
+def _has_heard(loss: Loss, fact: Fact, saw: Saw | None) -> bool:
+    """A loser is warned by any command about the bead, so also by the one that wrote this."""
+    is_by_loser = is_same_actor(fact.header.actor, loss.assignee)
+    return is_by_loser and (saw is None or saw(fact.hash, loss.event))
 
 
 def _set_status(bead: Bead, status: str, time: int) -> None:
@@ -119,7 +137,8 @@ def _updated(bead: Bead, fact: Fact, saw: Saw | None) -> None:
     if body.is_imported:
         bead.imported_at = bead.updated_at
     if "status" in body.names or "assignee" in body.names:
-        _end_claims(bead, fact, saw)
+        how = "reassigned" if "assignee" in body.names else "changed the status of"
+        _end_claims(bead, fact, saw, how)
     if "status" in body.names:
         _set_status(bead, body.values.status, bead.updated_at)
     for name in body.names:
@@ -134,7 +153,7 @@ def _updated(bead: Bead, fact: Fact, saw: Saw | None) -> None:
 
 def _claimed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
     body: events.Claimed = fact.body
-    _end_claims(bead, fact, saw)
+    _end_claims(bead, fact, saw, "took")
     claim = Claim(fact.hash, body.assignee, fact.header.time, body.is_confirmed)
     bead.claims = tuple(sorted((*bead.claims, claim), key=lambda each: not each.is_confirmed))
     bead.updated_at = fact.header.time
@@ -148,7 +167,7 @@ def _claim_renewed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
 
 
 def _released(bead: Bead, fact: Fact, saw: Saw | None) -> None:
-    _end_claims(bead, fact, saw)
+    _end_claims(bead, fact, saw, "reclaimed" if fact.body.is_reclaimed else "released")
     # No rule releases a closed bead, so this close is concurrent, and it stands.
     if bead.status != CLOSED:
         _set_status(bead, OPEN, fact.header.time)
@@ -157,19 +176,20 @@ def _released(bead: Bead, fact: Fact, saw: Saw | None) -> None:
 
 
 def _closed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
-    _end_claims(bead, fact, saw)
+    _end_claims(bead, fact, saw, "closed")
     _set_status(bead, CLOSED, fact.header.time)
     bead.updated_at = bead.closed_at = fact.header.time
     bead.close_reason, bead.closed_by_session = text_of(fact, "reason"), fact.body.session
 
 
 def _reopened(bead: Bead, fact: Fact, saw: Saw | None) -> None:
-    _end_claims(bead, fact, saw)
+    _end_claims(bead, fact, saw, "reopened")
     _set_status(bead, OPEN, fact.header.time)
     bead.updated_at, bead.defer_until = fact.header.time, None
 
 
 def _deleted(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+    _end_claims(bead, fact, saw, "deleted")
     bead.is_deleted = True
 
 

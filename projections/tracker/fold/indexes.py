@@ -9,7 +9,13 @@ from operator import attrgetter
 from beadlog.eventstore.tables import Table, Tables
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.vocabulary import DEFERRED, PINNED, UNLISTED_TYPES, WAITS_FOR
+from beadlog.projections.tracker.vocabulary import (
+    DEFERRED,
+    PINNED,
+    UNLISTED_TYPES,
+    WAITS_FOR,
+    normal_name,
+)
 
 EVERY_BEAD = b"*\0"
 BY_LABEL, BY_ASSIGNEE, BY_TYPE = b"l", b"a", b"t"
@@ -72,6 +78,10 @@ def facet(kind: bytes, name: str) -> bytes:
     return kind + name.encode(errors="replace") + b"\0"
 
 
+def loser_key(actor: str) -> bytes:
+    return normal_name(actor).encode(errors="replace") + b"\0"
+
+
 def narrow_facets(bead: Bead) -> list[bytes]:
     """Those that a bead is in, besides `EVERY_BEAD`. Tasks are too many to be worth one."""
     facets = [facet(BY_LABEL, label) for label in bead.labels]
@@ -97,6 +107,8 @@ class Indexes:
         """Keyed by facet, shelf, status, NUL, then the order of `list`. Ends in the uid."""
         self.wakes = tables.table("wakes", bytes)
         """Keyed by time, uid: the lasting beads that are deferred until then, blocked or not."""
+        self.losers = tables.table("losers", bytes)
+        """Keyed by actor, NUL, time (latest first), uid: the claims that were lost."""
         self.counts = tables.table("counts", int)
         self.count_steps: defaultdict[bytes, int] = defaultdict(int)
         """What `settle` will add to the counts."""
@@ -120,6 +132,7 @@ class Indexes:
         return (key[-UID_BYTES:] for key, _ in self.incoming.scan(prefix))
 
     def update(self, before: Bead | None, after: Bead | None) -> None:
+        _swap(self.losers, _loser_rows(before), _loser_rows(after))
         if before and after and _indexed(before) == _indexed(after):
             return
         _swap(self.former_ids, _former_rows(before), _former_rows(after))
@@ -236,6 +249,12 @@ def _wake_rows(bead: Bead | None) -> dict[bytes, bytes]:
     if bead is None or bead.status != DEFERRED or bead.defer_until is None or bead.ephemeral:
         return {}
     return {time_key(bead.defer_until) + bead.uid: b""}
+
+
+def _loser_rows(bead: Bead | None) -> dict[bytes, bytes]:
+    if bead is None or not (bead.claims or bead.losses):
+        return {}
+    return {loser_key(x.assignee) + time_key(-x.time) + bead.uid: b"" for x in bead.lost_claims}
 
 
 def _listing_rows(bead: Bead) -> dict[bytes, bytes]:

@@ -5,9 +5,16 @@ from msgspec import Struct
 from beadlog.eventstore.projection import State
 from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.events import Edge, Fields
-from beadlog.projections.tracker.vocabulary import CLOSED, PARENT_CHILD, PINNED
+from beadlog.projections.tracker.vocabulary import (
+    CLOSED,
+    IN_PROGRESS,
+    PARENT_CHILD,
+    PINNED,
+    is_same_actor,
+)
 
 REDACTED = "[redacted]"
+OUTRANKED = "outranked"
 
 
 class Comment(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -28,6 +35,26 @@ class Claim(Struct, frozen=True, array_like=True, gc=False):
     is_confirmed: bool
     renewed_at: int | None = None
     expires_at: int | None = None
+
+
+class Loss(Struct, frozen=True, array_like=True, gc=False):
+    """A claim that somebody else ended or outranked."""
+
+    assignee: str
+    how: str
+    """`OUTRANKED`, or what was done to the bead, such as `reclaimed` or `closed`."""
+    by: str
+    """Empty if that was done on a clone that had not seen the claim."""
+    time: int
+    event: bytes
+
+    @property
+    def told(self) -> str:
+        if self.how == OUTRANKED:
+            return f"your claim lost to an earlier one by {self.by} in a merge"
+        if self.by:
+            return f"you lost your claim: {self.by} {self.how} it"
+        return f"you lost your claim: it was {self.how} on another clone"
 
 
 class Side(Struct, frozen=True, array_like=True, gc=False):
@@ -66,6 +93,10 @@ class Bead(Fields, kw_only=True):
     comments: tuple[Comment, ...] = ()
     claims: tuple[Claim, ...] = ()
     """Those not ended, the holder's first."""
+    losses: tuple[Loss, ...] = ()
+    """Claims that others ended, each until its loser next writes to the bead."""
+    holder_wrote_at: int = 0
+    """When its assignee last wrote to it while it was in progress, which renews a lease."""
     conflicts: tuple[Conflict, ...] = ()
     is_deleted: bool = False
     is_local: bool = False
@@ -94,6 +125,23 @@ class Bead(Fields, kw_only=True):
     @property
     def parent_uids(self) -> list[bytes]:
         return [edge.target for edge in self.edges if edge.type == PARENT_CHILD]
+
+    @property
+    def lost_claims(self) -> list[Loss]:
+        """The ended ones, and those that stand but do not hold the bead."""
+        if self.is_deleted or self.status == CLOSED:
+            how, by, idle = "deleted" if self.is_deleted else "closed", "", self.claims
+        else:
+            how, by, idle = OUTRANKED, self.assignee, self.claims[1:]
+        found = [*(Loss(c.assignee, how, by, c.time, c.event) for c in idle), *self.losses]
+        return [loss for loss in found if not self.is_held_by(loss.assignee)]
+
+    def loss_of(self, actor: str) -> Loss | None:
+        return next((x for x in self.lost_claims if is_same_actor(actor, x.assignee)), None)
+
+    def is_held_by(self, actor: str) -> bool:
+        is_under_way = self.status == IN_PROGRESS and not self.is_deleted
+        return is_under_way and bool(self.assignee) and is_same_actor(actor, self.assignee)
 
 
 class Setting(State, kw_only=True):

@@ -15,7 +15,7 @@ from beadlog.projections.values import jsontext
 from beadlog.projections.values.arguments import listed
 
 if TYPE_CHECKING:
-    from datetime import datetime
+    from datetime import datetime, timedelta
 
     from beadlog.projections.tracker.fold.model import Bead
     from beadlog.projections.tracker.shapes import CommentRecord, Issue, IssueFields
@@ -28,6 +28,7 @@ class Editing(Sessions):
         *,
         title: str | None = None,
         claim: bool = False,
+        ttl: timedelta | None = None,
         append_notes: str | None = None,
         add_labels: Iterable[str] = (),
         remove_labels: Iterable[str] = (),
@@ -44,6 +45,8 @@ class Editing(Sessions):
         """`parent=""` leaves every parent. A `metadata` object is merged; other JSON replaces."""
         from beadlog.projections.tracker.rules import editing, guards, values
 
+        if ttl is not None and not claim:
+            raise Refusal("--ttl needs --claim", hint="`bd heartbeat --ttl` changes a lease")
         given: dict[str, Any] = dict(fields) if title is None else {"title": title, **fields}
         keys: dict[str, str] = {}
         if metadata is not ...:
@@ -71,6 +74,10 @@ class Editing(Sessions):
                 from beadlog.projections.tracker.rules import lifecycle
 
                 session.emit(lifecycle.claim(board, actor, bead))
+                if ttl is not None:
+                    from beadlog.projections.tracker.rules import leases
+
+                    session.emit(leases.grant(board, actor, board[uid], ttl))
                 if given.get("status", IN_PROGRESS) != IN_PROGRESS:
                     board.warn(f"the status {given['status']} ends the claim of {bead.id} at once")
             for label in set(add).intersection(remove):
@@ -100,9 +107,9 @@ class Editing(Sessions):
 
         return self.write(decide)
 
-    def claim(self, id: str) -> Issue:
+    def claim(self, id: str, *, ttl: timedelta | None = None) -> Issue:
         """Assign a free issue to the actor and start it, as one compare-and-set."""
-        return self.update(id, claim=True)
+        return self.update(id, claim=True, ttl=ttl)
 
     def note(self, id: str, text: str) -> Issue:
         """Add a line to the notes. Lines added at once, here or on other clones, all stay."""

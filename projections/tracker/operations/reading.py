@@ -16,6 +16,7 @@ from beadlog.projections.values.arguments import checked_limit
 
 if TYPE_CHECKING:
     import builtins
+    from datetime import timedelta
 
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.filters import Filter
@@ -97,11 +98,20 @@ class Reading(Sessions):
         return self.list(found, sort=sort, reverse=reverse, limit=limit)
 
     def ready(
-        self, wanted: Filter | None = None, *, sort: str = "priority", limit: int | None = None
+        self,
+        wanted: Filter | None = None,
+        *,
+        sort: str = "priority",
+        limit: int | None = None,
+        wait: timedelta | None = None,
     ) -> builtins.list[Issue]:
-        """Open issues that nothing blocks or defers."""
+        """Open issues that nothing blocks or defers. It waits up to `wait` for there to be one."""
         from beadlog.projections.tracker.queries import ready
 
+        if wait:
+            from beadlog.projections.tracker.waiting import wait_for_work
+
+            return wait_for_work(self, lambda: self.ready(wanted, sort=sort, limit=limit), wait)
         return self.read(
             lambda board: _rows(board, ready.ready(board, _given(wanted), sort), limit)
         )
@@ -169,10 +179,6 @@ class Reading(Sessions):
             return {bead.id: bead.title for bead in beads if bead}
 
         return self.read(query)
-
-    def heads(self) -> builtins.list[bytes]:
-        """The hashes of the newest events, which change with every write."""
-        return self.read(lambda b: [head for t in b.view.tips.values() for head, _ in t.scan()])
 
     def label_counts(self) -> dict[str, int]:
         """Each label in use, with the number of issues that have it."""

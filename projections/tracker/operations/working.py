@@ -24,8 +24,15 @@ ALL_CHILDREN_COMPLETED = "All children completed"
 
 
 class Working(Sessions):
-    def claim_ready(self, wanted: Filter | None = None, *, sort: str = "priority") -> Issue | None:
-        """Claim the first ready issue that nobody is assigned to, if there is one."""
+    def claim_ready(
+        self,
+        wanted: Filter | None = None,
+        *,
+        sort: str = "priority",
+        ttl: timedelta | None = None,
+        wait: timedelta | None = None,
+    ) -> Issue | None:
+        """Claim the first ready issue that nobody is assigned to, if there is one within `wait`."""
         from beadlog.projections.tracker.filters import Filter
         from beadlog.projections.tracker.queries import filter_checks, ready
         from beadlog.projections.tracker.rules import guards, lifecycle
@@ -36,14 +43,21 @@ class Working(Sessions):
             board = session.board
             filter_checks.check_scope(board, free)
             guards.require_confirmation(board)
-            if bead := _regained(session):
-                return records.row(board, bead)
-            bead = next((b for b in ready.ready(board, free, sort) if _is_work(b)), None)
-            if bead is None:
-                return None
-            session.emit(lifecycle.claim(board, session.actor, bead))
+            if (bead := _regained(session)) is None:
+                bead = next((b for b in ready.ready(board, free, sort) if _is_work(b)), None)
+                if bead is None:
+                    return None
+                session.emit(lifecycle.claim(board, session.actor, bead))
+            if ttl is not None:
+                from beadlog.projections.tracker.rules import leases
+
+                session.emit(leases.grant(board, session.actor, board[bead.uid], ttl))
             return records.row(board, board[bead.uid])
 
+        if wait:
+            from beadlog.projections.tracker.waiting import wait_for_work
+
+            return wait_for_work(self, lambda: self.write(decide), wait)
         return self.write(decide)
 
     def close(
@@ -65,7 +79,7 @@ class Working(Sessions):
 
         def decide(session: Session) -> Outcomes[Issue]:
             session.board.refuse_stray_words([id for id, _ in given])
-            found = [(session.board.find(id), reason) for id, reason in given]
+            found = [(session.board.resolve(id), reason) for id, reason in given]
             wanted = {bead.id: (bead.uid, reason) for bead, reason in found}
             for _, reason in wanted.values():
                 checks.check_reason(session, reason, self.locality.advisory_guards)
@@ -120,7 +134,7 @@ class Working(Sessions):
         return self.write(decide)
 
     def heartbeat(self, id: str, ttl: timedelta | None = None) -> Issue:
-        """Renew the actor's lease, for five minutes by default. Other clones do not hear of it."""
+        """Renew the actor's lease, by default for as long as before and at least five minutes."""
         from beadlog.projections.tracker.rules import leases
 
         def decide(session: Session) -> Issue:
@@ -136,13 +150,18 @@ class Working(Sessions):
         *,
         older_than: timedelta | None = None,
         any_replica: bool = False,
+        idle: timedelta | None = None,
         dry_run: bool = False,
     ) -> list[Issue]:
-        """Free issues whose lease ran out `older_than` (ten minutes) ago. Gives them as held."""
+        """Free issues whose lease ran out `older_than` (ten minutes) ago. Gives them as held.
+
+        With `idle`, also those with no lease here on which nothing has happened for that long.
+        Then nothing is freed that waits for its judges.
+        """
         from beadlog.projections.tracker.rules import guards, leases
 
         def stale(board: Board) -> list[Bead]:
-            return leases.stale(board, wanted, older_than, any_replica=any_replica)
+            return leases.stale(board, wanted, older_than, any_replica=any_replica, idle=idle)
 
         def decide(session: Session) -> list[Issue]:
             guards.require_confirmation(session.board)
@@ -158,6 +177,7 @@ class Working(Sessions):
 
 def _close(session: Session, uid: bytes, reason: str, session_id: str, force: bool) -> Issue:
     board = session.board
+    board.tell_of_lost_claim(board[uid])
     advisory = board.locality.advisory_guards
     was_open = checks.close(
         session, board[uid], reason, session_id=session_id, force=force, advisory=advisory

@@ -9,7 +9,6 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import records
-from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.vocabulary import (
     CLOSED,
     CONFIRM_KEY,
@@ -17,6 +16,7 @@ from beadlog.projections.tracker.vocabulary import (
     NEEDS_CONFIRMATION,
     PINNED,
     Obstacle,
+    is_same_actor,
 )
 from beadlog.projections.values.switches import is_on
 
@@ -104,15 +104,16 @@ def how_to_free(board: Board, bead: Bead) -> str:
 
 
 def lost_claim(actor: str, bead: Bead) -> str:
-    """A remark for an actor who claimed this too, on a clone that had not seen the holder."""
-    is_lost = any(is_same_actor(actor, claim.assignee) for claim in bead.claims[1:])
-    return f" (your claim lost to an earlier one by {bead.assignee} in a merge)" if is_lost else ""
+    """A remark for a refusal, which drops the warning that `Board.find` gave."""
+    loss = bead.loss_of(actor)
+    return f" ({loss.told})" if loss else ""
 
 
 def against_reassigning(board: Board, actor: str, bead: Bead) -> list[Refusal]:
     if bead.status != IN_PROGRESS or not bead.assignee or is_same_actor(actor, bead.assignee):
         return []
-    message = f'cannot reassign {bead.id}: held by "{bead.assignee}" (in_progress); use --force'
+    holder = f'"{bead.assignee}" (in_progress){lost_claim(actor, bead)}'
+    message = f"cannot reassign {bead.id}: held by {holder}; use --force"
     return [already_claimed(bead, message, how_to_free(board, bead))]
 
 
@@ -130,10 +131,9 @@ def against_closing(board: Board, actor: str, bead: Bead) -> list[Objection]:
         )
         hint = "if that is you, pass --actor or set BEADS_ACTOR"
         if lost:
-            hint = (
-                f"tell {bead.assignee} what you did; `bd conflicts show {bead.id}` has both claims"
-            )
-        fact = f'it is assigned to "{bead.assignee}"{lost}'
+            where = "conflicts show" if len(bead.claims) > 1 else "log"
+            hint = f"tell {bead.assignee} what you did; `bd {where} {bead.id}` has both claims"
+        fact = f'it is assigned to "{bead.assignee}"'
         found.append(Objection("holder", fact, not_closable(message, hint)))
     if unclosed := open_children(board, bead):
         message = (

@@ -17,9 +17,8 @@ from beadlog.projections.tracker.board import LEASE_US, Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import guards
-from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.rules.editing import change
-from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN, is_same_actor
 
 GRACE = timedelta(minutes=10)
 """How long after its expiry a lease is left alone, unless the caller says otherwise."""
@@ -39,14 +38,14 @@ def release(
     guards.refuse_template(bead)
     if bead.status == CLOSED:
         raise Refusal(
-            f"cannot unclaim closed issue {bead.id}",
+            f"cannot unclaim closed issue {bead.id}{guards.lost_claim(actor, bead)}",
             hint="`bd reopen` reopens it",
             code=_NOT_RELEASABLE,
         )
     guards.expect(bead, assignee=if_assignee)
     if not bead.assignee:
         raise Refusal(
-            f"issue {bead.id} is not assigned",
+            f"issue {bead.id} is not assigned{guards.lost_claim(actor, bead)}",
             hint="there is nothing to give back",
             code=_NOT_RELEASABLE,
         )
@@ -65,12 +64,16 @@ def release(
 
 
 def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) -> list[Change]:
-    ttl_us = LEASE_US if ttl is None else ttl // _MICROSECOND
+    """Without `ttl`, a lease that is longer than the usual one keeps its length."""
+    lease = board.lease(bead)
+    usual_us = max(LEASE_US, lease.expires_at - lease.heartbeat_at if lease else 0)
+    ttl_us = usual_us if ttl is None else ttl // _MICROSECOND
     if ttl_us <= 0:
         raise Refusal("--ttl must be more than zero", hint="use a duration such as 90s or 10m")
     hint = "you hold no lease on it; stop, or claim it again"
     if bead.status != IN_PROGRESS:
         problem = f"issue not claimable: {bead.id} has status {bead.status}"
+        problem += guards.lost_claim(actor, bead)
         raise guards.not_claimable(bead, problem, hint)
     if not bead.assignee:
         raise guards.not_claimable(bead, f"issue {bead.id} is not assigned", hint)
@@ -86,8 +89,20 @@ def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) ->
     return [Change(LOCAL, events.LEASE + bead.uid, renewal)]
 
 
+def grant(board: Board, actor: str, bead: Bead, ttl: timedelta | None) -> list[Change]:
+    """Give a claim that was just made its length. The usual one needs no event."""
+    if ttl is not None and bead.ephemeral:
+        board.warn(f"--ttl has no effect: {bead.id} is ephemeral, so has no lease")
+    return [] if ttl is None or bead.ephemeral else renew(board, actor, bead, ttl)
+
+
 def stale(
-    board: Board, wanted: Filter | None, older_than: timedelta | None, *, any_replica: bool = False
+    board: Board,
+    wanted: Filter | None,
+    older_than: timedelta | None,
+    *,
+    any_replica: bool = False,
+    idle: timedelta | None = None,
 ) -> list[Bead]:
     from beadlog.projections.tracker.queries.filter_checks import check_scope
     from beadlog.projections.tracker.queries.listing import listed
@@ -97,15 +112,33 @@ def stale(
 
     def is_stale(bead: Bead) -> bool:
         lease = board.lease(bead)
-        if lease is None or (node and lease.node not in ("", node)):
+        if lease is None:
+            return idle is not None and _is_idle(board, bead, board.now - idle // _MICROSECOND)
+        if (node and lease.node not in ("", node)) or lease.expires_at > cutoff:
             return False
-        return lease.expires_at <= cutoff and not bead.is_read_only
+        # Waiting for judges, and hearing from them, is as good as a heartbeat.
+        length = lease.expires_at - lease.heartbeat_at
+        return idle is None or board.locality.last_judged(board, bead) + length <= cutoff
 
     wanted = wanted or Filter()
     check_scope(board, wanted)
     ids = [board.find(each).id for each in wanted.ids]
     held = replace(wanted, ids=ids, statuses=[IN_PROGRESS], include_gates=True, include_infra=True)
-    return list(filter(is_stale, listed(board, held)))
+    return [bead for bead in listed(board, held) if not bead.is_read_only and is_stale(bead)]
+
+
+def _is_idle(board: Board, bead: Bead, since: int) -> bool:
+    """Work on a child is work on its parent. The merge slot has its own way to be freed."""
+    if bead.ephemeral or "gt:slot" in bead.labels:
+        return False
+    is_quiet = all(_last_activity(each) <= since for each in (bead, *board.children(bead)))
+    return is_quiet and board.locality.last_judged(board, bead) <= since
+
+
+def _last_activity(bead: Bead) -> int:
+    """An import is no activity: the times that it brought count, and not its own."""
+    comments = max((comment.created_at for comment in bead.comments), default=0)
+    return max(bead.updated_at, comments, bead.holder_wrote_at if bead.claims else 0)
 
 
 def reclaim(board: Board, beads: Sequence[Bead]) -> list[Change]:

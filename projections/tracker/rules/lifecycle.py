@@ -8,10 +8,9 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import guards
 from beadlog.projections.tracker.rules.acceptance import against_unaccepted
-from beadlog.projections.tracker.rules.authors import is_same_actor
 from beadlog.projections.tracker.rules.editing import change
 from beadlog.projections.tracker.rules.values import check_text
-from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN, is_same_actor
 
 ALL_STEPS_COMPLETE = "all steps complete"
 
@@ -29,7 +28,8 @@ def claim(board: Board, actor: str, bead: Bead) -> list[Change]:
     hint = "`bd ready --claim` takes the next issue that is free"
     is_taken = bead.assignee and not is_ours
     if is_taken and bead.status == IN_PROGRESS:
-        raise guards.already_claimed(bead, f"issue already claimed by {bead.assignee}", hint)
+        message = f"issue already claimed by {bead.assignee}{guards.lost_claim(actor, bead)}"
+        raise guards.already_claimed(bead, message, hint)
     if board.category(bead.status) != "active":
         raise guards.not_claimable(bead, f"issue not claimable: status {bead.status}", hint)
     if is_taken and bead.assignee not in _pools(board):
