@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import bulk, claims, commands, signing, syncing, wisps, writing
+from benchmarks import bulk, claims, commands, serving, signing, syncing, wisps, writing
 from benchmarks.bench import QUICK, Bench, Sizes
 from benchmarks.plot import plot
 
@@ -22,6 +22,7 @@ PARTS = {
     "writes": writing.writing,
     "claims": claims.claiming,
     "signing": signing.signing,
+    "serve": serving.serving,
     "wisps": wisps.purging,
 }
 GIT_CONFIG = "[user]\nname = bench\nemail = bench@example.com\n"

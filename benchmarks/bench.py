@@ -21,6 +21,7 @@ class Sizes:
     syncs: int = 5_000
     writes: int = 1_000
     claims: int = 200
+    requests: int = 100_000
     rounds: int = 61
     long_rounds: int = 3
     """For work that takes seconds."""
@@ -34,6 +35,7 @@ QUICK = Sizes(
     syncs=20,
     writes=20,
     claims=8,
+    requests=1_000,
     rounds=3,
     long_rounds=1,
 )
