@@ -134,6 +134,7 @@ def _meaning(fact, names):
             values = {"id": body.id, "title": text["title"], "type": fields.issue_type}
             values |= {"description": text.get("description", ""), "priority": fields.priority}
             values |= {"is_closed": fields.status == "closed", "is_swarm": fields.mol_type}
+            values["created_at"] = fields.created_at
             values |= {("label", label): True for label in body.labels}
             values |= {
                 ("metadata", k): v for k, v in json.loads(text.get("metadata", "{}")).items()

@@ -79,10 +79,10 @@ def tracker(acts):
     prefix = _prefix(subjects.pop(PREFIX, []))
     live = {name: own for name, own in subjects.items() if not only(own, "delete")}
     beads = {name: _bead(own, live) for name, own in live.items()}
-    made = {name: only(own, "create")[-1] for name, own in live.items()}
+    born = {name: _birth(only(own, "create")[-1]) for name, own in live.items()}
     for name, bead in beads.items():
         rivals = [other for other in beads if beads[other]["asked_for"] == bead["asked_for"]]
-        bead["keeps_id"] = name == min(rivals, key=lambda n: (made[n].time, made[n].value["uid"]))
+        bead["keeps_id"] = name == min(rivals, key=born.get)
     unfinished = {name for name, bead in beads.items() if bead["status"] != "closed"}
 
     def reach(name, *edges):
@@ -106,6 +106,10 @@ def tracker(acts):
             if _is_crossed(kind, causes, subjects[name])
         }
     return beads | {PREFIX: prefix}
+
+
+def _birth(creation):
+    return creation.value.get("created_at", creation.time), creation.value["uid"]
 
 
 def _prefix(acts):
