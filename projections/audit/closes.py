@@ -13,8 +13,10 @@ from beadlog.eventstore.folding import View
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.audit.bead_replay import present_id
 from beadlog.projections.bead_names import Lookup
+from beadlog.projections.bookbag.acceptance import standing_round
 from beadlog.projections.bookbag.fold import fold, said_in
 from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED, Bag, Round, Submission
+from beadlog.projections.bookbag.project import Witness
 from beadlog.projections.bookbag.state import EVERY_RECORD, BookbagState
 from beadlog.projections.history import Past
 from beadlog.projections.stores import Stores
@@ -63,14 +65,16 @@ def closes(source: Stores | Past, said: Sequence[str] = ()) -> list[Close]:
     for word in wanted:
         if word not in STANDINGS:
             raise Refusal(f"invalid standing {word!r}", hint=f"use {', '.join(STANDINGS)}")
+    witness = source.witness()
     found = source.bookbag.access.read(
-        lambda bookbag: source.tracker.read(lambda board: closes_in(board, bookbag))
+        lambda bookbag: source.tracker.read(
+            lambda board: closes_in(board, Standings(board, bookbag, witness))
+        )
     )
     return [close for close in found if close["said"] in wanted or not wanted]
 
 
-def closes_in(board: Board, bookbag: View[BookbagState]) -> list[Close]:
-    standings = Standings(board, bookbag)
+def closes_in(board: Board, standings: "Standings") -> list[Close]:
     beads = map(board.get, board.state.beads.keys())
     found = [
         close
@@ -97,19 +101,21 @@ class _Share(NamedTuple):
     facts: list[Fact]
     saw: Saw
 
-    def round_after(self, facts: list[Fact]) -> Round | None:
+    def known_with(self, facts: list[Fact]) -> list[Fact]:
         """These events, and all that their writers knew, whatever the clocks said."""
         given = {fact.hash for fact in facts}
-        known = [
-            f for f in self.facts if f.hash in given or any(self.saw(g, f.hash) for g in given)
-        ]
-        return fold(None, known, self.saw).current
+        return [f for f in self.facts if f.hash in given or any(self.saw(g, f.hash) for g in given)]
 
 
 class Standings:
-    """What the bookbag says of beads, under whichever ids they were submitted."""
+    """What the bookbag says of beads, under whichever ids they were submitted.
 
-    def __init__(self, board: Board, bookbag: View[BookbagState]) -> None:
+    With a roster, only what counts is heard.
+    """
+
+    def __init__(self, board: Board, bookbag: View[BookbagState], witness: Witness) -> None:
+        self._bookbag = bookbag
+        self._witness = witness
         self._shares: defaultdict[bytes, list[_Share]] = defaultdict(list)
         lookup = Lookup(board)
         for bag in bookbag.projection.queue(EVERY_RECORD):
@@ -126,7 +132,14 @@ class Standings:
 
     def _of(self, uid: bytes, counts: Callable[[Fact], bool]) -> Standing:
         shares = self._shares.get(uid, ())
-        return _standing([(s.bag, s.round_after(list(filter(counts, s.facts)))) for s in shares])
+        return _standing([(s.bag, self._round(s, list(filter(counts, s.facts)))) for s in shares])
+
+    def _round(self, share: _Share, facts: list[Fact]) -> Round | None:
+        known = share.known_with(facts)
+        bag = fold(None, known, share.saw)
+        if bag.current is None:
+            return None
+        return standing_round(self._witness.counted(self._bookbag, bag, among=known))
 
 
 def _by_bead(bag: Bag, facts: Sequence[Fact], lookup: Lookup) -> dict[bytes, list[Fact]]:

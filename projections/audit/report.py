@@ -14,6 +14,7 @@ from beadlog.projections.audit.report_data.beads import (
 from beadlog.projections.audit.report_data.events import event_rows
 from beadlog.projections.audit.report_data.judgments import add_records
 from beadlog.projections.audit.verification import Audit, Checks
+from beadlog.projections.bookbag.project import Witness
 from beadlog.projections.history import Past
 from beadlog.projections.pages.assembly import assembled
 from beadlog.projections.pages.standing import Standings
@@ -33,7 +34,7 @@ def render_report(source: Workspace | Past, checks: Checks, audit: Audit) -> str
         board = Board(checks[TRACKER].view, source.surroundings.clock(), source.locality)
     project = os.path.basename(os.path.dirname(workspace.location.files_dir))
     hidden = list(gaps.hidden_by_damage(source, checks, board))
-    history, roster = _history(checks, board), workspace.read_roster()
+    history, roster = _history(checks, board, source.witness()), workspace.read_roster()
     names.add_proofs(
         history["events"], checks, roster, source if isinstance(source, Past) else None
     )
@@ -48,11 +49,11 @@ def render_report(source: Workspace | Past, checks: Checks, audit: Audit) -> str
     )
 
 
-def _history(checks: Checks, board: Board) -> dict[str, Any]:
+def _history(checks: Checks, board: Board, witness: Witness) -> dict[str, Any]:
     beads, standings = synced_beads(board), Standings(board)
     rows = [bead_row(board, standings, bead) for bead in beads]
     homes = {bead.uid: place for place, bead in enumerate(beads)}
-    add_records(checks[BOOKBAG].view, board, rows, homes)
+    add_records(checks[BOOKBAG].view, board, rows, homes, witness)
     events = event_rows(checks, board, homes)
     point_texts_at_events(rows, events)
     logged = checks[TRACKER].events[TRACKER]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from beadlog.projections.audit.closes import OVERRIDDEN, Standings, is_close
 from beadlog.projections.audit.findings import Finding, finding
 from beadlog.projections.audit.seen import Knowledge
 from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED
+from beadlog.projections.bookbag.project import Witness
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
@@ -29,13 +29,13 @@ from beadlog.projections.tracker.vocabulary import CLOSED
 
 
 def close_findings(
-    view: View[TrackerState], logged: list[Event], bookbag: View[BookbagState]
+    view: View[TrackerState], logged: list[Event], bookbag: View[BookbagState], witness: Witness
 ) -> Iterator[Finding]:
     """`view` is a replay of `logged`, which is the whole tracker stream."""
     board, demands = Board(view, 0, Locality()), _Demands(view, logged)
     if not (bookbag.in_memory or demands.changes):
         return
-    standings = Standings(board, bookbag)
+    standings = Standings(board, bookbag, witness)
     for event in filter(_is_close, logged):
         outcome = standings.at(event.header.subject, event.header.time).word
         doubts = {}
@@ -51,6 +51,7 @@ class _Demands:
     """Judges a close by the settings, labels and type that its writer knew of."""
 
     def __init__(self, view: View[TrackerState], logged: list[Event]) -> None:
+        self._view = view
         self._logged = logged
         subjects = map(events.setting_subject, (REQUIRED, LABELS, TYPES))
         self.changes = [event for subject in subjects for event in view.history(TRACKER, subject)]
@@ -64,7 +65,7 @@ class _Demands:
         if (demand := self._in_force[names]) is None:
             return False
         uid = close.header.subject
-        history = self._known_to(close, self._histories[uid])
+        history = self._known_to(close, self._view.history(TRACKER, uid))
         bead = _board_of(history).get(uid)
         # A wisp's record is made and closed in one go.
         is_new = all(event.header.time == close.header.time for event in history)
@@ -76,13 +77,6 @@ class _Demands:
     @cached_property
     def _knowledge(self) -> Knowledge:
         return Knowledge(self._logged)
-
-    @cached_property
-    def _histories(self) -> defaultdict[bytes, list[Event]]:
-        histories = defaultdict(list)
-        for event in self._logged:
-            histories[event.header.subject].append(event)
-        return histories
 
 
 def _board_of(known: list[Event]) -> Board:

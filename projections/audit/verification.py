@@ -21,6 +21,7 @@ from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.history import Past
 from beadlog.projections.streams import BOOKBAG, LOCAL, SYNCED_STREAMS, TRACKER
 from beadlog.projections.tracker.fold.state import TrackerState
+from beadlog.projections.trust.judgments import RosterWitness
 from beadlog.projections.trust.proofs import Prover
 from beadlog.projections.values.arguments import listed
 from beadlog.projections.workspace import Workspace
@@ -106,14 +107,14 @@ def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None =
     """If the checks are of a `past`, a revocation or a signature may lie after it."""
     findings: list[Finding] = []
     notes: list[str] = []
-    streams = {}
+    streams, provers = {}, {}
     for stream, check in checks.items():
         events = check.events[stream]
         notes += (*check.notes, *late_copies(stream, events))
         writers = {event.header.writer for event in events}
         whole = past.logged(stream) if past else events
         doubted = None if past else {problem.event for problem in check.problems}
-        prover = Prover(stream, roster, whole.copy, doubted=doubted)
+        prover = provers[stream] = Prover(stream, roster, whole.copy, doubted=doubted)
         proofs = {event.hash: prover.proof(event) for event in events}
         standings = Counter[str](proof.standing for proof in proofs.values())
         streams[stream] = StreamSummary(
@@ -125,8 +126,10 @@ def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None =
             check.view, events
         )
     if TRACKER in checks and BOOKBAG in checks:
-        tracker = checks[TRACKER]
-        findings += close_findings(tracker.view, tracker.events[TRACKER], checks[BOOKBAG].view)
+        tracker, witness = checks[TRACKER], RosterWitness(roster, provers[BOOKBAG])
+        findings += close_findings(
+            tracker.view, tracker.events[TRACKER], checks[BOOKBAG].view, witness
+        )
     problems = [problem for check in checks.values() for problem in check.problems]
     digests = "".join(f"{name} {each.state_digest}\n" for name, each in streams.items())
     return Audit(

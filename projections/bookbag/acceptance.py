@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypedDict
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag import queries, rules
 from beadlog.projections.bookbag.artifacts import differences_from
 from beadlog.projections.bookbag.events import JUDGES
-from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED, Bag, Said
+from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED, Bag, Round, Said
 from beadlog.projections.bookbag.records import Record
 from beadlog.projections.streams import BOOKBAG
 
@@ -89,6 +91,12 @@ def check(
         "tree": work.tree,
         "is_override": decision is not None and decision.is_override,
     }
+
+
+def standing_round(counted: Counted) -> Round:
+    """Without an acceptance that does not count."""
+    round = counted.round
+    return round if outcome_of(counted)[0] == round.outcome else replace(round, decisions=())
 
 
 def outcome_of(counted: Counted) -> tuple[str, list[str]]:

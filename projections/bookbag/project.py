@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from collections.abc import Container, Sequence
 
     from beadlog.eventstore.folding import View
+    from beadlog.eventstore.projection import Fact
     from beadlog.eventstore.transaction import Transaction
     from beadlog.projections.bookbag.model import Bag, Round
     from beadlog.projections.bookbag.state import BookbagState
@@ -32,8 +33,17 @@ class Witness(Protocol):
     def proofs(self, view: View[BookbagState], bag: Bag) -> dict[str, dict[str, str]]:
         """What to say of each event of a record, by its hash in hex."""
 
-    def counted(self, view: View[BookbagState], bag: Bag, staged: Container[bytes] = ()) -> Counted:
-        """`staged` are the events of a write under way, which are not signed yet."""
+    def counted(
+        self,
+        view: View[BookbagState],
+        bag: Bag,
+        staged: Container[bytes] = (),
+        among: Sequence[Fact] | None = None,
+    ) -> Counted:
+        """`staged` are the events of a write under way, which are not signed yet.
+
+        For a record as it once was, `among` are the facts that it was folded from.
+        """
 
     def admit(self, transaction: Transaction[BookbagState], role: str, bag: Bag | None) -> None:
         """Refuse a writer whose word in this role, on this record's submission, would not count."""

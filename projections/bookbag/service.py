@@ -328,7 +328,7 @@ class Bookbag:
 
         With a roster it holds only what counts. `sync`, such as `project.sync`, brings the news.
         """
-        from beadlog.projections.bookbag.acceptance import outcome_of
+        from beadlog.projections.bookbag.acceptance import standing_round
         from beadlog.projections.bookbag.waiting import awaited, wait_for
 
         def look() -> Record | str:
@@ -339,9 +339,7 @@ class Bookbag:
             counted = self.access.read(
                 lambda view: witness.counted(view, queries.find(view.projection, key)[0])
             )
-            round = counted.round
-            if outcome_of(counted)[0] != round.outcome:
-                round = replace(round, decisions=())
+            round = standing_round(counted)
             why = awaited(round, for_decision=for_decision)
             return why or _shown(place, queries.described(key, round))
 

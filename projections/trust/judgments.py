@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -41,14 +41,20 @@ class RosterWitness:
         proofs = self._proofs(view, view.history(BOOKBAG, bag.key.subject))
         return {event_hash.hex(): proof.fields for event_hash, proof in proofs.items()}
 
-    def counted(self, view: View[BookbagState], bag: Bag, staged: Container[bytes] = ()) -> Counted:
+    def counted(
+        self,
+        view: View[BookbagState],
+        bag: Bag,
+        staged: Container[bytes] = (),
+        among: Sequence[Fact] | None = None,
+    ) -> Counted:
         assert bag.current is not None
         if self._roster is None:
             return Counted(bag, bag.current)
         history = view.history(BOOKBAG, bag.key.subject)
         proofs, work = self._proofs(view, history), bag.latest
         kept, notes = [], []
-        for fact in view.facts(history):
+        for fact in view.facts(history) if among is None else among:
             # Every submission stays, so that an unproved one cannot pass for the accepted one.
             if fact.hash in bag.submissions or fact.hash in staged:
                 kept.append(fact)

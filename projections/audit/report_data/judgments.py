@@ -9,6 +9,7 @@ from beadlog.projections.bead_names import Lookup
 from beadlog.projections.bookbag import records, rounds
 from beadlog.projections.bookbag.model import Bag, Round
 from beadlog.projections.bookbag.names import GLOBAL
+from beadlog.projections.bookbag.project import Witness
 from beadlog.projections.bookbag.state import EVERY_RECORD, BookbagState
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.vocabulary import CLOSED
@@ -17,7 +18,11 @@ Row = dict[str, Any]
 
 
 def add_records(
-    view: View[BookbagState], board: Board, beads: list[Row], homes: dict[bytes, int]
+    view: View[BookbagState],
+    board: Board,
+    beads: list[Row],
+    homes: dict[bytes, int],
+    witness: Witness,
 ) -> None:
     """Gives each of `beads` its records, and notes in `homes` whose each event is.
 
@@ -33,13 +38,12 @@ def add_records(
             beads.append({"id": bag.bead, "title": "", "status": "untracked"})
         beads[place].setdefault("records", []).append(_record(view, bag))
         homes.update((event.hash, place) for event in history_of(view, bag))
-    _add_standings(view, board, beads)
+    _add_standings(closes.Standings(board, view, witness), board, beads)
 
 
-def _add_standings(view: View[BookbagState], board: Board, beads: list[Row]) -> None:
+def _add_standings(standings: closes.Standings, board: Board, beads: list[Row]) -> None:
     """`says_now` and `said`, as `bd closes` has them."""
-    standings = closes.Standings(board, view)
-    at_close = {close["id"]: close["said"] for close in closes.closes_in(board, view)}
+    at_close = {close["id"]: close["said"] for close in closes.closes_in(board, standings)}
     for bead in beads:
         if "uid" in bead:
             bead["says_now"] = standings.now(bytes.fromhex(bead["uid"])).word

@@ -98,6 +98,9 @@ def test_an_impostors_pass_neither_counts_nor_hides_the_real_fail(school, bd, ch
     assert (finding, name) in school.findings()
     assert bd.json("bookbag", "show", "t-1")["trusted_outcome"] == "pending"
     assert not bd.json("bookbag", "wait", "t-1")["accepted"]
+    school.by("sam").run("close", "t-1")
+    assert ("closed_unaccepted", "sam") in school.findings()
+    assert [close["said"] for close in bd.json("closes")] == ["pending"]
 
 
 def test_an_impostor_can_neither_block_work_nor_speak_first_for_its_judges(school, bd):
