@@ -29,6 +29,14 @@ def names_for_type_checkers(module):
     return names
 
 
+def taken_by_decorators(function):
+    """Such as `csv`, which its decorator does not pass on."""
+    while hasattr(function, "__wrapped__"):
+        parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
+        yield from (each.name for each in parameters if each.kind is each.KEYWORD_ONLY)
+        function = function.__wrapped__
+
+
 def disagreements(command):
     parsing.options_of(command)  # Builds the deferred flags.
     declared = {each.name for each in command.params if each.expose_value}
@@ -36,7 +44,7 @@ def disagreements(command):
     parameters = list(inspect.signature(function).parameters.values())
     if function is not command.callback:
         del parameters[0]  # The app or the context.
-    required, optional = set(), set()
+    required, optional = set(taken_by_decorators(command.callback)), set()
     for parameter in parameters:
         if parameter.kind is not parameter.VAR_KEYWORD:
             required.add(parameter.name)
