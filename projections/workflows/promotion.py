@@ -3,13 +3,12 @@
 from typing import NotRequired, TypedDict
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.eventstore.event import Change
-from beadlog.projections.streams import TRACKER
-from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.operations.promotion import make_permanent, retire_wisp
-from beadlog.projections.tracker.rules import creation, deletion, editing, links
+from beadlog.projections.tracker.rules import creation, deletion, editing, guards, lifecycle, links
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import CLOSED, PARENT_CHILD
 from beadlog.projections.workflows import trees
@@ -34,7 +33,7 @@ def promote(session: Session, bead: Bead, reason: str) -> None:
         make_permanent(session, bead)
         if reason:
             text = f"Promoted from wisp to permanent bead: {reason}"
-            board, nonce = session.board, session.random(events.UID_BYTES)
+            board, nonce = session.board, session.random(UID_BYTES)
             session.emit(editing.add_comment(board, board[bead.uid], session.actor, text, nonce))
     elif not session.emit(retire_wisp(session.board, bead.uid)):
         raise Refusal(f"{bead.id} is not a wisp (already persistent)", hint="it syncs as it is")
@@ -58,10 +57,7 @@ def squash(session: Session, root: Bead, summary: str, *, keep_children: bool) -
     if not wisps:
         return result
     if root.ephemeral:
-        make_permanent(session, root)
-        if root.status != CLOSED:
-            reason = {"reason": f"Squashed: {len(wisps)} steps"}
-            session.emit([Change(TRACKER, root.uid, events.Closed(), reason)])
+        _keep_as_closed(session, root, f"Squashed: {len(wisps)} steps")
     if root.ephemeral or is_half_done:
         result["wisp_squash"] = True
     result["digest_id"] = _digest(session, session.board[root.uid], wisps, summary).id
@@ -70,7 +66,20 @@ def squash(session: Session, root: Bead, summary: str, *, keep_children: bool) -
         session.emit(planned.changes)
         session.warnings += planned.warnings()
         result["deleted_count"] = len(planned.beads)
+    if root.ephemeral:
+        session.emit(lifecycle.close_finished_roots(session.board, session.board[root.uid]))
     return result
+
+
+def _keep_as_closed(session: Session, root: Bead, reason: str) -> None:
+    """It is checked while it is a wisp, which needs no acceptance, and closed in the synced log."""
+    if root.status == CLOSED:
+        make_permanent(session, root)
+        return
+    guards.refuse_template(root)
+    is_forced = checks.check_closing(session, root, force=False, advisory=guards.EVERY_GUARD)
+    make_permanent(session, root)
+    session.emit(lifecycle.close(session.board[root.uid], reason, "", is_forced=is_forced))
 
 
 def _digest(session: Session, root: Bead, wisps: list[Bead], summary: str) -> Bead:

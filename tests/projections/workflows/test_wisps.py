@@ -102,6 +102,29 @@ def test_a_squash_leaves_one_digest_even_if_it_is_interrupted(bd, is_interrupted
     bd.run("verify")
 
 
+def test_a_squash_warns_of_what_close_would_refuse_and_needs_no_acceptance(bd):
+    bd.run("config", "set", "close.require-acceptance", "true")
+    write_formula(bd, "f", step("a"))
+    root = pour(bd, "f", verb="wisp")[""]
+    bd.run("update", root, "--assignee", "zoe")
+
+    said = bd.attempt("mol", "squash", root)
+
+    assert (said.code, bd.show(root)["status"]) == (0, "closed")
+    assert f'closing {root} although it is assigned to "zoe"' in said.err
+    assert "1 open child" in said.err
+
+
+def test_squashing_the_last_step_of_a_molecule_closes_it(bd):
+    outer = bd.create("Outer", "--type", "molecule")
+    inner = bd.create("Inner", "--ephemeral", "--parent", outer)
+    bd.create("Step", "--ephemeral", "--parent", inner)
+
+    bd.run("mol", "squash", inner)
+
+    assert bd.show(outer)["status"] == "closed"
+
+
 def test_a_squash_can_keep_the_wisps_and_take_a_summary(bd):
     write_formula(bd, "f", step("a"))
     ids = pour(bd, "f", verb="wisp")
