@@ -15,8 +15,18 @@ from beadlog.eventstore.errors import Refusal
 
 TEXT_FLAGS = frozenset(
     {
-        *("--reason", "--message", "--description", "--body", "--design", "--acceptance"),
-        *("--notes", "--summary", "--verification", "--skills", "--context", "--session"),
+        "--reason",
+        "--message",
+        "--description",
+        "--body",
+        "--design",
+        "--acceptance",
+        "--notes",
+        "--summary",
+        "--verification",
+        "--skills",
+        "--context",
+        "--session",
     }
 )
 _GLOBAL_FLAGS = {"actor": "--actor", "directory": "-C", "db": "--db"}

@@ -12,8 +12,19 @@ from beadlog.eventstore.errors import Refusal
 Run = Callable[..., None]
 
 ISSUE_COLUMNS = (
-    *("id", "title", "status", "priority", "issue_type", "assignee", "owner", "labels"),
-    *("created_at", "created_by", "updated_at", "closed_at", "close_reason"),
+    "id",
+    "title",
+    "status",
+    "priority",
+    "issue_type",
+    "assignee",
+    "owner",
+    "labels",
+    "created_at",
+    "created_by",
+    "updated_at",
+    "closed_at",
+    "close_reason",
 )
 
 

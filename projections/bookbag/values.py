@@ -11,8 +11,18 @@ from beadlog.projections.values import jsontext
 
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 _OTHER_SEVERITIES = (
-    *("BLOCKER", "BLOCKING", "CRIT", "FATAL", "SEVERE", "SHOWSTOPPER", "URGENT", "MAJOR"),
-    *("P0", "P1", "SEV0", "SEV1"),
+    "BLOCKER",
+    "BLOCKING",
+    "CRIT",
+    "FATAL",
+    "SEVERE",
+    "SHOWSTOPPER",
+    "URGENT",
+    "MAJOR",
+    "P0",
+    "P1",
+    "SEV0",
+    "SEV1",
 )
 """Graver than MEDIUM, which a finding with no severity gets."""
 DIFFICULTIES = ("easy", "medium", "hard", "diploma", "blocker")

@@ -9,8 +9,7 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.graph import graph_around
-from beadlog.projections.tracker.queries import listing
-from beadlog.projections.tracker.queries import ready as readiness
+from beadlog.projections.tracker.queries import listing, ready
 from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, EXTERNAL, PARENT_CHILD
 from beadlog.projections.values.times import format_time
 
@@ -38,14 +37,14 @@ def render_graph(board: Board, id: str | None = None) -> str:
 
 def _open_work(board: Board, standings: Standings) -> list[Bead]:
     """With the wisps and other unlisted beads that block some of it."""
-    blocked = readiness.blocked(board, Filter())
+    blocked = ready.blocked(board, Filter())
     found = [
         *listing.listed(board, Filter(include_gates=True)),
         *(board[uid] for uid in standings.ready),
         *blocked,
     ]
     for bead in blocked:
-        found += filter(None, map(board.by_id, readiness.blocked_by(board, bead)))
+        found += filter(None, map(board.by_id, ready.blocked_by(board, bead)))
         for id, children in standings.awaited_children(bead).items():
             found += filter(None, [board.by_id(id), *children])
     return found

@@ -5,7 +5,7 @@ from typing import Any
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import ready as readiness
+from beadlog.projections.tracker.queries import ready
 from beadlog.projections.tracker.vocabulary import (
     CLOSED,
     DEFERRED,
@@ -20,7 +20,7 @@ from beadlog.projections.values.times import format_time
 class Standings:
     def __init__(self, board: Board) -> None:
         self._board = board
-        self.ready = {bead.uid: n for n, bead in enumerate(readiness.ready(board, Filter()))}
+        self.ready = {bead.uid: n for n, bead in enumerate(ready.ready(board, Filter()))}
         """Each one's place in `bd ready`."""
 
     def of(self, bead: Bead) -> dict[str, Any]:
@@ -31,7 +31,7 @@ class Standings:
         if board.is_blocked(bead):
             return {
                 "state": "blocked",
-                "blocked_by": readiness.blocked_by(board, bead),
+                "blocked_by": ready.blocked_by(board, bead),
                 "blocked_parents": [p.id for p in board.parents(bead) if board.is_blocked(p)],
             }
         if bead.status == CLOSED:

@@ -12,11 +12,22 @@ from beadlog.projections.project.git import ask_git, run_git
 BINARY_BYTES_SHOWN = 64 * 1024
 _TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _DIFF = (
-    *("-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false"),
-    *("diff-tree", "--patch", "--unified=3", "--full-index", "--no-renames"),
-    *("--diff-algorithm=myers", "--indent-heuristic", "--ignore-submodules=none"),
+    "-c",
+    "core.quotePath=false",
+    "-c",
+    "diff.suppressBlankEmpty=false",
+    "diff-tree",
+    "--patch",
+    "--unified=3",
+    "--full-index",
+    "--no-renames",
+    "--diff-algorithm=myers",
+    "--indent-heuristic",
+    "--ignore-submodules=none",
     # Whoever wrote the commit also wrote its .gitattributes, which could hide a file's changes.
-    *("--text", "--no-textconv", "--no-ext-diff"),
+    "--text",
+    "--no-textconv",
+    "--no-ext-diff",
 )
 
 
