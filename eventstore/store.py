@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import RLock
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -58,8 +58,12 @@ class Store(Generic[P]):
         *,
         checkpoint_path: str | None = None,
         surroundings: Surroundings | None = None,
+        threads: AbstractContextManager[object] | None = None,
     ) -> None:
-        """A transaction that touches several `streams` commits them in the order given."""
+        """A transaction that touches several `streams` commits them in the order given.
+
+        `threads` is the re-entrant lock by which threads take turns, if others share it.
+        """
         self.log_folder = os.path.abspath(log_folder)
         self.surroundings = outside = surroundings or Surroundings()
         self.streams = {
@@ -75,7 +79,7 @@ class Store(Generic[P]):
         self.signers: Callable[[], Mapping[str, Signer]] = dict
         """Who signs each stream's transactions. Called before the lock is taken; may refuse."""
         self._lock_path = os.path.join(self.log_folder, streams[0], "lock")
-        self._threads = RLock()
+        self._threads = threads or RLock()
         self._is_open = False
         self._is_durable = True
         self._transaction: Transaction[P] | None = None

@@ -6,8 +6,10 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, wraps
+from threading import RLock
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
+from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.store import Store, Surroundings
 from beadlog.projections.access import Access, LiveAccess, UnconnectedAccess
 from beadlog.projections.outside import Outside
@@ -68,7 +70,10 @@ class Stores:
         """Each is called with a write's events, by stream, once they are durable."""
         self.closers: list[Callable[[], None]] = []
         """What `close` lets go of."""
+        self.threads = RLock()
+        """Threads take turns by this one lock, which comes before the lock of any file."""
         self._server_access: Callable[[str], Access[Any]] | None = None
+        self._stores: dict[object, Store[Any]] = {}
         self._services: dict[str, Tracker | Bookbag] = {}
 
     @cached_property
@@ -158,11 +163,13 @@ class Stores:
             make_projection,
             checkpoint_path=os.path.join(self.beads_dir, layout.CACHE, f"{streams[0]}.checkpoint"),
             surroundings=self.surroundings,
+            threads=self.threads,
         )
         store.before_write, store.after_write = self._before_write, self._after_write
         store.signers = self._signers
         self.closers.append(store.close)
-        return store
+        # Since Python 3.12, two threads may both compute a cached property.
+        return self._stores.setdefault(make_projection, store)
 
     def access_to(self, stream: str) -> Access[Any]:
         if self._server_access:
@@ -180,14 +187,16 @@ class Stores:
     def listeners_held(self) -> Iterator[None]:
         """They hear of the block's writes after it, since one may be slow, or may write too."""
         held: list[dict[str, list[Event]]] = []
-        listeners, self.listeners = self.listeners, [held.append]
-        try:
-            yield
-        finally:
-            self.listeners = listeners
-            for events in held:
-                for listener in listeners:
-                    listener(events)
+        with self.threads:
+            listeners, self.listeners = self.listeners, [held.append]
+            try:
+                yield
+            finally:
+                self.listeners = listeners
+                for events in held:
+                    with aftermath("telling of it", self.surroundings.warn):
+                        for listener in listeners:
+                            listener(events)
 
     @contextmanager
     def taking_in(self) -> Iterator[None]:
@@ -195,8 +204,9 @@ class Stores:
         yield
 
     def close(self) -> None:
-        for close in self.closers:
-            close()
+        with self.threads:
+            for close in self.closers:
+                close()
 
     def __enter__(self) -> Self:
         return self

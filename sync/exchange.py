@@ -117,7 +117,8 @@ def turn(workspace: Workspace, key: str) -> Iterator[None]:
     """One exchange with a mailbox at a time. This is not the writers' lock: they do not wait."""
     workspace.tracker_store.before_write()
     os.makedirs(sync_folder(workspace), exist_ok=True)
-    with locked(os.path.join(sync_folder(workspace), f"{key}.lock"), _TURN_TIMEOUT_S):
+    path = os.path.join(sync_folder(workspace), f"{key}.lock")
+    with workspace.threads, locked(path, _TURN_TIMEOUT_S):
         yield
 
 

@@ -189,22 +189,24 @@ class Client(Workspace):
     @contextmanager
     def taking_in(self) -> Iterator[None]:
         """Such writes run no event hooks, and have not been through the server yet."""
-        self._intakes += 1
-        try:
-            yield
-        finally:
-            if self._intakes == 1 and self._has_taken_in:
-                self._pass_on_to_server()
-                self._has_taken_in = False
-            self._intakes -= 1
-            self._export_unless_more_follows()
+        with self.threads:
+            self._intakes += 1
+            try:
+                yield
+            finally:
+                if self._intakes == 1 and self._has_taken_in:
+                    self._pass_on_to_server()
+                    self._has_taken_in = False
+                self._intakes -= 1
+                self._export_unless_more_follows()
 
     def close(self) -> None:
-        try:
-            self._export_if_stale()
-            write_guard.shield_rebuilt_cache(self.location)
-        finally:
-            super().close()
+        with self.threads:
+            try:
+                self._export_if_stale()
+                write_guard.shield_rebuilt_cache(self.location)
+            finally:
+                super().close()
 
     def _initialize(self, prefix: str | None) -> None:
         from beadlog.sync.maintenance.init import onboard

@@ -56,6 +56,10 @@ class Server(Arbiter):
 
     def freshen(self, stream: str) -> list[Event]:
         """Catch up, or warn. Returns the new events that could not be stored."""
+        with self.workspace.threads:  # They share one connection.
+            return self._freshen(stream)
+
+    def _freshen(self, stream: str) -> list[Event]:
         try:
             if time.monotonic() < self._away_until or self._is_current(stream):
                 return []
