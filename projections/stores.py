@@ -67,7 +67,10 @@ class Stores:
             self.surroundings.warn(warning)
         self.identity = Identity(actor, location.start, self.config, self.environ)
         self.listeners: list[Callable[[dict[str, list[Event]]], None]] = []
-        """Each is called with a write's events, by stream, once they are durable."""
+        """Each is called with a write's events, by stream, once they are durable.
+
+        What one raises becomes a warning.
+        """
         self.closers: list[Callable[[], None]] = []
         """What `close` lets go of."""
         self.threads = RLock()
@@ -194,9 +197,7 @@ class Stores:
             finally:
                 self.listeners = listeners
                 for events in held:
-                    with aftermath("telling of it", self.surroundings.warn):
-                        for listener in listeners:
-                            listener(events)
+                    self._tell_listeners(events)
 
     @contextmanager
     def taking_in(self) -> Iterator[None]:
@@ -245,8 +246,12 @@ class Stores:
     def _after_write(self, events: dict[str, list[Event]]) -> None:
         for folder in {self.beads_dir, self.location.files_dir}:
             layout.signal_change(folder, next(iter(events.values()))[-1].hash)
+        self._tell_listeners(events)
+
+    def _tell_listeners(self, events: dict[str, list[Event]]) -> None:
         for listener in self.listeners:
-            listener(events)
+            with aftermath("a listener", self.surroundings.warn):
+                listener(events)
 
 
 def takes_in(

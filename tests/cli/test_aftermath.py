@@ -88,10 +88,11 @@ def test_running_out_of_memory_is_not_called_a_bug(bd, monkeypatch):
 
 
 def test_a_listener_that_raises_fails_no_write(bd, caplog):
+    heard = []
     with bd.open() as workspace:
-        workspace.listeners.append(lambda events: 1 / 0)
+        workspace.listeners += [lambda events: 1 / 0, heard.append]
         workspace.tracker.create("One")
-    assert titles(bd) == ["One"] and "division by zero" in caplog.text
+    assert len(heard) == 1 and "division by zero" in caplog.text
 
 
 def test_a_hook_that_cannot_start_is_named(bd):
