@@ -112,12 +112,12 @@ def _many_writers(bench: Bench, server: Server) -> None:
 def _memory(bench: Bench, server: Server, ids: list[str]) -> None:
     def mixed(number: int) -> Request:
         id = ids[number % 97]
-        if number % 10 == 0:
+        if number % 20 == 0:
             return _edit(id, time.time_ns())
-        return "GET", "ready?limit=3" if number % 10 == 1 else f"issues/{id}", None
+        return "GET", "ready?limit=3" if number % 20 == 1 else f"issues/{id}", None
 
     stretch = bench.sizes.requests // STRETCHES
-    bench.heading("The server's memory; every tenth request is a write", "Requests", "MB")
+    bench.heading("The server's memory; one request in 20 is a write", "Requests", "MB")
     for done in range(1, STRETCHES + 1):
         server.seconds(mixed, stretch, clients=8)
         bench.row(f"{done * stretch:,}", f"{server.memory_mb:.1f}")

@@ -162,8 +162,26 @@ def test_half_sent_requests_hold_nobody_up(api):
 
     assert api.ids("ready") == [issue]
     for connection in slow:
-        with closing(connection):
-            pass
+        connection.close()
+
+
+def test_a_head_that_is_too_long_or_never_ends_loses_its_connection(api, monkeypatch):
+    def reply_to(data):
+        with closing(api.connect()) as client:
+            client.connect()
+            client.sock.sendall(data)
+            return client.sock.recv(100)
+
+    start = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nX: "
+    assert reply_to(start + b"x" * 65_000 + b"\r\n\r\n").startswith(b"HTTP/1.1 200")
+    assert reply_to(start + b"x" * 66_000 + b"\r\n\r\n").startswith(b"HTTP/1.1 400")
+    assert reply_to(start + b"x" * 66_000).startswith(b"HTTP/1.1 400")
+
+    monkeypatch.setattr("beadlog.serve.connection.IDLE_S", 0.2)
+    with api.watch(0) as frames:
+        assert reply_to(start) == reply_to(b"") == b""
+        api.create("After the idle ones are gone")
+        assert next(frames) == {"retry": "3000"} and next(frames)["id"] == "1"
 
 
 def test_the_handshake_says_beadlog_until_a_key_says_dolt(bd):
@@ -208,3 +226,19 @@ def test_the_document_describes_every_operation(api):
     document = api.get("/v0/beadlog/openapi.json")
     bds = {path: each for path, each in document["paths"].items() if "/beadlog/" not in path}
     assert (len(bds), sum(map(len, bds.values()))) == (35, 41)
+
+
+def test_a_client_that_offers_http_2_is_answered_without_it(api):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    assert api.send("POST", "issues", NEW, offer).status == 200
+
+
+def test_a_changed_config_file_takes_effect_and_a_broken_one_stops_writes(bd, api, monkeypatch):
+    monkeypatch.setattr("beadlog.serve.lanes._CONFIG_CHECK_S", 0)
+    assert api.send("POST", "issues", NEW).status == 200
+    bd.run("config", "set", "create.require-description", "true")
+    assert api.send("POST", "issues", NEW).status == 400
+    (bd.beads / "config.yaml").write_text("a: [")
+    assert api.send("POST", "issues", NEW).status == 503
+    (bd.beads / "config.yaml").write_text("")
+    assert api.send("POST", "issues", NEW).status == 200

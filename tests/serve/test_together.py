@@ -181,3 +181,13 @@ def test_streams_are_limited_and_a_closed_one_frees_its_place(api, monkeypatch):
                 assert list(islice(frames, 2))[1] == {"": "heartbeat"}
             assert api.send("GET", "events:watch?since=0").headers["Retry-After"] == "30"
         time.sleep(0.5)
+
+
+def test_a_stream_that_nobody_reads_holds_nobody_up(api):
+    id = api.create("Large", description="x" * 1_000_000)
+    for number in range(20):  # Each record has the whole issue, so they overflow every buffer.
+        api.patch(id, {"title": f"Large {number}"})
+
+    with api.watch(0), api.watch(21) as frames:
+        new = api.create("Small")
+        assert json.loads(list(islice(frames, 2))[1]["data"])["issue_id"] == new

@@ -20,7 +20,7 @@ from beadlog.serve import decoding
 from beadlog.serve.log import log
 from beadlog.serve.operations import BD, Operation, Shape
 from beadlog.serve.problems import Problem, invalid, problem_of
-from beadlog.serve.project import NAMELESS
+from beadlog.serve.project import NAMELESS, Project
 from beadlog.serve.routes import OPERATIONS
 from beadlog.serve.service import Service
 
@@ -108,13 +108,20 @@ async def _perform(service: Service, operation: Operation, request: Request) -> 
     else:
         lane = service.reads if operation.kind == "read" else service.writes
         reply = await lane.run(
-            partial(operation.function, **arguments),
+            partial(_call, operation, arguments),
             getattr(arguments.get("body"), "actor", None) or NAMELESS,
             is_shared=operation.kind == "write",
         )
     if isinstance(reply, Response):
         return reply
     return Response(json.encode(reply), media_type="application/json; charset=utf-8")
+
+
+def _call(operation: Operation, arguments: dict[str, Any], project: Project) -> object:
+    call = partial(operation.function, project, **arguments)
+    if operation.kind == "read" and operation.path.startswith(BD):
+        return project.tracker.read(lambda board: call())  # All of it sees one state.
+    return call()
 
 
 def _admit(service: Service, operation: Operation, request: Request) -> None:

@@ -18,6 +18,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.project.config import Config
 from beadlog.projections.tracker.session import Session, Sessions
 from beadlog.projections.tracker.vocabulary import NEEDS_CONFIRMATION
+from beadlog.serve.log import warn
 from beadlog.serve.problems import Problem
 from beadlog.serve.project import NAMELESS, Project
 
@@ -128,9 +129,13 @@ class Lane:
         if time.monotonic() - self._checked_at >= _CONFIG_CHECK_S:
             former = self._project
             config = Config(former.beads_dir, former.environ, former.location.files_dir)
-            if config.values != former.config.values:
-                self._open()
-                former.close()
+            try:
+                if config.values != former.config.values:
+                    self._open()
+                    former.close()
+            except Refusal as refusal:  # It is the operator's to mend, and not the caller's.
+                warn(refusal.message)
+                raise Problem("db_unavailable", retry_s=5) from None
             self._checked_at = time.monotonic()
         return self._project
 

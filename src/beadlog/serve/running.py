@@ -15,12 +15,13 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections.project.write_guard import ReadOnly
 from beadlog.serve import app, lanes
+from beadlog.serve.connection import IDLE_S, Connection
 from beadlog.serve.log import log, warn
 from beadlog.serve.options import Options
 from beadlog.serve.routes.events import MAX_STREAMS
 from beadlog.serve.service import Service
 
-GRACE_S, IDLE_S = 20, 120
+GRACE_S = 20
 _SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 
 
@@ -54,7 +55,7 @@ class Server:
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         config = uvicorn.Config(
             app.application(self._service),
-            http="h11",
+            http=Connection,
             h11_max_incomplete_event_size=app.MAX_HEADER_BYTES,
             ws="none",
             lifespan="off",

@@ -83,10 +83,10 @@ async def _frames(service: Service, request: Request, since: int) -> AsyncIterat
         except Failure as failure:
             warn(f"a stream ends, and its client may resume it: {failure.message or failure.code}")
             return
-        if rows:
-            yield b"".join(b"id: %d\ndata: %b\n\n" % (row["seq"], json.encode(row)) for row in rows)
-            since, sent_at = rows[-1]["seq"], time.monotonic()
-        elif time.monotonic() - sent_at >= HEARTBEAT_S:
+        for row in rows:
+            yield b"id: %d\ndata: %b\n\n" % (row["seq"], json.encode(row))
+            since, sent_at = row["seq"], time.monotonic()
+        if time.monotonic() - sent_at >= HEARTBEAT_S:
             yield b": heartbeat\n\n"
             sent_at = time.monotonic()
         if len(rows) < _ROWS_AT_A_TIME:
