@@ -13,6 +13,7 @@ from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.fold.indexes import suffixed
+from beadlog.projections.tracker.queries import awaited
 
 if TYPE_CHECKING:
     from beadlog.eventstore.event import Event
@@ -63,7 +64,7 @@ class Lookup:
         if not reference.isprintable():
             return None
         for id in (reference,) if in_full else (reference, f"{self._board.prefix}-{reference}"):
-            if bearers := self._bearers(id):
+            if bearers := awaited.bearers(self._board, id):
                 self._board.tell_of_lost_claim(bearers[0])
                 return self._named(bearers[0])
         if in_full or len(reference.rpartition("-")[2]) < _SHORTEST_START:
@@ -76,20 +77,12 @@ class Lookup:
     def judged(self, id: str, submission: Submission) -> Named | None:
         if submission.uid:
             return self._named(self._board.state.record(submission.uid))
-        bearers = self._bearers(id)
+        bearers = awaited.bearers(self._board, id)
         if len(bearers) > 1:
             bearers = [b for b in bearers if self._had_id(b, id, submission.time)] or bearers
         if len(bearers) > 1:
             bearers = self._known_to_writer(bearers, submission) or bearers
         return self._named(bearers[0]) if bearers else None
-
-    def _bearers(self, id: str) -> list[Bead]:
-        """Every bead that has or had an id: the one that holds it first, then the latest."""
-        board, holder = self._board, self._board.by_id(id)
-        former = sorted(board.formerly(id), key=lambda bead: -bead.order)
-        uids = [holder.uid] if holder else []
-        uids += [*board.state.indexes.holders(id), *(bead.uid for bead in former)]
-        return [bead for uid in dict.fromkeys(uids) if (bead := board.state.record(uid))]
 
     def _named(self, bead: Bead | None) -> Named | None:
         if bead is None:

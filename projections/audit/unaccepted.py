@@ -17,8 +17,11 @@ from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, Locality
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
+from beadlog.projections.tracker.queries.awaited import awaited_beads
 from beadlog.projections.tracker.rules.acceptance import (
+    BOOKBAG_GATE,
     LABELS,
     REQUIRED,
     TYPES,
@@ -33,7 +36,9 @@ def close_findings(
 ) -> Iterator[Finding]:
     """`view` is a replay of `logged`, which is the whole tracker stream."""
     board, demands = Board(view, 0, Locality()), _Demands(view, logged)
-    if not (bookbag.in_memory or demands.changes):
+    gate_type = BOOKBAG_GATE.encode()
+    may_be_gates = {event.header.subject for event in logged if gate_type in event.parts.body}
+    if not (bookbag.in_memory or demands.changes or may_be_gates):
         return
     standings = Standings(board, bookbag, witness)
     for event in filter(_is_close, logged):
@@ -41,10 +46,22 @@ def close_findings(
         doubts = {}
         if outcome in (PENDING, REJECTED):
             doubts["closed_unaccepted"] = f"closed it while its submission was {outcome}"
-        if outcome not in (ACCEPTED, OVERRIDDEN) and demands.held_for(event):
-            doubts["closed_against_setting"] = f"closed it with no acceptance, despite {REQUIRED}"
+        if event.header.subject in may_be_gates and (id := _unaccepted(board, standings, event)):
+            doubts["closed_unaccepted"] = f"opened a gate for {id}, which was not accepted"
+        if outcome not in (ACCEPTED, OVERRIDDEN) and (how := demands.broken_by(event)):
+            doubts["closed_against_setting"] = f"closed it with no acceptance, {how} {REQUIRED}"
         for kind, what in doubts.items():
             yield finding(kind, TRACKER, present_id(board, event.header.subject), event, what)
+
+
+def _unaccepted(board: Board, standings: Standings, close: Event) -> str:
+    """Of the beads that a gate waited for, even before it was pointed at another."""
+    gate = board.state.record(close.header.subject)
+    if gate is not None and gate.await_type == BOOKBAG_GATE:
+        for _, bead in awaited_beads(board, gate):
+            if standings.at(bead.uid, close.header.time).word not in (ACCEPTED, OVERRIDDEN):
+                return present_id(board, bead.uid)
+    return ""
 
 
 class _Demands:
@@ -57,19 +74,31 @@ class _Demands:
         self.changes = [event for subject in subjects for event in view.history(TRACKER, subject)]
         self._in_force: dict[tuple[bytes, ...], Requirement | None] = {}
 
-    def held_for(self, close: Event) -> bool:
-        settings = self._known_to(close, self.changes)
-        names = tuple(event.hash for event in settings)
+    def broken_by(self, close: Event) -> str:
+        """How a close stands to the setting, if that asked for an acceptance."""
+        if self._demand(close) is None:
+            return ""
+        history = self._known_to(close, self._view.history(TRACKER, close.header.subject))
+        # A wisp's record is made and closed in one go.
+        if all(event.header.time == close.header.time for event in history):
+            return ""
+        if self._held_before(close, history):
+            return "despite"
+        if any(self._held_before(edit, history) for edit in filter(_may_exempt, history)):
+            is_news = _open_bead(close, history) is not None
+            return "after a new label or type had freed it from" if is_news else ""
+        return ""
+
+    def _held_before(self, event: Event, history: list[Event]) -> bool:
+        demand, bead = self._demand(event), _open_bead(event, self._known_to(event, history))
+        return demand is not None and bead is not None and demand.covers(bead)
+
+    def _demand(self, event: Event) -> Requirement | None:
+        settings = self._known_to(event, self.changes)
+        names = tuple(each.hash for each in settings)
         if names not in self._in_force:
             self._in_force[names] = requirement(_board_of(settings).setting)
-        if (demand := self._in_force[names]) is None:
-            return False
-        uid = close.header.subject
-        history = self._known_to(close, self._view.history(TRACKER, uid))
-        bead = _board_of(history).get(uid)
-        # A wisp's record is made and closed in one go.
-        is_new = all(event.header.time == close.header.time for event in history)
-        return bead is not None and bead.status != CLOSED and not is_new and demand.covers(bead)
+        return self._in_force[names]
 
     def _known_to(self, close: Event, others: list[Event]) -> list[Event]:
         return [event for event in others if self._knowledge.knew(close.hash, event.hash)]
@@ -81,6 +110,18 @@ class _Demands:
 
 def _board_of(known: list[Event]) -> Board:
     return Board(replay(TrackerState, {TRACKER: known, LOCAL: ()}), 0, Locality())
+
+
+def _open_bead(event: Event, known: list[Event]) -> Bead | None:
+    bead = _board_of(known).get(event.header.subject)
+    return bead if bead and bead.status != CLOSED else None
+
+
+def _may_exempt(event: Event) -> bool:
+    fact = events.VOCABULARY.read(event)
+    if fact and type(fact.body) is events.Updated:
+        return "issue_type" in fact.body.names
+    return event.header.type == events.Labelled.TYPE
 
 
 def _is_close(event: Event) -> bool:

@@ -33,7 +33,7 @@ def examine(
     now: int,
     github: GitHub,
     awaited: Callable[[str], Bead | None],
-    judged: Callable[[str], Acceptance],
+    judged: Callable[[Bead], Acceptance],
 ) -> GateCheck:
     """`awaited` finds a bead gate's target, even a deleted one."""
     try:
@@ -44,7 +44,7 @@ def examine(
         if gate.await_type == BEAD:
             return _bead(gate, awaited(gate.await_id))
         if gate.await_type == BOOKBAG_GATE:
-            return _acceptance(gate, judged(gate.await_id))
+            return _acceptance(gate, judged(gate))
         return _run(gate, github) if gate.await_type == GH_RUN else _pull_request(gate, github)
     except Failure as failure:
         return GateCheck(gate.id, ERROR, failure.message)

@@ -8,6 +8,7 @@ from beadlog.projections.bookbag.acceptance import Acceptance
 from beadlog.projections.stores import Stores
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries.awaited import awaited_id
 from beadlog.projections.workflows import gate_checks, trees
 from beadlog.projections.workflows.gate_checks import BEAD, CHECKED_TYPES, TIMER, GateCheck
 from beadlog.projections.workflows.github import GitHub
@@ -41,8 +42,9 @@ class GateExaminer:
             raise Failure(finding.reason)
         return "" if finding.outcome == gate_checks.RESOLVED else finding.reason
 
-    def _judged(self, await_id: str) -> Acceptance:
-        return self._workspace.bookbag.check_everywhere(await_id)
+    def _judged(self, gate: Bead) -> Acceptance:
+        id = self._workspace.tracker.read(lambda board: awaited_id(board, gate))
+        return self._workspace.bookbag.check_everywhere(id)
 
     def _awaited(self, await_id: str) -> Bead | None:
         query = partial(_find, await_id=await_id)

@@ -34,11 +34,24 @@ def requirement(setting: Callable[[str], str | None]) -> Requirement | None:
 
 
 def against_unaccepted(board: Board, bead: Bead) -> list[Objection]:
-    if bead.await_type == BOOKBAG_GATE:
-        if not (awaited := bead.await_id):
-            return [_objection(bead, "ID", "it has no await_id yet")]
-        why = board.locality.why_unaccepted(awaited)
-        return [_objection(bead, awaited, f"{awaited} is not accepted: {why}")] if why else []
+    of_gate = _against_opening(board, bead) if bead.await_type == BOOKBAG_GATE else []
+    return of_gate or _against_setting(board, bead)
+
+
+def _against_opening(board: Board, gate: Bead) -> list[Objection]:
+    from beadlog.projections.tracker.queries.awaited import awaited_id
+
+    if not gate.await_id:
+        return [_objection(gate, "ID", "it has no await_id yet")]
+    try:
+        awaited = awaited_id(board, gate)
+    except Refusal as refusal:
+        return [Objection("acceptance", refusal.message, refusal)]
+    why = board.locality.why_unaccepted(awaited)
+    return [_objection(gate, awaited, f"{awaited} is not accepted: {why}")] if why else []
+
+
+def _against_setting(board: Board, bead: Bead) -> list[Objection]:
     # A clone's own config can ask for more than the project does, but never for less.
     demands = (requirement(board.setting), requirement(board.locality.config))
     if not any(each and each.covers(bead) for each in demands):

@@ -134,3 +134,68 @@ def test_wait_with_sync_sees_verdicts_that_other_clones_give_meanwhile(team, mon
     monkeypatch.setattr(waiting, "sleep", judge_meanwhile)
 
     assert sam.json("bookbag", "wait", "t-1", "--sync", "--timeout", "20")["coo_verdict"] == "PASS"
+
+
+def gate_for(bd, work):
+    held = bd.create("Deploy")
+    return bd.json("gate", "create", "--blocks", held, "-t", "bookbag", "--await-id", work)["id"]
+
+
+def test_a_gate_waits_for_its_bead_and_not_for_whichever_takes_the_id(bd):
+    work, gone, easy = (bd.create(title) for title in ("Work", "Gone", "Easy"))
+    gate, orphan = gate_for(bd, work), gate_for(bd, gone)
+    submit(bd, easy), accept(bd, easy)
+    bd.run("rename", work, "t-away"), bd.run("rename", easy, work)
+    assert gate_outcomes(bd) == ["pending", "pending"]
+    assert "t-away is not accepted" in bd.fails("close", gate)
+
+    bd.run("delete", gone, "--force"), bd.run("rename", work, gone)
+    assert "another took the id" in bd.fails("close", orphan)
+    submit(bd, "t-away"), accept(bd, "t-away")
+    gate_for(bd, gone)
+    assert gate_outcomes(bd) == ["resolved", "error", "resolved"]
+    assert "closed_unaccepted" not in dict(findings(bd))
+
+
+def test_a_gate_stays_with_its_bead_when_that_loses_its_id_in_a_merge(team):
+    ana, ben = team.clone("ana"), team.clone("ben")
+    for clone in (ana, ben):
+        clone.run("create", "Work", "--id", "t-1"), submit(clone, "t-1")
+    gate = gate_for(ben, "t-1")
+    accept(ana, "t-1")
+    ana.run("sync"), ben.run("sync")
+    (loser,) = (id for id in ben.ids("list") if id.startswith("t-1-"))
+
+    assert gate_outcomes(ben) == ["pending"]
+    assert f"{loser} is not accepted" in ben.fails("close", gate)
+    accept(ben, loser)
+    assert gate_outcomes(ben) == ["resolved"]
+
+
+def test_verify_lists_what_got_past_by_a_new_target_label_or_type(bd):
+    early = bd.create("Relabelled before the rule", "-l", "code")
+    bd.run("label", "remove", early, "code")
+    bd.run("config", "set-many", "close.require-acceptance=true", "close.acceptance-labels=code")
+    easy, work, other = (bd.create(title, "-l", "code") for title in "ABC")
+    gate = gate_for(bd, work)
+    submit(bd, easy), accept(bd, easy)
+    bd.run("update", gate, "--await-id", easy), bd.run("gate", "check")
+    bd.run("label", "remove", work, "code"), bd.run("update", other, "-t", "gate")
+    for id in (early, work, other):
+        bd.run("close", id)
+
+    assert findings(bd) == [
+        ("closed_unaccepted", gate),
+        ("closed_against_setting", work),
+        ("closed_against_setting", other),
+    ]
+
+
+def test_work_that_poses_as_a_gate_still_needs_its_own_acceptance(bd):
+    bd.run("config", "set", "close.require-acceptance", "true")
+    work, easy = bd.create("Work"), bd.create("Easy")
+    submit(bd, easy), accept(bd, easy)
+    pose = {"await_type": "bookbag", "await_id": easy, "updated_at": "2099-01-01T00:00:00Z"}
+    bd.run("import", "-", stdin=jsonl(bd.show(work) | pose))
+
+    assert "nothing was submitted" in bd.fails("close", work)
