@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag import records
+from beadlog.projections.bookbag.values import MAX_FIELDS_BYTES
 
 if TYPE_CHECKING:
     from beadlog.projections.bookbag.events import Submitted
@@ -27,7 +28,7 @@ def artifact_of(
         return output or "", {}
     commits = project.commits()
     change = commits.change(commit, base)
-    if not (diff := commits.diff(change)):
+    if not (diff := commits.diff(change, MAX_FIELDS_BYTES)):
         raise Refusal(f"{commit} changes nothing", hint="commit the work, or give --base REV")
     return diff, change._asdict()
 
@@ -46,11 +47,18 @@ def differences_from(
         return [f"{commit[:12]} differs from {work.commit[:12]}, which was submitted"], []
     if target and work.base and not commits.is_ancestor(work.base, target):
         return [f"the submitted diff starts at {work.base[:12]}, which is not in {base}"], []
+    # From a later start, the same tree would undo what the branch has gained meanwhile.
+    fork = commits.left_at(commit, target) if target else ""
+    is_merged = fork == commit
+    start_tree = commits.tree_of(work.base) if fork and work.base else ""
+    if fork and not is_merged and commits.tree_of(fork) != start_tree:
+        start = work.base[:12] or "nothing"
+        return [f"the submitted diff starts at {start}, but a merge would start at {fork[:12]}"], []
     if round.submission.fields is None:
         return ["the artifact was redacted, so it cannot be compared with the commit"], []
     if work.base and not commits.has(work.base):
         return [], [f"the artifact was not compared with the diff: {work.base[:12]} is not here"]
     artifact = records.fields_of(round.submission).get("output")
-    if artifact != commits.diff(Commit(commit, work.tree, work.base)):
+    if artifact != commits.diff(Commit(commit, work.tree, work.base), MAX_FIELDS_BYTES):
         return ["the artifact that was judged is not the commit's diff"], []
     return [], []

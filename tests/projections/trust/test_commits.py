@@ -1,10 +1,14 @@
 """A submitted commit: the judges read its whole diff, and only its tree passes."""
 
+import os
+import tracemalloc
+
 import pytest
 
+from beadlog import Refusal
 from beadlog.projections.bookbag import rules
 from beadlog.projections.bookbag.names import key_of
-from beadlog.projections.project.commits import BINARY_BYTES_SHOWN
+from beadlog.projections.project.commits import BINARY_BYTES_SHOWN, Commits
 
 
 def commit(bd, **files):
@@ -90,3 +94,34 @@ def test_what_is_no_commit_is_refused(bd):
     bd.run(*submit, "--output", "Text", "--set", f"tree={bd.git('rev-parse', '@^{tree}').strip()}")
     accept(bd)
     assert "names no commit" in bd.fails("bookbag", "check", "t-1", "--commit", "HEAD")
+
+
+def test_the_same_tree_cannot_undo_what_the_branch_gained_after_the_diff_starts(branch):
+    bd, judged = branch, commit(branch, code=b"fine\n")
+    bd.run("bookbag", "submit", "t-1", "--commit", judged)
+    accept(bd)
+    bd.git("switch", "-q", "main")
+    commit(bd, readme=b"A fix\n")
+    undoing = bd.git("commit-tree", f"{judged}^{{tree}}", "-p", "main", "-m", "Work").strip()
+    check = ("bookbag", "check", "t-1", "--base", "main", "--commit")
+
+    assert "a merge would start at" in bd.fails(*check, undoing)
+    bd.run(*check, judged)
+    bd.git("merge", "-q", "--no-edit", "work")
+    bd.run(*check, judged)
+
+
+def test_a_diff_is_never_held_beyond_the_limit(branch):
+    commits, large = Commits(str(branch.path), os.environ), 8 << 20
+    binary = commits.change(commit(branch, film=bytes(large), words=b"after\n"))
+    text = commits.change(commit(branch, text=b"x" * large))
+    tracemalloc.start()
+    try:
+        diff = commits.diff(binary, 1 << 20)
+        with pytest.raises(Refusal, match="over the limit of 1 MiB"):
+            commits.diff(text, 1 << 20)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+    assert "is left out" in diff and diff.endswith("+after\n") and peak < large / 3
