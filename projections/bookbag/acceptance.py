@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypedDict
 
 from msgspec.structs import replace
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from beadlog.projections.access import Access
     from beadlog.projections.bookbag.directory import Place
     from beadlog.projections.bookbag.events import Submitted
-    from beadlog.projections.bookbag.project import Counted, Project
+    from beadlog.projections.bookbag.project import Counted, Project, Witness
     from beadlog.projections.bookbag.state import BookbagState
 
 
@@ -91,6 +92,22 @@ def check(
         "tree": work.tree,
         "is_override": decision is not None and decision.is_override,
     }
+
+
+def listed(
+    view: View[BookbagState],
+    witness: Witness,
+    namespace: str | None,
+    needs: str | None,
+    outcome: str | None,
+) -> Iterator[Bag]:
+    """Records with only what counts. The stored queues are no help, since they believe anyone."""
+    queries.check_filters(needs, outcome)
+    bags = (bag for bag, _ in queries.listed(view.projection, namespace))
+    for counted in witness.counted_all(view, bags):
+        round = standing_round(counted)
+        if needs in (None, *round.needs) and outcome in (None, round.outcome):
+            yield replace(counted.bag, current=round)
 
 
 def standing_round(counted: Counted) -> Round:

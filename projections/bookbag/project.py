@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from collections.abc import Container, Sequence
+    from collections.abc import Container, Iterable, Iterator, Sequence
 
     from beadlog.eventstore.folding import View
     from beadlog.eventstore.projection import Fact
@@ -44,6 +44,9 @@ class Witness(Protocol):
 
         For a record as it once was, `among` are the facts that it was folded from.
         """
+
+    def counted_all(self, view: View[BookbagState], bags: Iterable[Bag]) -> Iterator[Counted]:
+        """As `counted`, for many records at less cost."""
 
     def admit(self, transaction: Transaction[BookbagState], role: str, bag: Bag | None) -> None:
         """Refuse a writer whose word in this role, on this record's submission, would not count."""

@@ -58,15 +58,19 @@ def shown_to(role: str | None) -> tuple[str, ...]:
     return (role,) if role in JUDGES else JUDGES
 
 
+def check_filters(needs: str | None, outcome: str | None) -> None:
+    for name, given, known in (("queue", needs, NEEDS), ("outcome", outcome, OUTCOMES)):
+        if given is not None and given not in known:
+            raise Refusal(f"invalid {name} {given!r}", hint=f"use one of {', '.join(known)}")
+
+
 def listed(
     state: BookbagState,
     namespace: str | None = None,
     needs: str | None = None,
     outcome: str | None = None,
 ) -> Iterator[tuple[Bag, Round]]:
-    for name, given, known in (("queue", needs, NEEDS), ("outcome", outcome, OUTCOMES)):
-        if given is not None and given not in known:
-            raise Refusal(f"invalid {name} {given!r}", hint=f"use one of {', '.join(known)}")
+    check_filters(needs, outcome)
     folder = folder_of(namespace) if namespace else None
     for bag in state.queue(needs or outcome or EVERY_RECORD, folder):
         if bag.current is not None and outcome in (None, bag.current.outcome):

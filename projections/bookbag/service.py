@@ -255,19 +255,19 @@ class Bookbag:
     ) -> builtins.list[Record]:
         """The records of one namespace or of all, the oldest submission first.
 
-        A judge's queue leaves out what the others have said.
+        A judge's queue leaves out what the others have said. With a roster, only what counts is in.
         """
-        judges, kept = queries.shown_to(needs), checked_limit(limit)
+        judges, kept, witness = queries.shown_to(needs), checked_limit(limit), self._witness()
+
+        def matching(view: View[BookbagState]) -> Iterable[Bag]:
+            if witness is None:
+                return (bag for bag, _ in queries.listed(view.projection, repo, needs, outcome))
+            from beadlog.projections.bookbag.acceptance import listed
+
+            return listed(view, witness, repo, needs, outcome)
 
         def first(count: int | None) -> builtins.list[Bag]:
-            return self.access.read(
-                lambda view: [
-                    bag
-                    for bag, _ in islice(
-                        queries.listed(view.projection, repo, needs, outcome), count
-                    )
-                ]
-            )
+            return self.access.read(lambda view: [*islice(matching(view), count)])
 
         asked = kept
         while True:

@@ -68,6 +68,11 @@ class RosterWitness:
         doubts = [*_doubts(work, proofs), *_shared_roles(trusted.current)]
         return Counted(trusted, trusted.current, doubts, notes, has_roster=True)
 
+    def counted_all(self, view: View[BookbagState], bags: Iterable[Bag]) -> Iterator[Counted]:
+        prover = self._prover or Prover(BOOKBAG, self._roster, partial(_events_in, view))
+        witness = RosterWitness(self._roster, prover)
+        return (witness.counted(view, bag) for bag in bags)
+
     def admit(self, transaction: Transaction[BookbagState], role: str, bag: Bag | None) -> None:
         if self._roster is None:
             return
@@ -92,11 +97,12 @@ class RosterWitness:
             )
 
     def _proofs(self, view: View[BookbagState], history: list[Event]) -> dict[bytes, Proof]:
-        def in_view() -> Iterable[Event]:
-            return past(view.tips[BOOKBAG].keys(), partial(view.event, BOOKBAG)).values()
-
-        prover = self._prover or Prover(BOOKBAG, self._roster, in_view, history)
+        prover = self._prover or Prover(BOOKBAG, self._roster, partial(_events_in, view), history)
         return {event.hash: prover.proof(event) for event in history}
+
+
+def _events_in(view: View[BookbagState]) -> Iterable[Event]:
+    return past(view.tips[BOOKBAG].keys(), partial(view.event, BOOKBAG)).values()
 
 
 def _why_not(fact: Fact, proof: Proof, work: Submission) -> str:

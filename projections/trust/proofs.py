@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from beadlog.eventstore.causality import past
-from beadlog.eventstore.event import Body, Event, signature_fault
+from beadlog.eventstore.event import Body, Event, content_fault, signature_fault
 from beadlog.projections.bookbag.events import PRINCIPAL, Decided, Judged
 from beadlog.projections.tracker.vocabulary import is_same_actor
 
@@ -46,7 +46,7 @@ UNSIGNED = Proof("unsigned")
 _WORDS = {
     "wrong_key": "signed with a key that is not the actor's",
     "revoked": "signed with a revoked key",
-    "damaged": "signed, but the signature is damaged",
+    "damaged": "signed, but it or its signature is damaged",
 }
 
 
@@ -76,8 +76,11 @@ def proofs_of(
 
 def proof_of_key(actor: str, key: bytes, roster: Roster | None) -> Proof:
     """What a sound signature by this key would say of this name, revocations aside."""
+    from beadlog.eventstore.signatures import is_ed25519
     from beadlog.projections.trust.keys import fingerprint
 
+    if not is_ed25519(key):
+        return UNSIGNED  # A later release's kind of key, whose signature nothing here has checked.
     if roster is None:
         return Proof("signed", fingerprint(key))
     if (member := roster.members.get(key)) is None:
@@ -103,6 +106,7 @@ class Prover:
         After a verification, only the signatures of its `doubted` events are checked again.
         """
         self._doubted = doubted
+        self._proof_of_key = cache(partial(proof_of_key, roster=roster))
         self._stream = stream
         self._roster = roster
         self._whole_stream = whole_stream
@@ -118,17 +122,19 @@ class Prover:
             end = self._nearby_ends.get(event.hash) or self._all_ends.get(event.hash)
         if end is None:
             return UNSIGNED
-        if self._is_damaged(end):
+        if self._is_damaged(event, end):
             return Proof("damaged")
-        proof = proof_of_key(event.header.actor, key, self._roster)
+        proof = self._proof_of_key(event.header.actor, key)
         if proof.is_proved and not all(end.hash in known for known in self._pasts(key)):
             return Proof("revoked", proof.key, proof.signer)
         return proof
 
-    def _is_damaged(self, end: Event) -> bool:
-        if self._doubted is not None and end.hash.hex() not in self._doubted:
+    def _is_damaged(self, event: Event, end: Event) -> bool:
+        """A signature covers the header, and the body only by way of the header's digest."""
+        doubted = self._doubted
+        if doubted is not None and not (doubted and _is_among(doubted, event, end)):
             return False
-        return signature_fault(self._stream, end) is not None
+        return bool(content_fault(event) or signature_fault(self._stream, end))
 
     def _pasts(self, key: bytes) -> list[dict[bytes, Event]]:
         """What was known at each revocation of a key. Hashes decide, since a clock can lie."""
@@ -144,6 +150,10 @@ class Prover:
     @cached_property
     def _all_ends(self) -> dict[bytes, Event]:
         return _ends(self._all)
+
+
+def _is_among(hashes: Container[str], *events: Event) -> bool:
+    return any(event.hash.hex() in hashes for event in events)
 
 
 def _ends(events: dict[bytes, Event]) -> dict[bytes, Event]:

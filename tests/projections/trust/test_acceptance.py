@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+from msgspec.structs import replace
 
 import beadlog
 from beadlog.eventstore.store import Surroundings
@@ -227,6 +228,37 @@ def test_a_roster_holds_for_the_python_api_too(school, bd):
         school.pass_and_accept()
 
         assert project.bookbag.check("t-1") == without_version(school.check())
+
+
+def test_an_impostor_takes_no_work_off_a_queue(school, bd):
+    def queues():
+        return [q for q in ("cto", "coo", "decision") if bd.json("bookbag", "list", "--needs", q)]
+
+    with roster_hidden(bd):
+        school.judge("cat", "cto", key="sam"), school.judge("oli", "coo", key="")
+        school.accept(key="")
+        assert queues() == []
+
+    assert queues() == ["cto", "coo"]
+    assert bd.json("bookbag", "list", "--outcome", "accepted") == []
+    (row,) = bd.json("bookbag", "list", "--outcome", "pending", "-n", "1")
+    assert (row["cto_verdict"], row["accepted"]) == ("", False)
+    school.judge("cat", "cto"), school.judge("oli", "coo")
+    assert queues() == ["decision"]
+    school.accept()
+    assert queues() == [] and bd.json("bookbag", "list")[0]["outcome"] == "accepted"
+
+
+def test_a_body_that_was_edited_under_a_sound_signature_is_not_proved(school, bd):
+    school.pass_and_accept()
+    school.judge("cat", "cto", "FAIL")
+    fail = logged(bd, "bookbag")[-1]
+    parts = replace(fail.parts, body=fail.parts.body.replace(b"FAIL", b"PASS"))
+    rewrite_log(bd, "bookbag", [replace(fail, parts=parts)])
+
+    assert "is damaged" in school.check()["missing"][0]
+    audit = json.loads(bd.attempt("--json", "verify").out)
+    assert audit["streams"]["bookbag"]["proofs"] == {"damaged": 1, "proved": 4}
 
 
 def without_version(answer):
