@@ -16,7 +16,22 @@ from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.log import LogFilter, follow_log, read_log, streams_of
 
 _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
-_COLUMNS = ("time", "actor", "id", "type", "summary", "stream", "writer", "hash")
+# As in the report's file of events.
+_COLUMNS = (
+    "time",
+    "actor",
+    "id",
+    "type",
+    "summary",
+    "stream",
+    "writer",
+    "hash",
+    "proof",
+    "signed_by",
+    "signing_key",
+    "redacted",
+    "text",
+)
 
 
 @parsing.command("log")

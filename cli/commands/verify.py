@@ -22,7 +22,6 @@ from beadlog.projections.audit.findings import Finding
 from beadlog.projections.audit.removals import Removed
 from beadlog.projections.audit.verification import Audit, Checks, audit_of, check_workspace
 from beadlog.projections.history import Past
-from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.trust.proofs import in_words
 from beadlog.projections.values.nouns import counted
 from beadlog.sync.maintenance.verify import check_source
@@ -113,10 +112,11 @@ def _lines(audit: Audit, *, has_roster: bool) -> Iterator[str]:
         problems = counted(len(audit.problems), "problem")
         yield f"✗ Verification failed: {problems} in {counted(audit.events, 'event')}"
     for name, stream in audit.streams.items():
-        yield f"  {name}: {counted(stream.events, 'event')} from {stream.writers} clone(s)"
+        clones = counted(stream.writers, "clone")
+        yield f"  {name}: {counted(stream.events, 'event')} from {clones}"
         if stream.proofs and (has_roster or stream.proofs.keys() != {"unsigned"}):
             yield "    " + ", ".join(f"{n} {in_words(kind)}" for kind, n in stream.proofs.items())
-    if BOOKBAG in audit.streams and not audit.streams[BOOKBAG].events:
+    if audit.has_bookbag is False:
         yield "    no bookbag at all: nothing was ever submitted, or the judgments were left out"
     yield f"  removed: {_in_words(audit.removed)}"
     yield f"  state digest: {audit.state_digest}"

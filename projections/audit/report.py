@@ -63,7 +63,7 @@ def _history(checks: Checks, board: Board, witness: Witness) -> dict[str, Any]:
         work = []  # Damage cut a transaction, and the page says so at its top.
     start = min((event.header.time for event in logged), default=0)
     return {
-        "beads": rows,
+        "beads": rows + gaps.blocked_wisp_rows(board),
         "events": events,
         "spellings": names.spellings(event["actor"] for event in events),
         "wisps": gaps.wisps_left_out(board),

@@ -52,6 +52,8 @@ class Audit(Struct):
     notes: list[str]
     streams: dict[str, StreamSummary]
     removed: Removed = field(default_factory=Removed)
+    has_bookbag: bool | None = None
+    """If false, the judgments may have been withheld. None if that stream was not checked."""
 
 
 def verify(source: Workspace | Past, streams: Sequence[str] = SYNCED_STREAMS) -> Audit:
@@ -141,4 +143,5 @@ def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None =
         notes=notes,
         streams=streams,
         removed=removed_by(e for stream, check in checks.items() for e in check.events[stream]),
+        has_bookbag=streams[BOOKBAG].events > 0 if BOOKBAG in streams else None,
     )

@@ -138,6 +138,17 @@ def test_one_beads_page_starts_at_it_and_tells_met_edges_from_live_ones(shop, vi
     assert page.is_visible("#list") and page.is_hidden("#viewport") and not scrolls_sideways(page)
 
 
+def test_on_a_phone_the_chosen_box_is_not_left_under_the_zoom_buttons(graph, visit):
+    page = visit(graph, size=PHONE)
+    box(page, "shop-login").click()
+    page.get_by_label("Close", exact=True).click()
+    box(page, "shop-login").evaluate("(node) => node.scrollIntoView({ block: 'end' })")
+    page.fill("#query", "shop-login")
+    page.keyboard.press("Enter")
+    chosen, buttons = box(page, "shop-login").bounding_box(), page.locator(".zoom").bounding_box()
+    assert chosen["y"] + chosen["height"] <= buttons["y"]
+
+
 def test_no_edge_passes_behind_a_box_in_the_largest_group(shop, visit):
     busiest = max(shop.json("list", "--all", "-n", "0"), key=lambda e: e["dependency_count"])
     page = visit(page_file(shop, busiest["id"]))

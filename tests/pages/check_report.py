@@ -81,6 +81,20 @@ def test_each_figure_is_the_commands_and_the_length_of_its_list(shop, report, vi
     assert page.inner_text("#tabs a:has-text('Issues') .count") == str(status["total_issues"])
 
 
+def test_a_blocked_wisp_is_counted_as_the_commands_do_without_its_text(bd, visit):
+    bd.create("Work", "--id", "t-a")
+    bd.create("Private", "--id", "t-wisp-1", "--ephemeral", "--deps", "t-a")
+    page = visit(path := page_file(bd))
+    assert "Private" not in path.read_text(encoding="utf-8")
+    assert (tiles(page)["Blocked"], tiles(page)["Open"]) == (1, 1)
+    page.locator(".tile", has_text="Blocked").click()
+    assert listed(page, "data-id") == bd.ids("blocked") == ["t-wisp-1"]
+    page.get_by_role("link", name="t-wisp-1").click()
+    assert "Blocked by\nt-a" in page.inner_text("#issue")
+    visit(path, "#view=issues")
+    assert listed(page, "data-id") == ["t-a"]
+
+
 def test_events_are_narrowed_as_the_log_is(shop, report, visit):
     page = visit(report)
     go_to(page, "Events")
@@ -205,7 +219,7 @@ def test_the_saved_csv_is_the_commands(shop, report, visit):
     visit(report, "#view=events&bead=shop-formula")
     data, theirs = saved(page), rows_in(shop.run("log", "shop-formula", "--csv").encode())
     ours = rows_in(data)
-    assert ours == [{name: row.get(name, "") for name in ours[0]} for row in theirs]
+    assert [list(row.items()) for row in ours] == [list(r.items())[: len(ours[0])] for r in theirs]
     assert data.startswith(b"\xef\xbb\xbf") and ours[-1]["actor"] == "'+robot"
     assert json.loads(ours[0]["text"])["title"] == FORMULA
 
@@ -216,6 +230,13 @@ def test_what_was_removed_is_counted_as_verify_does(shop, report, visit):
     assert [int(text.split()[0]) for text in links.all_inner_texts()] == list(removed.values())
     links.first.click()
     assert listed(page, "data-hash") == logged(shop, "--type", "bead.deleted") != []
+
+
+def test_a_source_with_no_bookbag_is_said_to_have_none(shop, report, team, visit):
+    assert not visit(report).locator("#no-bookbag").count()
+    shop.run("bundle", "create", half := team.root / "half.bundle", "--stream", "tracker")
+    page = visit(page_file(team.repository("desk"), "--from", half))
+    assert "no bookbag at all" in page.inner_text("#closes")
 
 
 def test_a_report_from_only_a_url_has_the_same_events(shop, team, visit):

@@ -1,11 +1,15 @@
 """What the report cannot show, in sentences, so that no figure passes for the whole."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from beadlog.projections.audit.verification import Checks
 from beadlog.projections.history import Past
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.queries.ready import blocked_by
 from beadlog.projections.values.nouns import counted
+from beadlog.projections.values.times import format_time
 from beadlog.projections.workspace import Workspace
 
 
@@ -38,6 +42,30 @@ def _written(source: Workspace | Past, stream: str) -> int:
 
 
 def wisps_left_out(board: Board) -> dict[str, int]:
-    wisps = [bead for uid, _ in board.state.wisps.scan() if (bead := board.get(uid))]
-    wisps = [bead for bead in wisps if bead.is_local]
+    wisps = _wisps(board)
     return {"count": len(wisps), "blocked": sum(map(board.is_blocked, wisps))}
+
+
+def blocked_wisp_rows(board: Board) -> list[dict[str, Any]]:
+    """`bd blocked` has them, so the figure has too. Their text stays out."""
+    return [
+        {
+            "id": wisp.id,
+            "uid": wisp.uid.hex(),
+            "title": "A wisp, whose text is not in this report",
+            "status": "wisp",
+            "priority": wisp.priority,
+            "type": wisp.issue_type,
+            "created_at": format_time(wisp.created_at),
+            "updated_at": format_time(wisp.updated_at),
+            "state": "blocked",
+            "blocked_by": blocked_by(board, wisp),
+        }
+        for wisp in _wisps(board)
+        if board.is_blocked(wisp)
+    ]
+
+
+def _wisps(board: Board) -> list[Bead]:
+    found = (board.get(uid) for uid, _ in board.state.wisps.scan())
+    return [bead for bead in found if bead and bead.is_local]

@@ -29,7 +29,9 @@ function fit() {
 export function bringIntoSight(box) {
   const [inner, outer] = [box.getBoundingClientRect(), viewport.getBoundingClientRect()];
   const isAcross = inner.left >= outer.left && inner.right <= outer.right;
-  if (isAcross && inner.top >= outer.top && inner.bottom <= outer.bottom) return;
+  // On a phone, the zoom buttons lie over the drawing.
+  const bottom = Math.min(outer.bottom, byId("zoom-fit").getBoundingClientRect().top);
+  if (isAcross && inner.top >= outer.top && inner.bottom <= bottom) return;
   box.scrollIntoView({ block: "center", inline: "center" });
 }
 

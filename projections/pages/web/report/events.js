@@ -7,7 +7,9 @@ import { paged } from "./pager.js";
 import { card, fieldList, folded, nothing } from "./parts.js";
 import { badgeIn, PROOFS, plainly } from "./vocabulary.js";
 
-const COLUMNS = "time actor id type summary stream writer hash proof redacted text".split(" ");
+// The first ones of `bd log --csv`.
+const COLUMNS =
+  "time actor id type summary stream writer hash proof signed_by signing_key redacted text";
 // What somebody said, as against the fields of an issue.
 const SAID = ["text", "reason"];
 
@@ -99,7 +101,7 @@ export const columnHeads = (kind, ...names) =>
   );
 
 export function eventsView({ events }) {
-  const click = () => saveCsv("events.csv", COLUMNS, events);
+  const click = () => saveCsv("events.csv", COLUMNS.split(" "), events);
   const beside = el("button", { type: "button", click }, "Save as CSV");
   const heading = counted(events.length, "event");
   return card(

@@ -30,7 +30,7 @@ const FILTERS = [
   { name: "clone", label: "Clone", options: choices([...byClone.keys()], String, cloneName) },
   { name: "type", label: "Event type", options: choices(events, (event) => event.type) },
   { name: "bead", label: "Issue", type: "search", placeholder: "Its id" },
-  { name: "proof", label: "Name", options: proofs, views: proofs.length > 1 ? undefined : [] },
+  { name: "proof", label: "Proof", options: proofs, views: proofs.length > 1 ? undefined : [] },
   {
     name: "kind",
     label: "Kind",

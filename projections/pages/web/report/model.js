@@ -29,7 +29,7 @@ export const findings = audit.findings.map((finding) => {
 });
 
 /** Whether `bd count` counts it. */
-export const isCurrent = (bead) => bead.status !== "deleted" && bead.status !== "untracked";
+export const isCurrent = (bead) => !["deleted", "untracked", "wisp"].includes(bead.status);
 
 const beadsById = new Map(beads.filter(isCurrent).map((bead) => [bead.id, bead]));
 for (const bead of beads) {

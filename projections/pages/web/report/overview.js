@@ -1,4 +1,3 @@
-import { data } from "../shared/data.js";
 import { el } from "../shared/dom.js";
 import { isOnPaper } from "../shared/printing.js";
 import { counted, number } from "../shared/words.js";
@@ -8,7 +7,7 @@ import { closeChips } from "./issues.js";
 import { viewLink } from "./links.js";
 import { card, nothing } from "./parts.js";
 import { issuesAmong } from "./selection.js";
-import { verificationCard } from "./verification.js";
+import { noBookbag, verificationCard } from "./verification.js";
 import { workCard } from "./work_chart.js";
 
 const TILES = [
@@ -21,12 +20,6 @@ const TILES = [
 ];
 const NEWEST = 4;
 
-/** `bd blocked` lists them too. */
-function blockedWisps() {
-  const { blocked } = data.wisps;
-  return blocked && `, without ${counted(blocked, "wisp")}`;
-}
-
 /** Each figure is the length of the list that it leads to. */
 function tiles(beads) {
   const tile = ([name, tone, parts]) => {
@@ -35,7 +28,7 @@ function tiles(beads) {
       "a",
       { class: `tile ${tone}`, href: viewLink("issues", parts) },
       figure,
-      el("span", "", name, parts.state === "blocked" && blockedWisps()),
+      el("span", "", name),
     );
   };
   return el("nav", "tiles", TILES.map(tile));
@@ -54,7 +47,7 @@ function findingsCard(findings) {
 
 function closesCard(beads) {
   const note = "By what the bookbag said of each issue when it was closed.";
-  return card({ id: "closes", heading: "Closed work", note }, closeChips(beads));
+  return card({ id: "closes", heading: "Closed work", note }, closeChips(beads), noBookbag());
 }
 
 export const overview = ({ beads, findings, events }) => [

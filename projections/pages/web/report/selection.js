@@ -60,12 +60,12 @@ const isJudged = (word, wanted) =>
 export const judgedAs = (found, { judgment, said }) =>
   found.filter((bead) => isJudged(bead.says_now, judgment) && isJudged(bead.said, said));
 
-/** Deleted beads are left out unless their status is asked for. */
+/** Deleted beads are left out unless their status is asked for, and wisps unless their state is. */
 export function issuesAmong(found, parts) {
   const { status, state, assignee, creator } = parts;
   return judgedAs(found, parts).filter(
     (bead) =>
-      (status ? bead.status === status : isCurrent(bead)) &&
+      (status ? bead.status === status : isCurrent(bead) || state) &&
       (!state || bead.state === state) &&
       (!assignee || bead.assignee === assignee) &&
       (!creator || bead.created_by === creator),

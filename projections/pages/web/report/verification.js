@@ -33,10 +33,16 @@ export function damageCard() {
   );
 }
 
+/** Without it, withheld judgments would pass for work that was never submitted. */
+export function noBookbag() {
+  const words = "There is no bookbag at all: nothing was ever submitted, or it was left out.";
+  return !audit.has_bookbag && el("p", { id: "no-bookbag" }, words);
+}
+
 function leftOut() {
   const { count, blocked } = data.wisps;
   const wisps = count
-    ? `${counted(count, "wisp")}${blocked ? ` (${number(blocked)} blocked)` : ""}`
+    ? `${counted(count, "wisp")}${blocked ? ` (${number(blocked)} blocked, and counted as such)` : ""}`
     : "wisps";
   return `Left out: ${wisps}, and the text of memories, stored values and custom settings. A wisp never leaves its clone.`;
 }
