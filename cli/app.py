@@ -45,11 +45,11 @@ class App:
 
     @property
     def directory(self) -> str:
-        if self.flags.get("from"):
-            from beadlog.cli.flags.source import refuse_if_about_this_clone
-
-            refuse_if_about_this_clone(self.command_name)
         directory = self.flags.get("directory") or "."
+        if self.context and (source := self.flags.get("from")):
+            from beadlog.cli.flags.source import refuse_unless_reading
+
+            refuse_unless_reading(self.command_name, self.context.params, source, directory)
         if not os.path.isdir(directory):
             raise Refusal(f"cannot use -C {directory}: no such directory", hint="check the path")
         return directory

@@ -30,8 +30,9 @@ def command(app: App, path: str | None, key: str | None) -> None:
         return
     write_file(app, path, anchor.as_text())
     events = sum(each.events for each in anchor.streams.values())
+    source = " --from SOURCE" if app.flags.get("from") else ""
     app.output.result(
         to_builtins(anchor) | {"file": path, "signed": bool(key)},
         f"✓ Anchored {counted(events, 'event')} in {path}{', signed' if key else ''}",
-        f"  Keep it elsewhere, and check it with: bd verify --anchor {path}",
+        f"  Keep it elsewhere, and check it with: bd verify{source} --anchor {path}",
     )

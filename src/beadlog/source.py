@@ -44,7 +44,7 @@ class Source(Client):
         here = os.path.realpath(start)
         origin = find_origin(os.fspath(source), here, environ, surroundings.warn)
         with ExitStack() as stack:
-            folder = stack.enter_context(folder_for(origin.label, environ))
+            folder = stack.enter_context(folder_for(origin.label + origin.refs, environ))
             location = Location(os.path.join(folder, origin.project, FOLDER), here)
             with Stores(location, environ={}, surroundings=surroundings) as copy:
                 try:

@@ -22,7 +22,7 @@ _NOTE = "source.json"
 
 
 class Note(Struct):
-    """What a copy was made from. It is written last, so a copy that was cut short has none."""
+    """What a copy was made from. One that was cut short has only the tips of the one before."""
 
     source_state: str = ""
     own_state: str = ""
@@ -44,6 +44,7 @@ def fill(copy: Stores, origin: Origin, *, anew: bool = False) -> list[Problem]:
     with suppress(FileNotFoundError):
         shutil.rmtree(copy.beads_dir)
     os.makedirs(log)
+    copy.surroundings.disk.replace(path, json.encode(Note(tips=before.tips)))
     events, problems = _adopt(copy, origin)
     hashes = {event.hash.hex() for event in events}
     if not hashes.issuperset(before.tips):

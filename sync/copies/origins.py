@@ -49,6 +49,8 @@ class Origin(NamedTuple):
     """Two for a clone on this machine: its logs, and what others have pushed into it."""
     roster: str | None = None
     """That of the workspace whose remote this is."""
+    refs: str = ""
+    """Where in a repository it lies, since one repository can hold several projects."""
 
     @property
     def project(self) -> str:
@@ -117,11 +119,11 @@ def _at(url: str, git: Git, names: RefNames, warn: Callable[[str], None]) -> Ori
     label = without_credentials(url)
     remote = _repository(checked_url(url), git, names)
     if not os.path.isdir(url):
-        return Origin(label, [remote])
+        return Origin(label, [remote], refs=names.read[0])
     named = url if os.path.basename(url) == discovery.FOLDER else None
     clone = discovery.plan_location(url, {}, named, warn)
     if not clone.has_log:
-        return Origin(label, [remote])
+        return Origin(label, [remote], refs=names.read[0])
     log = os.path.join(clone.beads_dir, layout.LOG)
     logs = Place(lambda: files_state(log), lambda: _offered(Neighbour(log, label)))
     return Origin(label, [logs, remote] if os.path.exists(os.path.join(url, ".git")) else [logs])

@@ -3,6 +3,7 @@
 import re
 import shutil
 import stat
+import subprocess
 
 import pytest
 
@@ -51,8 +52,6 @@ def holds(folder, text):
     return any(text.encode() in data for data in contents(folder).values())
 
 
-# A source carries no formulas and no wisps, so these fail before they come to write.
-LACK_INPUT = {"mol burn", "mol squash", "mol pour", "mol wisp create", "promote"}
 ALSO_WRITING = {"mol distill", "merge-slot create", "merge-slot release"}
 
 
@@ -75,7 +74,8 @@ def test_every_command_answers_as_a_clone_would_or_refuses_and_nothing_changes(t
         if name.split()[0] in ABOUT_THIS_CLONE and name != "formula schema":
             is_right = "--from only reads" in result.err
         elif name in STORING or name in ALSO_WRITING:
-            is_right = result.code and ("--from only reads" in result.err or name in LACK_INPUT)
+            unasked = auditor.attempt(*arguments, "--from", "../absent", env=stage.bd.env)
+            is_right = all(r.code and "--from only reads" in r.err for r in (result, unasked))
         else:
             shutil.rmtree(tmp_path / "exported-bags", ignore_errors=True)
             expected = reader.attempt(*arguments)
@@ -172,6 +172,67 @@ def test_a_roster_judges_the_names_in_a_source(team, ana, auditor):
     assert "unsigned" in auditor.run(*asked, "--roster", "roster.toml")
     assert "unsigned" not in auditor.run(*asked)
     assert "absent.toml" in auditor.fails(*asked, "--roster", "absent.toml")
+
+
+def test_signed_events_of_a_source_are_held_against_the_auditors_roster(team, ana, auditor):
+    for name in ("ana", "eve"):
+        make = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", team.root / f"{name}.key"]
+        subprocess.run(make, check=True)
+        ana.run("comment", "t-b", name, env={"BD_SIGN_KEY": str(team.root / f"{name}.key")})
+    ana.run("sync")
+    roster = ("--roster", auditor.path / "roster.toml")
+    ana.run("roster", "add", "ana", "--key", team.root / "ana.key.pub", *roster)
+
+    def proofs(*flags):
+        return [each["proof"] for each in auditor.json("log", "t-b", "--from", team.remote, *flags)]
+
+    _, own, forged = (each["hash"] for each in ana.json("log", "t-b"))
+    assert proofs(*roster) == ["unsigned", "proved", "wrong_key"]
+    assert proofs(*roster, "--at", own) == ["unsigned", "proved"]
+    assert proofs() == ["unsigned", "signed", "signed"]
+    findings = auditor.json("verify", "--from", team.remote, *roster)["findings"]
+    unproved = {each["event"] for each in findings if each["kind"] == "unproved_name"}
+    assert forged in unproved
+    assert own not in unproved
+
+
+def test_no_output_takes_the_place_of_the_bundle_or_of_ones_own_records(ana, auditor, home):
+    ana.run("bundle", "create", bundle := auditor.path / "work.bundle")
+    before = contents(auditor.path)
+
+    for command in ("report -o", "anchor -o", "export -o", "bundle create"):
+        assert "is the source" in auditor.fails(*command.split(), "work.bundle", "--from", bundle)
+    assert "needs a folder" in auditor.fails("bookbag", "export", "--from", bundle)
+    assert contents(auditor.path) == before
+    assert not list(home.rglob("t-a.json"))
+    assert "--from SOURCE --anchor a.json" in auditor.run(
+        "anchor", "-o", "a.json", "--from", bundle
+    )
+
+
+def test_two_projects_in_one_repository_are_not_taken_for_a_rewritten_one(team, ana, auditor):
+    own_refs = {"BD_SYNC_REF_PREFIX": "refs/other"}
+    other = team.clone("other")
+    other.create("Theirs", "--id", "t-x")
+    other.run("sync", env=own_refs)
+
+    for env, id in (({}, "t-b"), (own_refs, "t-x"), ({}, "t-b")):
+        result = auditor.attempt("list", "--from", team.remote, env=env)
+        assert id in result.out
+        assert not result.err
+
+
+def test_a_reading_that_failed_does_not_hide_a_rollback(ana, auditor):
+    ana.run("bundle", "create", bundle := auditor.path / "work.bundle")
+    old = bundle.read_bytes()
+    ana.create("Third")
+    ana.run("bundle", "create", bundle)
+    auditor.run("list", "--from", bundle)
+
+    bundle.write_bytes(old[:-9])
+    auditor.fails("list", "--from", bundle)
+    bundle.write_bytes(old)
+    assert "rolled back" in auditor.attempt("list", "--from", bundle).err
 
 
 def test_the_copy_is_used_again_until_it_or_the_source_changes(team, ana, auditor, cache):
@@ -283,4 +344,6 @@ def test_verify_counts_what_was_removed_and_misses_the_bookbag(team, ana, audito
     told = auditor.run("verify", "--from", "../half.bundle")
     assert "removed: 1 deletion, 2 comment edits, 1 comment deletion, 1 redaction" in told
     assert "no bookbag" in told
+    asked = (("../half.bundle",), (), ("--stream", "tracker"))
+    assert [ana.json("verify", *each)["has_bookbag"] for each in asked] == [False, True, None]
     assert "no bookbag" not in ana.run("verify") + ana.run("verify", "--stream", "tracker")
