@@ -1,6 +1,7 @@
 """What a write answers, and how it is refused."""
 
 import subprocess
+import time
 
 from tests.serve.served import serving
 
@@ -200,3 +201,27 @@ def test_remote_judges_accept_work_unless_a_roster_wants_their_keys(bd, api, tmp
     assert not api.get(f"{record}:check")["accepted"]
     verdict = {"actor": "cto", "judge": "cto", "verdict": "PASS"}
     assert api.refusal(f"{record}:verdict", **verdict) == conflict("untrusted")
+
+
+def test_work_that_needs_acceptance_cannot_be_closed_without_it(bd, api):
+    id = api.create("Judged")
+    bd.run("config", "set", "close.require-acceptance", "true")
+    assert api.refusal(f"issues/{id}:close") == conflict("not_closable")
+    patch = {"status": "closed"}
+    assert api.refusal(f"issues/{id}", "PATCH", patch=patch) == conflict("not_closable")
+
+
+def test_half_an_emoji_is_read_as_bd_reads_it(bd, api):
+    assert bd.show(api.create("Cut short \ud83d"))["title"] == "Cut short \ufffd"
+
+
+def test_a_claim_from_another_clone_is_reclaimed_only_by_its_idleness(team):
+    ana, ben = team.clone("ana"), team.clone("ben")
+    id = ben.create("Abandoned")
+    ben.run("update", id, "--claim")
+    team.sync()
+    with serving(ana) as api:
+        assert api.post(f"{OURS}issues:reclaim", older_than_seconds=0)["items"] == []
+        time.sleep(1)
+        assert len(api.post(f"{OURS}issues:reclaim", idle_seconds=1)["items"]) == 1
+    assert ana.show(id)["status"] == "open"

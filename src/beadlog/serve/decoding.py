@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct, inspect
 
+from beadlog.projections.values.jsontext import replace_lone_surrogates
 from beadlog.serve.problems import Problem, invalid
 
 S = TypeVar("S", bound=Struct)
@@ -25,7 +26,7 @@ _COMPLAINT = re.compile(
 
 def decode_body(data: bytes, shape: type[S]) -> S:
     try:
-        return msgspec.json.decode(data, type=shape)
+        return msgspec.json.decode(replace_lone_surrogates(data), type=shape)
     except msgspec.ValidationError as error:
         raise _problem(error) from None
     except (ValueError, RecursionError) as error:

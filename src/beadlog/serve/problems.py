@@ -76,6 +76,8 @@ def problem_of(error: Exception) -> Problem:
         # After a lost reply the write may have happened, so nobody is invited to send it again.
         case RemoteFailure() | Frozen() if error.code != "reply_lost":
             return Problem("db_unavailable", retry_s=5)
+        case Refusal(code="not_accepted"):  # bd's clients know one code for every guard of a close.
+            return Problem("not_closable", error.message)
         case Refusal() if error.code in STATUSES:
             facts: dict[str, Any] = error.facts if isinstance(error, Obstacle) else {}
             if error.code == "already_exists":

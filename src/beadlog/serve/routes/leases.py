@@ -20,6 +20,7 @@ class Heartbeat(Acted, kw_only=True):
 
 class Reclaim(Acted, kw_only=True):
     older_than_seconds: Seconds | UnsetType = UNSET
+    idle_seconds: Seconds | UnsetType = UNSET
     ids: Batch[Word] | UnsetType = UNSET
     assignee: Word | UnsetType = UNSET
     labels: list[Word] = []
@@ -44,6 +45,7 @@ def reclaim(project: Project, body: Reclaim) -> Issues:
     freed = project.tracker.reclaim(
         Filter(ids=ids, assignee=body.assignee or None, labels=body.labels),
         older_than=_span(body.older_than_seconds),
+        idle=_span(body.idle_seconds),
         any_replica=body.any_replica,
         dry_run=body.dry_run,
     )
