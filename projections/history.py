@@ -13,6 +13,7 @@ from beadlog.eventstore.folding import replay
 from beadlog.eventstore.redactions import without_redacted_text
 from beadlog.projections.access import PastAccess
 from beadlog.projections.streams import BOOKBAG, LOCAL, STREAMS, TRACKER
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.values.times import format_time, from_datetime
 
 if TYPE_CHECKING:
@@ -165,7 +166,7 @@ class Past:
         ends = [n for n, event in enumerate(ordered, 1) if event.header.ends_transaction]
         if steps >= len(ends):
             raise Refusal(
-                f"there is no HEAD~{steps}: the history has {len(ends)} transaction(s)",
+                f"there is no HEAD~{steps}: the history has {counted(len(ends), 'transaction')}",
                 hint="count back less far, or give a time or a hash from `bd log`",
             )
         self._chosen[TRACKER] = ordered[: ends[-1 - steps]]

@@ -18,6 +18,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
 from beadlog.projections.bookbag.queries import shown_to
 from beadlog.projections.bookbag.values import lacks_severity
+from beadlog.projections.values.nouns import counted
 
 if TYPE_CHECKING:
     from beadlog.projections.bookbag.service import StudentFields
@@ -270,7 +271,7 @@ def validate(app: App, id: str | None, repo: str | None) -> None:
     problems = bookbag.validate_all(repo=repo) if id is None else bookbag.validate(id, repo=repo)
     app.output.result({"ok": not problems, "problems": problems}, *(problems or ["✓ Valid"]))
     if problems:
-        app.output.note(f"Error: {id or 'the bookbag'} has {len(problems)} problem(s)")
+        app.output.note(f"Error: {id or 'the bookbag'} has {counted(len(problems), 'problem')}")
         raise click.exceptions.Exit(1)
 
 
@@ -322,7 +323,7 @@ def import_(app: App, folder: str | None, dry_run: bool) -> None:
     app.output.result(
         {"records": len(results), **counts, "unreadable": report.unreadable}
         | {"warnings": report.warnings, "dry_run": dry_run},
-        f"{'Would import' if dry_run else verb} {len(results)} record(s): "
+        f"{'Would import' if dry_run else verb} {counted(len(results), 'record')}: "
         + ", ".join(f"{count} {name}" for name, count in counts.items()),
     )
 
@@ -342,7 +343,7 @@ def export(app: App, folder: str | None, repo: str | None, force: bool) -> None:
     total = len(written) + len(unchanged)
     app.output.result(
         {"records": total, "written": written, "refused": [each.message for each in refused]},
-        f"{'✓ Exported' if written else '○ No change for'} {total} record(s): "
+        f"{'✓ Exported' if written else '○ No change for'} {counted(total, 'record')}: "
         f"{len(written)} written, {len(unchanged)} unchanged",
     )
     for refusal in refused:

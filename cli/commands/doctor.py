@@ -10,6 +10,7 @@ from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.release import BD_VERSION
 from beadlog.projections.tracker.cleanup import filler_issues
+from beadlog.projections.values.nouns import counted
 from beadlog.sync.maintenance.doctor import DATA_CHECKS, Check, diagnose
 
 _MARKS: dict[str, tuple[str, terminal.Style]] = {
@@ -85,6 +86,6 @@ def _pollution(app: App, *, clean: bool, is_confirmed: bool) -> None:
     found = filler_issues(app.tracker, delete=clean)
     app.output.answer(
         {"polluted_count": len(found), "issues": found, "deleted": len(found) if clean else 0},
-        f"{'Deleted' if clean else 'Found'} {len(found)} issue(s) that look like a test's",
+        f"{'Deleted' if clean else 'Found'} {counted(len(found), 'issue')} that may be a test's",
         *(f"  {issue['id']}: {issue['title']}" for issue in found),
     )

@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.projections.values.nouns import counted
 from beadlog.sync.files import repo_copies
 
 
@@ -29,7 +30,7 @@ def remove(app: App, path: str) -> None:
     deleted = repo_copies.remove_repository(app.workspace, path)
     app.output.result(
         {"removed": True, "path": path, "issues_deleted": deleted},
-        f"✓ Removed {path} and {deleted} copied issue(s)",
+        f"✓ Removed {path} and {counted(deleted, 'copied issue')}",
     )
 
 
@@ -51,6 +52,6 @@ def sync(app: App) -> None:
     mark = "✓" if done.repos_synced else "○"
     app.output.result(
         {"synced": True, **done._asdict()},
-        f"{mark} Imported {done.issues_imported} issue(s) from {done.repos_synced} repo(s); "
-        f"{done.repos_skipped} skipped",
+        f"{mark} Imported {counted(done.issues_imported, 'issue')} "
+        f"from {counted(done.repos_synced, 'repo')}; {done.repos_skipped} skipped",
     )

@@ -14,8 +14,9 @@ def summary_lines(report: ImportReport) -> list[str]:
     memories = f" and {counted(report.memories, 'memory', 'memories')}" if report.memories else ""
     details = [
         report.updated and f"{report.created} new, {report.updated} updated",
-        report.comments and f"{report.comments} comment(s)",
-        report.settings and f"{report.settings} setting(s) and key-value pair(s)",
+        report.comments and counted(report.comments, "comment"),
+        report.settings
+        and counted(report.settings, "setting or key-value pair", "settings and key-value pairs"),
         report.unchanged and f"{report.unchanged} unchanged",
         _listed(
             "skipped {n} older than the issue here (--allow-stale applies them)",

@@ -11,6 +11,7 @@ from beadlog.eventstore.projection import Fact
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.fold.apply import text_of, updated_value
 from beadlog.projections.tracker.queries.records import TIME_FIELDS
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.values.times import format_precisely
 
 Entry = dict[str, Any]
@@ -61,7 +62,7 @@ def summary_of(fact: Fact | None, summarise: Callable[[Fact], str]) -> str:
     if type(fact.body) is Redacted:
         return f"erased the text of {fact.body.event.hex()[:12]}{because(fact)}"
     if type(fact.body) is Lost:
-        return f"recorded that damage destroyed {fact.body.count} event(s)"
+        return f"recorded that damage destroyed {counted(fact.body.count, 'event')}"
     return summarise(fact)
 
 

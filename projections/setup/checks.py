@@ -12,6 +12,7 @@ from beadlog.projections.project.discovery import NotMovedOver
 from beadlog.projections.project.git import ask_git, run_git
 from beadlog.projections.setup.check_result import CheckResult, fine, some_of
 from beadlog.projections.setup.config_keys import fault
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workspace import Workspace
 
 _BD_RUNTIME_FILES = ("bd.sock", "daemon.pid", "daemon.lock", "daemon.log", "dolt-server.pid")
@@ -47,7 +48,7 @@ def check_config(workspace: Workspace) -> CheckResult:
         return CheckResult("warning", some_of(faults, "; "), "set each again with `bd config set`")
     if idle := [line for path, _ in files for line in passed_over(path)]:
         return CheckResult("warning", some_of(idle, "; "), "take out what you do not mean")
-    return fine(f"{sum(len(held) for _, held in files)} key(s) in YAML files")
+    return fine(f"{counted(sum(len(held) for _, held in files), 'key')} in YAML files")
 
 
 def check_ignore_rules(workspace: Workspace) -> CheckResult:

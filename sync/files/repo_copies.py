@@ -25,6 +25,7 @@ from beadlog.projections.tracker.rules.importing import ImportPlan
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.wisp_compaction import sweep
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.files.bd_export import export_file
@@ -132,7 +133,9 @@ def _store(workspace: Workspace, source: str, issues: list[Incoming]) -> int:
 
     changed, taken = workspace.tracker.write(store)
     if taken:
-        workspace.surroundings.warn(f"{taken} issue(s) of {source} are here already, and were kept")
+        workspace.surroundings.warn(
+            f"kept {counted(taken, 'issue')} of {source} that we had already"
+        )
     return changed
 
 

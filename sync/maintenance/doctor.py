@@ -16,6 +16,7 @@ from beadlog.projections.tracker.cleanup import dangling_edges
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
 from beadlog.projections.tracker.queries.cycles import find_cycles
 from beadlog.projections.values.arguments import listed
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.maintenance.leftovers import check_leftovers
 from beadlog.sync.maintenance.repair import check_logs, repair_logs
@@ -113,7 +114,7 @@ def _history(workspace: Workspace, source: str | None) -> CheckResult:
         advice = "`bd sync`, or --fix --source with a clone or bundle that has the events"
         repair = partial(_repair_logs, workspace, source) if source else None
         return CheckResult("error", message, advice, repair)
-    return fine(f"{count} event(s); the chain is whole, and the cache agrees with it")
+    return fine(f"{counted(count, 'event')}; the chain is whole, and the cache agrees with it")
 
 
 def _cycles(workspace: Workspace) -> CheckResult:
@@ -147,6 +148,6 @@ def _dangling_edges(workspace: Workspace) -> CheckResult:
 
 def _conflicts(workspace: Workspace) -> CheckResult:
     if found := workspace.tracker.read(lambda board: list_conflicts(board, cycles=False)):
-        message = f"{len(found)} outcome(s) of merges that nobody has looked at"
+        message = f"{counted(len(found), 'outcome')} of merges that nobody has looked at"
         return CheckResult("warning", message, "see `bd conflicts`")
     return fine("none")

@@ -6,6 +6,7 @@ from beadlog.projections.setup import checks
 from beadlog.projections.setup.check_result import CheckResult
 from beadlog.projections.tracker.rules.import_gaps import FETCH_COMMAND, missing_comments
 from beadlog.projections.tracker.rules.import_match import match_all
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.files.bd_import import read_file
 from beadlog.sync.maintenance.init import export_path
@@ -22,6 +23,7 @@ def check_leftovers(workspace: Workspace) -> CheckResult:
             return CheckResult("warning", message, _KEEP)
         missing = workspace.tracker.read(lambda board: missing_comments(match_all(board, issues)))
         if missing:
-            message = f"{sum(missing.values())} comment(s) are only in the original bd's database"
+            comments = counted(sum(missing.values()), "comment")
+            message = f"only the original bd's database has {comments}"
             return CheckResult("warning", message, _KEEP)
     return checks.check_leftovers(workspace)

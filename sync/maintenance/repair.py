@@ -9,6 +9,7 @@ from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.survey import Survey, survey
 from beadlog.projections.stores import takes_in
 from beadlog.projections.streams import LOCAL, STREAMS
+from beadlog.projections.values.nouns import counted
 from beadlog.projections.workspace import Workspace
 
 
@@ -45,9 +46,10 @@ class Repair(Struct):
         """The outcome, in sentences."""
         lines = [f"found {fault}" for fault in self.faults] + self.notes
         lines += [f"kept the damaged file as {path}" for path in self.kept]
-        lines.append(f"salvaged {self.salvaged} event(s) and restored {self.restored} from a copy")
+        salvaged = counted(self.salvaged, "event")
+        lines.append(f"salvaged {salvaged} and restored {self.restored} from a copy")
         if self.lost_count:
-            lines.append(f"{self.lost_count} event(s) could not be recovered")
+            lines.append(f"{counted(self.lost_count, 'event')} could not be recovered")
         lines += [f"event {name} is missing" for name in self.missing]
         if self.is_complete:
             lines.append("nothing is missing")

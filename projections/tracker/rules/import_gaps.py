@@ -9,6 +9,7 @@ from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.reports import ImportReport
 from beadlog.projections.tracker.rules.import_match import Match
 from beadlog.projections.tracker.vocabulary import CLOSED, EXTERNAL, HARD_BLOCKERS
+from beadlog.projections.values.nouns import counted
 
 FETCH_COMMAND = "bd import --from-bd PATH"
 _NAMES_SHOWN = 6
@@ -41,13 +42,15 @@ def warnings(report: ImportReport) -> Iterator[str]:
     """Given by every command that imports, even a quiet one."""
     if missing := report.missing_comments:
         yield (
-            f"{sum(missing.values())} comment(s) of {len(missing)} issue(s) are missing: "
+            f"the import lacks {counted(sum(missing.values()), 'comment')} "
+            f"of {counted(len(missing), 'issue')}: "
             f"{report.source} counts them but does not hold them. Keep the original bd's files, "
             f"and run `{FETCH_COMMAND}` with the path of that program"
         )
     for name, count in report.unknown_projects.items():
         yield (
-            f"{count} issue(s) are now blocked by external:{name}, a project that is unknown here; "
+            f"external:{name}, a project that is unknown here, now blocks "
+            f"{counted(count, 'issue')}; "
             f"`bd config set external_projects.{name} PATH` says where it is"
         )
     for what, names in (

@@ -55,7 +55,7 @@ def texts(project, id):
 def test_the_original_program_gives_comments_pairs_and_settings_but_no_credential(old):
     (old.beads / "issues.jsonl").unlink()
     said = old.attempt("init", "--from-bd", old.original.path)
-    assert "4 comment(s)" in said.out
+    assert "4 comments" in said.out
     assert said.err.strip().endswith("not taken over: jira.api_token")
     for id, remarks in REMARKS.items():
         assert old.show(id)["comments"] == [each | {"issue_id": id} for each in remarks]
@@ -68,11 +68,11 @@ def test_the_original_program_gives_comments_pairs_and_settings_but_no_credentia
 
 @pytest.mark.parametrize("start", ["init -q", "init --json"])
 def test_comments_that_an_export_lacks_are_counted_and_can_be_fetched_later(old, start):
-    assert "4 comment(s) of 2 issue(s) are missing" in old.attempt(*start.split()).err
+    assert "lacks 4 comments of 2 issues" in old.attempt(*start.split()).err
     old.run("update", "app-2", "--title", "Edited since")
     old.run("comment", "app-2", "Written since")
     advice = old.attempt("doctor").out
-    assert "4 comment(s) are only in the original" in advice
+    assert "only the original bd's database has 4 comments" in advice
     assert "remove them" not in advice
 
     assert old.json("import", "--from-bd", old.original.path)["comments"] == 4
@@ -91,7 +91,7 @@ def test_bootstrap_tells_what_it_left_of_the_export(team):
     (project.beads / "issues.jsonl").write_text(EXPORT + jsonl(issue("app-4", status="tombstone")))
     said = project.attempt("bootstrap")
     assert "skipped 1 tombstones" in said.out
-    assert "4 comment(s) of 2 issue(s) are missing" in said.err
+    assert "lacks 4 comments of 2 issues" in said.err
 
 
 def test_an_original_that_fails_half_way_leaves_nothing_stored(old):
@@ -148,7 +148,7 @@ def test_even_a_quiet_import_says_what_it_replaced_and_what_now_blocks(bd):
         {"_type": "memory", "key": "k", "value": "New"},
     )
     said = bd.attempt("import", "-", "-q", "--json", stdin=lines)
-    assert "1 issue(s) are now blocked by external:lib" in said.err
+    assert "external:lib, a project that is unknown here, now blocks 1 issue;" in said.err
     assert "with the same id: t-2 (Loser), t-1 (Mine)" in said.err
     assert "memories replaced: k" in said.err
     assert json.loads(said.out)["unknown_projects"] == {"lib": 1}
