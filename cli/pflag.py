@@ -19,6 +19,7 @@ GLOBAL_SWITCHES = {
     "--no-color": "no-color",
     # These steer bd's storage, and have nothing to do here.
     **dict.fromkeys(("--ignore-schema-skew", "--global", "--allow-stale"), "ignored"),
+    "--cpu-profile": "ignored",
     **dict.fromkeys(("--no-daemon", "--no-auto-flush", "--no-auto-import"), "ignored"),
 }
 GLOBAL_VALUES = {
@@ -87,10 +88,15 @@ class _Reader:
         if self._is_switch(name):
             self._switch(name, is_on=value is None or self._boolean(name, value))
         elif name in self._own or name in GLOBAL_VALUES:
-            self._valued(name, next(self._rest, None) if value is None else value)
+            self._valued(name, self._implied(name) if value is None else value)
         else:
             return False
         return True
+
+    def _implied(self, name: str) -> str | None:
+        """The next word, unless the flag has a meaning by itself and takes a value only after =."""
+        alone = getattr(self._own.get(name), "flag_value", None)
+        return alone if isinstance(alone, str) else next(self._rest, None)
 
     def _switch(self, name: str, *, is_on: bool) -> None:
         option = self._own.get(name)

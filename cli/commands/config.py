@@ -14,6 +14,14 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.setup import config
 from beadlog.projections.setup.config_keys import doubt_about, likely_meant, place_of
 
+_SOURCES = ("config.yaml", "database", "env", "git", "default", "metadata")
+_force_git_tracked = click.option(
+    "--force-git-tracked",
+    is_flag=True,
+    expose_value=False,
+    help="Not needed: a credential goes to config.local.yaml, which git ignores.",
+)
+
 
 @click.group("config", cls=parsing.Group)
 def command() -> None:
@@ -23,6 +31,7 @@ def command() -> None:
 @command.command("set")
 @click.argument("key")
 @click.argument("value")
+@_force_git_tracked
 @means_empty("value")
 @click.pass_obj
 def set_one(app: App, key: str, value: str) -> None:
@@ -33,6 +42,7 @@ def set_one(app: App, key: str, value: str) -> None:
 
 @command.command("set-many")
 @click.argument("pairs", nargs=-1, required=True, metavar="KEY=VALUE...")
+@_force_git_tracked
 @click.pass_obj
 def set_many(app: App, pairs: tuple[str, ...]) -> None:
     """Set several keys; one bad value stops them all."""
@@ -74,12 +84,27 @@ def list_shared(app: App) -> None:
 
 
 @command.command()
+@click.option("--source", "kind", type=click.Choice(_SOURCES), help="Only those from there.")
 @click.pass_obj
-def show(app: App) -> None:
+def show(app: App, kind: str | None) -> None:
     """List every key that is set, and where its value comes from."""
-    entries = config.effective_config(app.workspace)
+    entries = [e for e in config.effective_config(app.workspace) if not kind or e.is_from(kind)]
     rows = [(key, f"= {value}", app.output.paint(source, "dim")) for key, value, source in entries]
     app.output.answer([entry._asdict() for entry in entries], *terminal.aligned(rows))
+
+
+@command.command()
+@click.pass_obj
+def validate(app: App) -> None:
+    """Check the values in force; exit 1 if one is invalid."""
+    faults = config.config_faults(app.workspace)
+    app.output.answer(
+        {"valid": not faults, "issues": faults},
+        "Configuration validation found issues:" if faults else "✓ The configuration is valid",
+        *(f"  {fault}" for fault in faults),
+    )
+    if faults:
+        raise click.exceptions.Exit(1)
 
 
 def _set(app: App, values: Mapping[str, str | None]) -> list[tuple[Mapping[str, Any], str]]:

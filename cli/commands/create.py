@@ -8,7 +8,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.flags.fields import field_flags, given_fields
+from beadlog.cli.flags.fields import field_flags, given_fields, inline_description
 from beadlog.cli.flags.inputs import at_most_one
 from beadlog.cli.needs import ID, ISSUE, means_empty, needs
 from beadlog.cli.render.issue_line import titled
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
         no_inherit_labels: bool
         ephemeral: bool
         no_history: bool
+        storage_class: str | None
+        allow_empty_description: bool
 
 
 _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list, "metavar": "A,B"}
@@ -54,6 +56,7 @@ _PASSED_ON: Final = (
     "ephemeral",
     "prefix",
     "no_history",
+    "storage_class",
     "wisp_type",
     "mol_type",
     "event_kind",
@@ -80,6 +83,10 @@ _PASSED_ON: Final = (
 @click.option("--waits-for-gate", help="all-children (the default) or any-children.")
 @click.option("--ephemeral", is_flag=True, help="A wisp: kept on this clone, and never synced.")
 @click.option("--no-history", is_flag=True, help="Kept on this clone, but listed like any issue.")
+@click.option("--storage-class", help="versioned or unversioned, which both sync; or ephemeral.")
+@click.option(
+    "--allow-empty-description", is_flag=True, help="No warning of an empty file or stdin."
+)
 @click.option("--wisp-type", help=f"A kind of wisp: {', '.join(WISP_TYPES)}.")
 @click.option("--mol-type", help="A kind of molecule: swarm, patrol or work.")
 @click.option("--skills", help="Adds a Required Skills section to the description.")
@@ -113,7 +120,7 @@ def command(
 ) -> None:
     """Create an issue, or several from a file."""
     at_most_one(file=file, graph=graph, title=words or title)
-    fields = _fields(flags)
+    fields = _fields(app, flags)
     if repo:
         app.use_repository(repo)
     warn_of_spaces(app, flags["labels"])
@@ -146,10 +153,13 @@ def _title(words: str | None, title: str | None) -> str:
     return words or title or ""
 
 
-def _fields(flags: CreateFlags) -> dict[str, Any]:
+def _fields(app: App, flags: CreateFlags) -> dict[str, Any]:
     if flags["waits_for_gate"] and not flags["waits_for"]:
         raise Refusal("--waits-for-gate needs --waits-for", hint="name the issue to wait for")
     fields = given_fields(flags)
+    is_read = "description" in fields and inline_description(flags) in (None, "-")
+    if is_read and not fields["description"].strip() and not flags["allow_empty_description"]:
+        app.output.warn("the description's file or standard input is empty")
     fields.update({name: flags[name] for name in _PASSED_ON if flags[name]})
     if flags["no_inherit_labels"]:
         fields["inherit_labels"] = False

@@ -7,11 +7,13 @@ from typing import Any
 
 import click
 
+from beadlog import NotFound
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import read_source, source_name
 from beadlog.cli.needs import ID, ISSUE, Issues
 from beadlog.cli.render.issue_line import edge_sentence
+from beadlog.cli.shared.listings import max_rows_flag, refuse_too_many
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.values.nouns import counted
 
@@ -147,7 +149,7 @@ def list_edges(app: App, ids: tuple[str, ...], direction: str, edge_type: str | 
     tracker, is_up = app.tracker, direction == "up"
     found: list[Any] = []
     lines = []
-    for issue_id in (tracker.get(each)["id"] for each in ids):
+    for issue_id in _known(app, ids):
         others = tracker.neighbours(issue_id, up=is_up, type=edge_type or None)
         edges = [] if is_up else tracker.edges(issue_id, type=edge_type)
         found += others if is_up or len(ids) == 1 else edges
@@ -172,6 +174,7 @@ def list_edges(app: App, ids: tuple[str, ...], direction: str, edge_type: str | 
 @click.option("--status", help="Only issues of this status, and the way to them.")
 @click.option("--format", "form", type=click.Choice(["mermaid", "json"]), help="Instead of a tree.")
 @click.option("--show-all-paths", is_flag=True, expose_value=False, help="Accepted; no effect.")
+@max_rows_flag
 @click.pass_obj
 def tree(
     app: App,
@@ -182,6 +185,7 @@ def tree(
     form: str | None,
     *,
     max_depth: int,
+    max_rows: int | None,
     status: str | None,
 ) -> None:
     """Show everything that an issue depends on, each issue once."""
@@ -191,6 +195,7 @@ def tree(
         app.output.warn("--reverse has no effect with --direction")
     direction = direction or ("up" if reverse else "down")
     nodes = app.tracker.tree(issue_id, direction=direction, max_depth=max_depth, status=status)
+    refuse_too_many(len(nodes), max_rows)
     if form == "mermaid":
         app.output.text(*mermaid_lines(nodes, direction))
     elif form == "json" or app.output.is_json:
@@ -212,3 +217,18 @@ def cycles(app: App) -> None:
         f"⚠ Found {len(found)} dependency cycles:" if found else "✓ No dependency cycles detected",
         *("  " + " → ".join(issue["id"] for issue in (*cycle, cycle[0])) for cycle in found),
     )
+
+
+def _known(app: App, ids: tuple[str, ...]) -> list[str]:
+    """The full ids, each once. One that names nothing is skipped, if another names something."""
+    found, missing = [], []
+    for each in ids:
+        try:
+            found.append(app.tracker.get(each)["id"])
+        except NotFound as absent:
+            missing.append(absent)
+    if not found:
+        raise missing[0]
+    for refusal in missing:
+        app.output.warn(f"{refusal.message} (skipped)")
+    return list(dict.fromkeys(found))

@@ -14,13 +14,17 @@ from beadlog.sync.remotes import SECTION
 _NO_SERVER = "there is nothing to start or stop; just run bd"
 _INSTEAD = {
     **dict.fromkeys(("start", "stop", "killall", "clean-databases"), _NO_SERVER),
-    "show": "`bd context` shows the workspace, and `bd sync status` its remotes",
     "test": "`bd doctor` checks the workspace",
     "set": "`bd config set` changes a setting",
 }
 
 _remote = click.option("--remote", help="A remote's name, or a git URL. The default is origin.")
-_no_adopt = click.option("--no-adopt", is_flag=True, help="Use a git remote only if it is named.")
+_no_adopt = click.option(
+    "--no-adopt",
+    is_flag=True,
+    envvar="BD_NO_REMOTE_ADOPT",
+    help="Use a git remote only if it is named.",
+)
 _yes = click.option("-y", "--yes", is_flag=True, expose_value=False, help="It never asks.")
 
 
@@ -67,6 +71,19 @@ def commit(app: App) -> None:
 def status(app: App) -> None:
     """The same as `bd sync status`."""
     sync.show_status(app, None)
+
+
+@command.command()
+@click.pass_obj
+def show(app: App) -> None:
+    """Tell an editor that there is no SQL server, so that it asks `bd` for everything."""
+    from beadlog.projections.setup import info
+
+    context = info.context(app.workspace)
+    app.output.answer(
+        {"backend": context["backend"], "database": context["database"], "embedded": True},
+        f"There is no Dolt server; the workspace is {context['beads_dir']}",
+    )
 
 
 @command.group("remote")

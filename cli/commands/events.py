@@ -37,11 +37,12 @@ def tail(app: App, since: int, limit: int, follow: bool) -> None:
 
 
 @command.command()
+@click.option("--limit", type=int, default=0, help="Stop after N rows; 0 for all.")
 @click.pass_obj
 @needs("fresh_logs")
-def export(app: App) -> None:
-    """Print every row."""
-    _print(app, journal.journal(source_of(app)))
+def export(app: App, limit: int) -> None:
+    """Print the rows from the first on."""
+    _print(app, islice(journal.journal(source_of(app)), checked_limit(limit)))
 
 
 @command.command()

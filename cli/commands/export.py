@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import refuses_empty
 from beadlog.projections.values.nouns import counted
 from beadlog.sync.files.bd_export import export_file
 
@@ -15,14 +16,18 @@ from beadlog.sync.files.bd_export import export_file
 @click.option("--include-memories", is_flag=True, help="Also memories.")
 @click.option("--no-memories", is_flag=True, hidden=True)
 @click.option("--scrub", is_flag=True, help="Leave out issues titled like tests.")
+@click.option("--exclude-owner", multiple=True, help="Leave out what this actor created.")
+@refuses_empty("exclude_owner")
 def command(
     app: App,
     output: str | None,
+    *,
     everything: bool,
     include_infra: bool,
     include_memories: bool,
     no_memories: bool,
     scrub: bool,
+    exclude_owner: tuple[str, ...],
 ) -> None:
     """Export issues as bd's JSONL.
 
@@ -39,6 +44,7 @@ def command(
         include_infra=include_infra,
         include_memories=(include_memories or everything) and not no_memories,
         scrub=scrub,
+        exclude_owners=exclude_owner,
         tracker=app.tracker,
     )
     if path and not app.flags.get("quiet"):

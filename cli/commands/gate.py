@@ -31,21 +31,29 @@ def command() -> None:
 @click.option("--await-id", type=ID, default="", help="The issue, run, workflow or pull request.")
 @click.option("--timeout", default="", help="A timer's length, such as 1h30m.")
 @click.option("-r", "--reason", default="", help="Why it has to wait.")
+@click.option("--title", default="", help="The gate's title, instead of `Gate: TYPE`.")
 @click.pass_obj
-def create(app: App, blocks: str, kind: str, await_id: str, timeout: str, reason: str) -> None:
+def create(
+    app: App, /, blocks: str, kind: str, *, await_id: str, timeout: str, reason: str, title: str
+) -> None:
     """Put a gate before an issue."""
     gates = workflows(app).gates
-    gate = gates.create(blocks, kind, await_id=await_id, timeout=timeout, reason=reason)
+    gate = gates.create(
+        blocks, kind, await_id=await_id, timeout=timeout, reason=reason, title=title
+    )
     app.output.result(gate, f"✓ Created gate {gate['id']} (type: {kind})", f"  Blocks: {blocks}")
 
 
 @command.command("list")
+@click.argument("issue_id", type=ISSUE, required=False)
 @click.option("-a", "--all", "closed", is_flag=True, help="Closed ones too.")
 @click.option("-n", "--limit", type=_COUNT, default=50, help="At most this many; 0 for all.")
 @click.pass_obj
-def list_(app: App, closed: bool, limit: int) -> None:
-    """List gates."""
-    gates = workflows(app).gates.entries(include_closed=closed, limit=limit and limit + 1)
+def list_(app: App, issue_id: str | None, closed: bool, limit: int) -> None:
+    """List gates: all of them, or those before one issue."""
+    gates = workflows(app).gates.entries(
+        include_closed=closed, limit=limit and limit + 1, before=issue_id
+    )
     shown = gates[: limit or None]
     app.output.answer(shown, *(map(_line, shown) if shown else ["No gates found."]))
     if len(shown) < len(gates):

@@ -33,6 +33,7 @@ def command() -> None:
 @command.command()
 @click.argument("issue_id", type=ISSUE, required=False)
 @click.option("--all", "everything", is_flag=True, help="Every unclosed issue.")
+@click.option("--open", "active_only", is_flag=True, help="No closed or deferred issues; compact.")
 @click.option("--compact", is_flag=True, help="One line for each issue, by layer.")
 @click.option("--box", is_flag=True, help="One box for each issue, by layer.")
 @click.option("--dot", is_flag=True, help="For Graphviz.")
@@ -47,6 +48,7 @@ def show(
     everything: bool,
     named: str | None,
     *,
+    active_only: bool,
     compact: bool,
     box: bool,
     dot: bool,
@@ -61,9 +63,16 @@ def show(
     if others:
         raise Refusal("cannot draw in more than one format", hint="give one of the flags")
     if form == "html":
+        if active_only:
+            app.output.warn("--open has no effect with --html")
         app.output.raw(app.tracker.read(lambda board: render_graph(board, issue_id)))
         return
-    graphs = app.tracker.read(lambda b: [graph_around(b, issue_id)] if issue_id else open_graphs(b))
+    if issue_id:
+        graphs = [app.tracker.read(lambda b: graph_around(b, issue_id, active_only=active_only))]
+    else:
+        graphs = app.tracker.read(lambda board: open_graphs(board, active_only=active_only))
+    if active_only and not form:
+        form = "compact"
     if form == "json" or (app.output.is_json and form not in _DOCUMENTS):
         app.output.json(list(map(_component, graphs)) if everything else _record(graphs[0]))
     elif form in _DOCUMENTS:

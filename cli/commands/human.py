@@ -5,8 +5,10 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.closing import force_flag
+from beadlog.cli.flags.inputs import one_source
 from beadlog.cli.needs import ISSUE
 from beadlog.cli.render.issue_line import row_line
+from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker import people
 
 
@@ -30,23 +32,42 @@ def list_(app: App, status: list[str]) -> None:
 
 @command.command()
 @click.argument("issue_id", type=ISSUE)
-@click.option("-r", "--response", required=True, help="The answer, which becomes a comment.")
+@click.argument("words", metavar="[TEXT]...", nargs=-1)
+@click.option("-r", "--response", help="The answer, instead of TEXT. It becomes a comment.")
+@click.option("-f", "--file", "path", help="Read the answer from a file.")
+@click.option("--stdin", is_flag=True, help="Read the answer from standard input.")
 @force_flag
 @click.pass_obj
-def respond(app: App, issue_id: str, response: str, force: bool) -> None:
+def respond(
+    app: App,
+    /,
+    issue_id: str,
+    words: tuple[str, ...],
+    *,
+    response: str | None,
+    path: str | None,
+    stdin: bool,
+    force: bool,
+) -> None:
     """Answer an issue and close it."""
-    issue = people.respond(app.tracker, issue_id, response, force=force)
+    answer = one_source("response", _given("--response", response, words), path, stdin)
+    issue = people.respond(app.tracker, issue_id, answer or "", force=force)
     app.output.result(issue, f"✓ Bead {issue['id']} closed with response.")
 
 
 @command.command()
 @click.argument("issue_id", type=ISSUE)
-@click.option("--reason", default="", help="Why it needs no answer.")
+@click.argument("words", metavar="[REASON]...", nargs=-1)
+@click.option("--reason", help="Why it needs no answer, instead of REASON.")
 @force_flag
 @click.pass_obj
-def dismiss(app: App, issue_id: str, reason: str, force: bool) -> None:
+def dismiss(
+    app: App, issue_id: str, words: tuple[str, ...], reason: str | None, force: bool
+) -> None:
     """Close an issue without an answer."""
-    issue = people.dismiss(app.tracker, issue_id, reason, force=force)
+    issue = people.dismiss(
+        app.tracker, issue_id, _given("--reason", reason, words) or "", force=force
+    )
     app.output.result(issue, f"✓ Bead {issue['id']} dismissed.")
 
 
@@ -57,3 +78,9 @@ def stats(app: App) -> None:
     counts = people.question_counts(app.tracker)
     lines = (f"  {name.capitalize() + ':':<11}{n}" for name, n in counts.items())
     app.output.answer(counts, "Human Beads Stats", *lines)
+
+
+def _given(flag: str, text: str | None, words: tuple[str, ...]) -> str | None:
+    if words and text is not None:
+        raise Refusal(f"cannot combine positional text with {flag}", hint="give the text once")
+    return " ".join(words) if words else text

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 import click
 from msgspec.structs import replace
 
+from beadlog import NotFound
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags import filters
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 
     class ListFlags(FilterFlags):
         limit: int | None
+        offset: int
         max_rows: int | None
+        deps: str | None
         sort: str | None
         form: str | None
         ready: bool
@@ -53,9 +56,17 @@ _NOT_WITH_READY = (
 @filters.filter_flags("include_infra", "include_ephemeral")
 @click.option("--ready", is_flag=True, help="Only what `bd ready` gives.")
 @listings.limit_flag()
+@listings.offset_flag
 @listings.sort_flags
 @click.option("--tree/--flat", default=True, help="Children below their parents, or not.")
 @click.option("--pretty", is_flag=True, help="The same as --tree.")
+@click.option(
+    "--deps",
+    type=click.Choice(["scheduling", "all"]),
+    is_flag=False,
+    flag_value="scheduling",
+    help="Name each issue's blockers, and list them before it; --deps=all names every edge.",
+)
 @click.option("--long", is_flag=True, help="Several lines for each issue.")
 @click.option("--format", "form", help="dot, digraph, json, or a template such as '{{.ID}}'.")
 @click.option("-w", "--watch", is_flag=True, help="Print the list again whenever it changes.")
@@ -84,6 +95,10 @@ def command(app: App, **flags: Unpack[ListFlags]) -> None:
         wants_all = bool(flags.get("include_closed") or flags["form"])
         limit = listings.default_limit(app, wants_all=wants_all)
     descendants = _is_tree(flags) and not app.output.is_json and not flags["form"]
+    if flags["deps"] and not descendants:
+        app.output.warn("--deps has no effect but on the tree")
+    if flags.get("wisp_type") and not (wanted.include_ephemeral or wanted.include_infra):
+        app.output.warn("wisps are left out without --include-ephemeral")
 
     def rows(most: int | None) -> list[Issue]:
         return app.tracker.list(
@@ -96,7 +111,14 @@ def command(app: App, **flags: Unpack[ListFlags]) -> None:
         )
 
     def fetch() -> listings.Page:
-        return listings.fetch_page(rows, limit, flags["max_rows"])
+        try:
+            return listings.fetch_page(rows, limit, flags["max_rows"], flags["offset"])
+        except NotFound as absent:
+            if not (wanted.parent and app.output.is_json):
+                raise
+            # Orchestrators ask bd for the children of issues that are gone, and get none.
+            app.output.warn(absent.message)
+            return listings.Page([], is_cut=False)
 
     if flags["watch"]:
         from beadlog.cli.shared.watch import watch
@@ -128,6 +150,10 @@ def _show(app: App, page: listings.Page, flags: ListFlags) -> None:
     else:
         from beadlog.cli.render.listing import page_lines
 
-        output.text(*page_lines(output, page, is_tree=_is_tree(flags), is_long=flags["long"]))
+        output.text(
+            *page_lines(
+                output, page, is_tree=_is_tree(flags), is_long=flags["long"], deps=flags["deps"]
+            )
+        )
         return
     page.note_if_cut(app)

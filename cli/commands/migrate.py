@@ -1,4 +1,4 @@
-"""`bd migrate`, of which only `--inspect` has a meaning here."""
+"""`bd migrate`, which has only a report to give."""
 
 import click
 
@@ -10,14 +10,16 @@ from beadlog.projections.values.nouns import counted
 
 
 @parsing.command("migrate", context_settings={"ignore_unknown_options": True})
-@click.option("--inspect", is_flag=True, help="Report the format, and what still has to move over.")
+@click.option("--inspect", is_flag=True, expose_value=False, help="It only ever reports.")
+@click.option("--dry-run", is_flag=True, expose_value=False, help="It never changes anything.")
+@click.option("-y", "--yes", "--force", is_flag=True, expose_value=False, help="It never asks.")
 @click.argument("others", nargs=-1, metavar="")
-def command(app: App, inspect: bool, others: tuple[str, ...]) -> None:
+def command(app: App, others: tuple[str, ...]) -> None:
     """Report on the stored format, which never needs migrating."""
-    if others or not inspect:
+    if others not in ((), ("schema",)):
         raise Refusal(
-            "`bd migrate` is not offered by beadlog: a log is never rewritten",
-            hint="`bd init` moves over from bd; `bd migrate --inspect` reports the format",
+            f"`bd migrate {others[0]}` is not offered by beadlog: a log is never rewritten",
+            hint="`bd init` moves over from bd; `bd migrate` reports the format",
             code="not_offered",
         )
     report = info.migration_report(app.open(app.location))

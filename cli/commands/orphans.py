@@ -1,11 +1,15 @@
 """`bd orphans`."""
 
 import sys
+from typing import Unpack
 
 import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags import filters
+from beadlog.cli.flags.shapes import FilterFlags
+from beadlog.cli.needs import refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.cli.render.terminal import is_terminal
 from beadlog.eventstore.errors import Refusal
@@ -14,12 +18,15 @@ from beadlog.sync.maintenance.orphans import Orphan, close_orphans, find_orphans
 
 
 @parsing.command("orphans")
+@filters.filter_flags(*filters.LABEL_FLAGS)
 @click.option("-f", "--fix", is_flag=True, help="Close them; a terminal is asked first.")
 @click.option("--details", is_flag=True, help="Show each one's latest commit.")
-def command(app: App, fix: bool, details: bool) -> None:
+@refuses_empty(*filters.LABEL_FLAGS, with_switch="fix")
+def command(app: App, fix: bool, details: bool, **flags: Unpack[FilterFlags]) -> None:
     """List unclosed issues that git commits name."""
     tracker = app.tracker
-    orphans = {each["issue_id"]: each for each in find_orphans(app.workspace, tracker)}
+    found = find_orphans(app.workspace, tracker, filters.given_filter(flags))
+    orphans = {each["issue_id"]: each for each in found}
     lines = [
         f"⚠ Found {len(orphans)} orphaned issue(s):" if orphans else "✓ No orphaned issues found"
     ]

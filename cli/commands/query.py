@@ -18,6 +18,7 @@ from beadlog.projections.values.nouns import counted
 @parsing.command("query")
 @click.argument("expression", nargs=-1, required=True)
 @listings.limit_flag()
+@listings.offset_flag
 @click.option("-a", "--all", "include_closed", is_flag=True, help="Closed issues too.")
 @listings.sort_flags
 @click.option("--long", "is_long", is_flag=True, help="With assignee, labels and description.")
@@ -26,7 +27,9 @@ from beadlog.projections.values.nouns import counted
 def command(
     app: App,
     expression: tuple[str, ...],
+    *,
     limit: int | None,
+    offset: int,
     include_closed: bool,
     sort: str | None,
     reverse: bool,
@@ -60,6 +63,7 @@ def command(
             read_time=lambda spelling, now: parse_time(spelling, "time", now),
         ),
         listings.default_limit(app) if limit is None else limit,
+        offset=offset,
     )
     if app.output.is_json:
         app.output.json(page.rows)

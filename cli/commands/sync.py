@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.inputs import at_most_one
 from beadlog.cli.needs import needs
 from beadlog.cli.shared import sync
 from beadlog.sync.exchange import ATTEMPTS
@@ -19,7 +20,13 @@ from beadlog.sync.exchange import ATTEMPTS
 )
 @click.option("--no-pull", is_flag=True, help="Only send.")
 @click.option("--no-push", is_flag=True, help="Only receive.")
-@click.option("--no-adopt", is_flag=True, help="Use one of git's remotes only if it is named.")
+@click.option(
+    "--no-adopt",
+    is_flag=True,
+    envvar="BD_NO_REMOTE_ADOPT",
+    help="Use one of git's remotes only if it is named.",
+)
+@click.option("--flush-only", is_flag=True, help="Write the JSONL export, and sync nothing.")
 @click.option(
     "--strategy",
     type=click.Choice(["ours", "theirs"]),
@@ -32,13 +39,18 @@ from beadlog.sync.exchange import ATTEMPTS
 def command(
     context: click.Context,
     remote: str | None,
+    *,
     attempts: int,
     no_pull: bool,
     no_push: bool,
     no_adopt: bool,
+    flush_only: bool,
 ) -> None:
     """Pull other clones' work from the git remote, then push this clone's."""
-    if context.invoked_subcommand is None:
+    if flush_only:
+        at_most_one(flush_only=flush_only, remote=remote)
+        _flush(context.obj)
+    elif context.invoked_subcommand is None:
         sync.run_sync(
             context.obj,
             remote,
@@ -57,3 +69,11 @@ def status(app: App, remote: str | None) -> None:
     """Show what is still to be sent to each remote. Uses no network."""
     parent = click.get_current_context().parent
     sync.show_status(app, remote or (parent.params["remote"] if parent else None))
+
+
+def _flush(app: App) -> None:
+    from beadlog.sync.files.auto_export import flush
+
+    app.refuse_if_read_only()
+    path = flush(app.workspace)
+    app.output.result({"status": "flushed", "path": path}, f"✓ Exported to {path}")

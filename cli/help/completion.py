@@ -1,7 +1,12 @@
 """Shell completion of commands, flags and issue ids."""
 
 import click
-from click.shell_completion import CompletionItem, get_completion_class, shell_complete
+from click.shell_completion import (
+    CompletionItem,
+    ShellComplete,
+    get_completion_class,
+    shell_complete,
+)
 
 from beadlog.cli.app import App
 from beadlog.cli.render.terminal import visible
@@ -10,6 +15,7 @@ from beadlog.eventstore.errors import Failure, Refusal
 
 VARIABLE = "_BD_COMPLETE"
 _MOST_IDS = 200
+_BARE = "_complete_bare"
 
 
 def ids_starting(context: click.Context, start: str) -> list[CompletionItem]:
@@ -25,11 +31,22 @@ def ids_starting(context: click.Context, start: str) -> list[CompletionItem]:
 
 def complete(instruction: str) -> int:
     """Answer the shell function that `script` defines."""
-    return shell_complete(root, {"obj": App()}, "bd", VARIABLE, instruction)
+    if not instruction.endswith(_BARE):
+        return shell_complete(root, {"obj": App()}, "bd", VARIABLE, instruction)
+    completion = _completion(instruction.removesuffix(_BARE))
+    items = completion.get_completions(*completion.get_completion_args())
+    lines = (completion.format_completion(CompletionItem(i.value, i.type)) for i in items)
+    click.echo("\n".join(lines))
+    return 0
 
 
-def script(shell: str) -> str:
+def script(shell: str, *, described: bool = True) -> str:
+    source = _completion(shell).source()
+    return source if described else source.replace(f"{shell}_complete", shell + _BARE)
+
+
+def _completion(shell: str) -> ShellComplete:
     completion = get_completion_class(shell)
     if completion is None:
         raise Refusal(f"the installed click cannot complete for {shell}", hint="upgrade click")
-    return completion(root, {}, "bd", VARIABLE).source()
+    return completion(root, {"obj": App()}, "bd", VARIABLE)

@@ -4,12 +4,14 @@ from beadlog.eventstore.errors import Refusal
 
 _DOLT = "it works on a Dolt database, and beadlog keeps a log"
 _TRACKER = "beadlog does not talk to other trackers"
-_RETIRED = "bd itself has retired it"
+# Clients look for bd's own words in these two, and then fall back on other commands.
+_RETIRED = "bd has retired it, and it is an unknown command there too"
+_NO_SQL = 'beadlog keeps a log, not a database; bd calls this "not yet supported in embedded mode"'
 _LACKING = "it has no counterpart"
 _EXCHANGE = "exchange JSONL with `bd export` and `bd import`"
 
 NOT_OFFERED = {
-    "sql": (_DOLT, "use `bd query`, or `bd export` with jq"),
+    "sql": (_NO_SQL, "use `bd query`, or `bd export` with jq"),
     "vc": (_DOLT, "every write is already committed; use `bd log`, `bd diff` and `bd sync`"),
     "admin": (_DOLT, "use `bd doctor --fix`, `bd delete` or `bd purge`"),
     "branch": (_DOLT, "work in another clone, and merge with `bd sync`"),

@@ -1,12 +1,14 @@
 """Listings as text: a tree, one line each, or a few lines each."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import cast
 
 from beadlog.cli.output import Output, one_line
 from beadlog.cli.render import terminal
 from beadlog.cli.render.issue_line import row_cells
 from beadlog.cli.shared.listings import Page
-from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.tracker.shapes import EdgeRecord, Issue
+from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, BLOCKS, PARENT_CHILD
 from beadlog.projections.values.nouns import counted
 
 # Deeper levels are numbered instead of indented, or a long chain would print its length squared.
@@ -43,6 +45,30 @@ def tree_lines(output: Output, issues: Sequence[Issue]) -> list[str]:
     return _columns(output, [(lead + which, what) for lead, which, what in cells])
 
 
+def tree_lines_with_edges(output: Output, issues: Sequence[Issue], *, every: bool) -> list[str]:
+    """Blockers come before what waits for them. `every` also names the edges that block nothing."""
+    from beadlog.projections.tracker.graph import chain_depths
+
+    needs: dict[str, list[str]] = {issue["id"]: [] for issue in issues}
+    remarks: dict[str, list[str]] = {issue["id"]: [] for issue in issues}
+    for issue in issues:
+        for edge in cast("list[EdgeRecord]", issue.get("dependencies", [])):
+            kind, target = edge["type"], edge["depends_on_id"]
+            if kind in BLOCKING_TYPES and target in needs:
+                needs[issue["id"]].append(target)
+            if kind in BLOCKING_TYPES or (every and kind != PARENT_CHILD):
+                remarks[issue["id"]].append(f"{'needs' if kind == BLOCKS else kind} {target}")
+    depths = chain_depths(needs)
+    ordered = sorted(issues, key=lambda issue: depths[issue["id"]])
+    rows = []
+    for lead, issue in branches(ordered, lambda issue: issue.get("parent")):
+        which, what = row_cells(issue, output)
+        said = one_line("; ".join(remarks[issue["id"]]))
+        remark = output.paint(f"  ({said})", "dim") if said else ""
+        rows.append((output.paint(lead, "dim") + which, what + remark))
+    return _columns(output, rows)
+
+
 def flat_lines(output: Output, issues: Sequence[Issue]) -> list[str]:
     cells = ((*row_cells(issue, output), _remarks(issue)) for issue in issues)
     return _columns(
@@ -63,9 +89,17 @@ def numbered_lines(output: Output, issues: Sequence[Issue]) -> list[str]:
     return [f"{n}. {line}" for n, line in enumerate(flat_lines(output, issues), 1)]
 
 
-def page_lines(output: Output, page: Page, *, is_tree: bool, is_long: bool = False) -> list[str]:
+def page_lines(
+    output: Output, page: Page, *, is_tree: bool, is_long: bool = False, deps: str | None = None
+) -> list[str]:
     if not page.rows:
         return ["No issues found."]
+    if is_tree and deps:
+        return [
+            *tree_lines_with_edges(output, page.rows, every=deps == "all"),
+            "",
+            _total_line(page),
+        ]
     layout = long_lines if is_long else tree_lines if is_tree else flat_lines
     gap = [] if is_long else [""]
     return [*layout(output, page.rows), *gap, _total_line(page)]

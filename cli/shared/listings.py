@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 TERMINAL_ROWS, AGENT_ROWS = 50, 20
 
 brief_flag = click.option("--brief", is_flag=True, help="Leave the long texts out of the JSON.")
+offset_flag = click.option(
+    "--offset", type=click.IntRange(0), default=0, help="Pass over this many first."
+)
 max_rows_flag = click.option(
     "--max-rows", type=click.IntRange(0), help="Exit 2 rather than give more rows than this."
 )
@@ -31,17 +34,19 @@ class TooManyRows(Refusal):
 class Page(Struct, frozen=True):
     rows: list[Issue]
     is_cut: bool
+    offset: int = 0
 
     @property
     def notice(self) -> str:
         from beadlog.projections.values.nouns import counted
 
         shown = counted(len(self.rows), "issue")
-        return f"Showing the first {shown}; more match. Use --limit 0 to see all."
+        which = f"{shown} after the first {self.offset}" if self.offset else f"the first {shown}"
+        return f"Showing {which}; more match. Use --limit 0 to see all."
 
     @property
     def brief(self) -> Page:
-        return Page(list(map(records.brief, self.rows)), self.is_cut)
+        return Page(list(map(records.brief, self.rows)), self.is_cut, self.offset)
 
     def note_if_cut(self, app: App) -> None:
         """On standard error, since standard output is for a program."""
@@ -69,19 +74,27 @@ def default_limit(app: App, *, wants_all: bool = False) -> int:
 
 
 def fetch_page(
-    fetch: Callable[[int | None], list[Issue]], limit: int, max_rows: int | None = 0
+    fetch: Callable[[int | None], list[Issue]],
+    limit: int,
+    max_rows: int | None = 0,
+    offset: int = 0,
 ) -> Page:
     """Ask for one row too many, to learn whether there are more without counting them."""
     most = _configured_max_rows() if max_rows is None else max_rows
     bound = min(filter(None, (limit, most)), default=0)
-    rows = fetch(bound + 1 if 0 < bound < 1 << 62 else None)
-    page = Page(rows[: limit or None], 0 < limit < len(rows))
-    if 0 < most < len(page.rows):
+    rows = fetch(offset + bound + 1 if bound and offset + bound < 1 << 62 else None)[offset:]
+    page = Page(rows[: limit or None], 0 < limit < len(rows), offset)
+    refuse_too_many(len(page.rows), most)
+    return page
+
+
+def refuse_too_many(count: int, max_rows: int | None) -> None:
+    most = _configured_max_rows() if max_rows is None else max_rows
+    if 0 < most < count:
         raise TooManyRows(
             f"too many rows: more than {most} match",
-            hint="narrow the filters, give --limit, or raise --max-rows (BEADS_MAX_ROWS)",
+            hint="ask for fewer, or raise --max-rows (BEADS_MAX_ROWS)",
         )
-    return page
 
 
 def without(rows: list[Issue], names: Sequence[str]) -> list[Any]:

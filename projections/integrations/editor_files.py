@@ -94,6 +94,9 @@ def _settings(text: str, path: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         raise Refusal(f"{path} holds JSON that is too large or deep", hint=hint) from None
     hooks = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    if isinstance(hooks, dict):  # An older bd left null where it had emptied a list.
+        for event in [event for event, entries in hooks.items() if entries is None]:
+            del hooks[event]
     if not isinstance(hooks, dict) or not all(isinstance(each, list) for each in hooks.values()):
         raise Refusal(f'{path} must be an object whose "hooks" are lists by event', hint=hint)
     return dict(settings)

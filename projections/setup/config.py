@@ -8,7 +8,7 @@ from typing import NamedTuple
 from beadlog.projections.project.config import variable_of
 from beadlog.projections.project.write_guard import refuse_unless_writable
 from beadlog.projections.setup import dolt_guise
-from beadlog.projections.setup.config_keys import Place, check_change, check_key, place_of
+from beadlog.projections.setup.config_keys import Place, check_change, check_key, fault, place_of
 from beadlog.projections.stores import SERVER_KEY
 from beadlog.projections.tracker.events import CONFIG
 from beadlog.projections.tracker.rules.settings import change_setting
@@ -21,6 +21,14 @@ class Entry(NamedTuple):
     key: str
     value: str
     source: str
+
+    def is_from(self, kind: str) -> bool:
+        """`kind` is one of bd's names for a source."""
+        if self.source == variable_of(self.key):
+            return kind == "env"
+        if self.source in ("database", "git config"):
+            return kind == self.source.split()[0]
+        return kind == "config.yaml"
 
 
 def get_config(workspace: Workspace, key: str, tracker: Tracker | None = None) -> str:
@@ -64,6 +72,14 @@ def project_id(workspace: Workspace) -> str:
     recorded = dolt_guise.dolt_identity(workspace.location.files_dir).get("project_id")
     place = get_config(workspace, SERVER_KEY) or ascii(workspace.beads_dir)
     return recorded or str(uuid5(NAMESPACE_URL, place))
+
+
+def config_faults(workspace: Workspace) -> list[str]:
+    """What is wrong with the values in force, each with its source."""
+    found = (
+        (source, fault(key, value)) for key, value, source in effective_config(workspace) if value
+    )
+    return [f"{source}: {problem}" for source, problem in found if problem]
 
 
 def _shown(key: str, value: str) -> str:

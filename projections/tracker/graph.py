@@ -8,7 +8,7 @@ from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import listing, records
 from beadlog.projections.tracker.shapes import EdgeRecord, Issue
-from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES
+from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, CLOSED, DEFERRED
 
 
 class Graph(NamedTuple):
@@ -29,7 +29,7 @@ class Graph(NamedTuple):
     def layers(self, edge_types: Collection[str] = BLOCKING_TYPES) -> list[list[str]]:
         """Each issue lies after all that it needs, but for the one edge that closes a cycle."""
         needs = self.needs(edge_types)
-        depths = _depths(needs)
+        depths = chain_depths(needs)
         layers: list[list[str]] = [[] for _ in range(max(depths.values()) + 1)]
         for issue_id in self.issues:
             layers[depths[issue_id]].append(issue_id)
@@ -56,15 +56,20 @@ class Graph(NamedTuple):
         return {"Nodes": nodes, "Layers": layers, "MaxLayer": len(layers) - 1, "RootID": self.root}
 
 
-def graph_around(board: Board, id: str) -> Graph:
-    """An issue and all that are linked to it, by any edges in either direction."""
+def graph_around(board: Board, id: str, *, active_only: bool = False) -> Graph:
+    """An issue and all that are linked to it, by any edges in either direction.
+
+    `active_only` leaves out the others that are closed or deferred.
+    """
     root = board.find(id)
-    return _graph(board, root, _component(board, root, None))
+    beads = _component(board, root, None)
+    return _graph(board, root, [b for b in beads if not active_only or b is root or _is_active(b)])
 
 
-def open_graphs(board: Board) -> list[Graph]:
+def open_graphs(board: Board, *, active_only: bool = False) -> list[Graph]:
     """The unclosed issues in groups that are linked, the largest first."""
-    left = {bead.uid: bead for bead in listing.listed(board, Filter(include_gates=True))}
+    unclosed = listing.listed(board, Filter(include_gates=True))
+    left = {bead.uid: bead for bead in unclosed if not active_only or _is_active(bead)}
     graphs = []
     for uid in list(left):
         if uid in left:
@@ -74,6 +79,10 @@ def open_graphs(board: Board) -> list[Graph]:
             root = min(beads, key=lambda b: (b.issue_type != "epic", b.priority, b.created_at))
             graphs.append(_graph(board, root, beads))
     return sorted(graphs, key=lambda graph: -len(graph.issues))
+
+
+def _is_active(bead: Bead) -> bool:
+    return bead.status not in (CLOSED, DEFERRED)
 
 
 def _component(board: Board, start: Bead, among: Collection[bytes] | None) -> list[Bead]:
@@ -99,7 +108,7 @@ def _graph(board: Board, root: Bead, beads: Sequence[Bead]) -> Graph:
     return Graph(root.id, issues, edges, frozenset(b.id for b in beads if board.is_blocked(b)))
 
 
-def _depths(needs: dict[str, list[str]]) -> dict[str, int]:
+def chain_depths(needs: dict[str, list[str]]) -> dict[str, int]:
     """The longest chain below each issue, by a depth-first walk without recursion."""
     depths: dict[str, int] = {}
     entered: set[str] = set()

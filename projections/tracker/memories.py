@@ -77,7 +77,8 @@ def set_value(tracker: Sessions, key: str, value: str | None) -> None:
     """Set a key, or clear it with None."""
     if (KEY_VALUE_STEM + key).startswith(MEMORY_STEM):
         raise Refusal(
-            "keys that start with memory. hold memories", hint="use `bd remember` or `bd forget`"
+            "keys that start with memory. are reserved: they hold memories",
+            hint="use `bd remember` or `bd forget`",
         )
     _swap(tracker, KEY_VALUE_STEM + _checked(key), value)
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.tracker.filters import EVERYTHING
 from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.rules.guards import FINISHING
@@ -21,10 +23,9 @@ RESPONDED, DISMISSED = "Responded", "Dismissed"
 def questions(
     tracker: Tracker, statuses: Sequence[str] = (), *, closed: bool = False
 ) -> list[Issue]:
-    """Issues labelled `human`: the unclosed ones, unless told."""
-    return tracker.list(
-        Filter(labels=[HUMAN], statuses=statuses, include_closed=closed, include_gates=True)
-    )
+    """Issues labelled `human`, wisps and all: the unclosed ones, unless told."""
+    wanted = replace(EVERYTHING, labels=[HUMAN], statuses=statuses, include_closed=closed)
+    return tracker.list(wanted)
 
 
 def question_counts(tracker: Tracker) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from heapq import nsmallest
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from msgspec.structs import replace
 
@@ -10,10 +10,10 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import filter_checks, listing, records
-from beadlog.projections.tracker.rules.validation import missing_sections
+from beadlog.projections.tracker.rules.validation import REQUIRED_SECTIONS, missing_sections
 from beadlog.projections.tracker.session import Sessions
 from beadlog.projections.tracker.shapes import Issue
-from beadlog.projections.tracker.vocabulary import IN_PROGRESS, OPEN
+from beadlog.projections.tracker.vocabulary import CORE_TYPES, IN_PROGRESS, OPEN
 from beadlog.projections.values.arguments import checked_limit, listed
 from beadlog.projections.values.times import DAY_US
 
@@ -69,3 +69,13 @@ def _finding(bead: Bead) -> LintResult:
     return LintResult(
         id=bead.id, title=bead.title, type=bead.issue_type, missing=missing, warnings=len(missing)
     )
+
+
+def required_sections() -> list[dict[str, Any]]:
+    """The headings that `lint` asks of each core type."""
+    return [
+        {"name": name, "sections": [f"## {heading}" for heading in REQUIRED_SECTIONS[name]]}
+        if name in REQUIRED_SECTIONS
+        else {"name": name, "hint": "no required sections"}
+        for name in CORE_TYPES
+    ]

@@ -17,7 +17,7 @@ from beadlog.projections.tracker.rules.values import check_text
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
-from beadlog.projections.tracker.vocabulary import BLOCKS, CLOSED
+from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, BLOCKS, CLOSED
 from beadlog.projections.values.arguments import checked_limit
 from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workflows import gate_checks, trees
@@ -44,6 +44,7 @@ class Gates:
         await_id: str = "",
         timeout: str = "",
         reason: str = "",
+        title: str = "",
     ) -> Issue:
         """Put a gate before an issue. `timeout` is a duration such as `1h30m`."""
         timeout_ns = parse_duration_ns(timeout, "timeout") if timeout else 0
@@ -54,6 +55,7 @@ class Gates:
             held = _find(session.board, blocks, "issue")
             guards.refuse_template(held)
             fields = gate_fields(kind, await_id, timeout_ns, repo_of(held))
+            fields["title"] = title or fields["title"]
             fields["description"] = f"Ad-hoc gate blocking {held.id}"
             fields["description"] += f"\n\nReason: {reason}" if reason else ""
             gate = create_beside(session, held, fields)
@@ -63,10 +65,17 @@ class Gates:
 
         return self._tracker.write(decide)
 
-    def entries(self, *, include_closed: bool = False, limit: int = 0) -> list[Issue]:
+    def entries(
+        self, *, include_closed: bool = False, limit: int = 0, before: str | None = None
+    ) -> list[Issue]:
+        """With `before`, only the gates that this issue depends on."""
+
         def query(board: Board) -> list[Issue]:
-            gates = islice(_gates(board, unclosed=not include_closed), checked_limit(limit))
-            return [records.issue(board, gate) for gate in gates]
+            gates = iter(_gates(board, unclosed=not include_closed))
+            if before is not None:
+                own = {e.target for e in board.find(before).edges if e.type in BLOCKING_TYPES}
+                gates = (gate for gate in gates if gate.uid in own)
+            return [records.issue(board, gate) for gate in islice(gates, checked_limit(limit))]
 
         return self._tracker.read(query)
 

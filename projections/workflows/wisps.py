@@ -5,19 +5,22 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import NamedTuple, NotRequired, TypedDict
 
+from msgspec.structs import replace
+
+from beadlog.eventstore.errors import Refusal
 from beadlog.projections.stores import Stores
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
-from beadlog.projections.tracker.filters import Filter
+from beadlog.projections.tracker.filters import EVERYTHING, Filter
 from beadlog.projections.tracker.fold.indexes import EVERY_BEAD, UNLISTED
 from beadlog.projections.tracker.fold.model import Bead
-from beadlog.projections.tracker.queries import filter_checks, records
+from beadlog.projections.tracker.queries import filter_checks, listing, records
 from beadlog.projections.tracker.rules import deletion
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED, canonical_type
-from beadlog.projections.values.arguments import listed
+from beadlog.projections.values.arguments import checked_limit, listed
 from beadlog.projections.values.times import DAY_US, format_time
 from beadlog.projections.workflows import promotion, trees, wisp_compaction
 from beadlog.projections.workflows.abandoned_wisps import abandoned
@@ -52,6 +55,8 @@ class Removal(NamedTuple):
     is_wisp: bool = True
     spared: Sequence[str] = ()
     """Those that stay because live work rests on them."""
+    remaining: int = 0
+    """How many more a purge would have taken, but for its limit."""
 
 
 class Wisps:
@@ -137,35 +142,49 @@ class Wisps:
     def purge(
         self,
         *,
-        older_than_days: int = 0,
+        older_than_days: float = 0,
         pattern: str = "",
         exclude_types: Collection[str] = (),
+        include_no_history: bool = False,
+        limit: int | None = None,
         dry_run: bool = False,
     ) -> Removal:
         """Delete closed ephemeral issues, but for the pinned and those that live work rests on.
 
-        `pattern` is a glob on ids.
+        `pattern` is a glob on ids. Under a `limit`, those that were closed first go first.
         """
+        if include_no_history and not (older_than_days or pattern):
+            raise Refusal(
+                "purging issues that were meant to last needs an age or a pattern",
+                hint="give --older-than or --pattern; the pattern * takes every closed one",
+            )
+        most, remaining = checked_limit(limit), 0
         spared = set(map(canonical_type, listed(exclude_types)))
         pinned: set[bytes] = set()
 
         def choose(board: Board) -> deletion.Deletion:
+            nonlocal remaining
             filter_checks.check_spared_types(board, spared)
             filter_checks.check_glob(board, pattern)
             cutoff = board.now - older_than_days * DAY_US
             closed = [
                 wisp
-                for wisp in _ephemeral(board)
+                for wisp in (_closed_locally(board) if include_no_history else _ephemeral(board))
                 if wisp.status == CLOSED
                 and wisp.issue_type not in spared
-                and (not older_than_days or (wisp.closed_at or wisp.updated_at) <= cutoff)
+                and (not older_than_days or _closed_at(wisp) <= cutoff)
                 and (not pattern or fnmatchcase(wisp.id, pattern))
             ]
             pinned.update(wisp.uid for wisp in closed if wisp.pinned)
-            return deletion.clear_away(board, [wisp for wisp in closed if not wisp.pinned])
+            whole = deletion.clear_away(board, [wisp for wisp in closed if not wisp.pinned])
+            if most is None:
+                return whole
+            part = deletion.clear_away(board, sorted(whole.beads, key=_closed_at)[:most])
+            remaining = len(whole.beads) - len(part.beads)
+            return part._replace(spared=whole.spared)
 
         removal = self._swept(self._remove(choose, dry_run), dry_run)
-        return removal._replace(pinned_skipped=len(pinned))
+        return removal._replace(pinned_skipped=len(pinned), remaining=remaining)
 
     def sweep(self) -> int:
         """Free the space of deleted wisps and old leases, and say how many events went."""
@@ -200,6 +219,16 @@ def _ephemeral(board: Board) -> list[Bead]:
     """Read from the index's shelf of unlisted beads, so that no ordinary one is loaded."""
     keys = board.state.indexes.listing.keys(EVERY_BEAD + UNLISTED)
     return [bead for key in keys if (bead := board[key[-UID_BYTES:]]).ephemeral]
+
+
+def _closed_locally(board: Board) -> list[Bead]:
+    """Closed wisps, and closed issues that were made with `no_history` and so never synced."""
+    closed = listing.listed(board, replace(EVERYTHING, statuses=[CLOSED]))
+    return [bead for bead in closed if bead.ephemeral or bead.is_local]
+
+
+def _closed_at(wisp: Bead) -> int:
+    return wisp.closed_at or wisp.updated_at
 
 
 def _entry(wisp: Bead, now: int) -> WispEntry:

@@ -38,6 +38,14 @@ def export_path(workspace: Workspace) -> str:
     return path
 
 
+def flush(workspace: Workspace) -> str:
+    """Write `export.path` now, even if `export.auto` is off. Gives the path."""
+    path = export_path(workspace)
+    os.makedirs(_cached(workspace, ""), exist_ok=True)
+    _write(workspace, path)
+    return path
+
+
 def refresh(workspace: Workspace) -> None:
     path = export_path(workspace)
     os.makedirs(_cached(workspace, ""), exist_ok=True)

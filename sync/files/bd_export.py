@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.errors import Refusal, StorageFailure
 from beadlog.projections.project import layout
+from beadlog.projections.values.arguments import listed
 
 if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board
@@ -33,17 +34,19 @@ def export_file(
     include_infra: bool = False,
     include_memories: bool | None = None,
     scrub: bool = False,
+    exclude_owners: Iterable[str] = (),
     tracker: Tracker | None = None,
 ) -> ExportReport:
     """Export to a file, whole or not at all, or to an open binary stream.
 
-    `everything` adds templates, wisps, infrastructure issues and memories. `tracker` may be
-    that of a point in history.
+    `everything` adds templates, wisps, infrastructure issues and memories. What any of
+    `exclude_owners` created is left out. `tracker` may be that of a point in history.
     """
     from beadlog.projections.tracker.queries import export
 
     has_memories = everything if include_memories is None else include_memories
-    selection = export.Selection(everything, include_infra, has_memories, scrub)
+    creators = frozenset(filter(None, listed(exclude_owners)))
+    selection = export.Selection(everything, include_infra, has_memories, scrub, creators)
 
     def fill(draft: IO[bytes]) -> ExportReport:
         def query(board: Board) -> ExportReport:

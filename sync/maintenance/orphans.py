@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.filters import Filter, tests_of
 from beadlog.projections.tracker.queries.listing import natural_key
 from beadlog.projections.tracker.queries.mentions import ids_in
 from beadlog.projections.tracker.service import Tracker
@@ -28,7 +29,9 @@ class Orphan(TypedDict):
     latest_commit_message: str
 
 
-def find_orphans(workspace: Workspace, tracker: Tracker | None = None) -> list[Orphan]:
+def find_orphans(
+    workspace: Workspace, tracker: Tracker | None = None, wanted: Filter | None = None
+) -> list[Orphan]:
     """Unclosed issues named in the subject of a commit of HEAD, or after `Fixes` in its body."""
     if workspace.checkout is None:
         raise Refusal("orphans needs a git repository", hint="run it inside the project's checkout")
@@ -42,6 +45,7 @@ def find_orphans(workspace: Workspace, tracker: Tracker | None = None) -> list[O
             latest.setdefault(word, (commit, subject))
 
     def query(board: Board) -> list[Orphan]:
+        tests = tests_of(wanted or Filter(), board.now)
         beads = filter(None, map(board.by_id, sorted(latest, key=natural_key)))
         return [
             Orphan(
@@ -52,7 +56,7 @@ def find_orphans(workspace: Workspace, tracker: Tracker | None = None) -> list[O
                 latest_commit_message=latest[bead.id][1],
             )
             for bead in beads
-            if bead.is_live
+            if bead.is_live and all(test(bead) for test in tests)
         ]
 
     return (tracker or workspace.tracker).read(query)

@@ -123,6 +123,7 @@ OTHERS = {
     "config get": "custom.team",
     "config list": "",
     "config show": "",
+    "config validate": "",
     "conflicts list": "",
     "conflicts show": "t-b",
     "context": "",
@@ -138,6 +139,7 @@ OTHERS = {
     "dolt remote add": "second ../remote.git",
     "dolt remote list": "",
     "dolt remote remove": "spare",
+    "dolt show": "",
     "dolt status": "",
     "epic status": "",
     "events export": "",
@@ -228,7 +230,7 @@ OTHERS = {
 INVOCATIONS = STORING | OTHERS
 LEFT_OUT = {
     *("server leave", "server use"),
-    *("dolt clean-databases", "dolt killall", "dolt set", "dolt show", "dolt start", "dolt stop"),
+    *("dolt clean-databases", "dolt killall", "dolt set", "dolt start", "dolt stop"),
     "dolt test",
     "serve",
 }

@@ -39,6 +39,7 @@ class Creating(Sessions):
         metadata: Any = None,
         force: bool = False,
         validation: Validation = None,
+        storage_class: str | None = None,
         **fields: Unpack[IssueFields],
     ) -> Issue:
         """Each of `depends_on` is `ID` or `TYPE:ID`; `blocks:ID` makes ID wait for the new one.
@@ -51,6 +52,8 @@ class Creating(Sessions):
         if id is not None and parent:
             raise Refusal("cannot specify both --id and --parent", hint="a child is numbered")
         check_kinds(fields)
+        if storage_class:
+            _apply_storage_class(storage_class, fields)
         given = {"title": title, "metadata": values.metadata_text(metadata), **fields}
         own_labels, dependencies = values.checked_labels(labels), listed(depends_on)
 
@@ -135,3 +138,19 @@ class Creating(Sessions):
         for warning in planned.warnings():
             self._outside.warn(warning)
         return planned
+
+
+def _apply_storage_class(name: str, fields: IssueFields) -> None:
+    """`unversioned` only waives the promise of a history, so it is kept as `versioned` is."""
+    is_local = fields.get("ephemeral") or fields.get("no_history") or fields.get("wisp_type")
+    if name not in ("versioned", "unversioned", "ephemeral"):
+        raise Refusal(
+            f"invalid storage class {name[:80]!r}", hint="use versioned, unversioned or ephemeral"
+        )
+    if name != "ephemeral" and is_local:
+        raise Refusal(
+            f"an issue of the storage class {name} syncs, and this one is to stay on this clone",
+            hint="leave out the class, or --ephemeral, --no-history and --wisp-type",
+        )
+    if name == "ephemeral" and not is_local:
+        fields["ephemeral"] = True

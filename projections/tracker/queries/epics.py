@@ -23,6 +23,7 @@ def is_done(children: int, closed: int) -> bool:
 
 
 def reports(board: Board) -> list[EpicProgress]:
+    """An epic with no children has no progress to report."""
     return [
         {
             "epic": records.issue(board, epic),
@@ -31,4 +32,5 @@ def reports(board: Board) -> list[EpicProgress]:
             "eligible_for_close": is_done(children, closed),
         }
         for epic, children, closed in progress(board)
+        if children
     ]

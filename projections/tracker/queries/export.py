@@ -27,6 +27,7 @@ class Selection(NamedTuple):
     memories: bool = False
     scrub: bool = False
     """Leave out issues whose title begins like that of a trial: `test ...`, `tmp-...`."""
+    excluded_creators: frozenset[str] = frozenset()
 
 
 def issue_lines(board: Board, selection: Selection) -> Iterator[bytes]:
@@ -48,6 +49,8 @@ def _test_of(board: Board, selection: Selection) -> Callable[[Bead], bool]:
 
     def is_wanted(bead: Bead) -> bool:
         if selection.scrub and re.match(_TEST_TITLE, bead.title):
+            return False
+        if bead.created_by in selection.excluded_creators:
             return False
         if selection.everything:
             return True
