@@ -66,14 +66,22 @@ def fault_of(stream: str, event: Event) -> str | None:
 # A sync checks a batch as it reads it, and again under the writers' lock.
 @lru_cache(maxsize=1 << 16)
 def matches(stream: str, event_hash: bytes, key: bytes, signature: bytes) -> bool:
-    if signature[:-SIGNATURE_BYTES] != _envelope(key):
+    if (pair := for_libsodium(stream, event_hash, key, signature)) is None:
         return False
-    signed = signature[-SIGNATURE_BYTES:] + _signed_bytes(stream, event_hash)
     try:
-        crypto_sign_open(signed, key[-KEY_BYTES:])
+        crypto_sign_open(*pair)
     except BadSignatureError:
         return False
     return True
+
+
+def for_libsodium(
+    stream: str, event_hash: bytes, key: bytes, signature: bytes
+) -> tuple[bytes, bytes] | None:
+    """The signed message and the bare key. None if the signature is not laid out for this key."""
+    if signature[:-SIGNATURE_BYTES] != _envelope(key):
+        return None
+    return signature[-SIGNATURE_BYTES:] + _signed_bytes(stream, event_hash), key[-KEY_BYTES:]
 
 
 @lru_cache

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,10 +11,12 @@ import beadlog
 from beadlog.eventstore import signature_workers
 from beadlog.eventstore.errors import BadEvents
 from beadlog.eventstore.event import signature_fault
+from beadlog.eventstore.signatures import ssh_strings
+from beadlog.projections.trust.proofs import proof_of_key
 from beadlog.sync.batch import encode_batches
 from tests import reader
 from tests.signing import logged, rewrite_log, ssh_agent, with_signature
-from tests.sync.remote_tools import MAIN, commit_file, raw_git, titles
+from tests.sync.remote_tools import MAIN, commit_file, raw_git, script, titles
 
 
 def proofs(clone, *arguments):
@@ -144,15 +147,55 @@ def test_a_repair_signs_its_record_of_what_is_lost(ana):
 
 def test_workers_clear_sound_signatures_and_leave_the_rest_to_this_process(ana, monkeypatch):
     monkeypatch.setattr(signature_workers, "SIGNATURES_PER_WORKER", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(signature_workers, "_other_cores", lambda: 2)
     _, one, two = logged(ana, "tracker")
     forged = with_signature(one, two.parts.signature)
 
     with signature_workers.checking("tracker", [forged, two]) as uncleared:
         assert uncleared() == [forged]
-    monkeypatch.setattr("sys.executable", str(ana.path / "no-python"))
-    with signature_workers.checking("tracker", [one, two]) as uncleared:
-        assert uncleared() == [one, two]
+    script(host := ana.path / "host", f"touch {ana.path}/started")
+    for executable in (str(ana.path / "python-gone"), str(host), None):
+        monkeypatch.setattr("sys.executable", executable)
+        with signature_workers.checking("tracker", [one, two]) as uncleared:
+            assert uncleared() == [one, two]
+    assert not (ana.path / "started").exists()
+
+
+UNGUARDED_PROGRAM = """
+import multiprocessing, os
+from concurrent.futures import ThreadPoolExecutor
+import beadlog
+from beadlog.eventstore import signature_workers, signatures
+from beadlog.projections.audit.verification import verify
+
+multiprocessing.set_start_method("spawn")
+signature_workers.SIGNATURES_PER_WORKER, signature_workers._other_cores = 1, lambda: 1
+with beadlog.open() as project, ThreadPoolExecutor() as threads:
+    print(*(audit.ok for audit in threads.map(verify, [project] * 2)))
+    print("checked here:", signatures.matches.cache_info().misses)
+    signed = [event for event in project.tracker_store.events("tracker") if event.must_be_signed]
+    with signature_workers.checking("tracker", signed):
+        pass  # As when a verification is interrupted.
+try:
+    os.wait()
+except ChildProcessError:
+    print("no children")
+"""
+
+
+def test_workers_run_none_of_a_callers_code_and_leave_nothing_behind(ana, tmp_path):
+    (ana.path / "program.py").write_text(UNGUARDED_PROGRAM)
+    (scratch := tmp_path / "scratch").mkdir()
+    environ = {**os.environ, "TMPDIR": str(scratch)}
+
+    said = subprocess.check_output([sys.executable, "program.py"], cwd=ana.path, env=environ)
+
+    assert said.decode().splitlines() == ["True True", "checked here: 0", "no children"]
+    assert not any(scratch.iterdir())
+
+
+def test_a_kind_of_key_that_cannot_be_checked_is_not_called_signed():
+    assert proof_of_key("ana", ssh_strings(b"ssh-later", b"key"), None).standing == "unsigned"
 
 
 def test_a_signature_lends_nothing_to_an_unsigned_event_or_another_stream(ana):
