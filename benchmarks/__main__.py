@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import bulk, claims, commands, serving, signing, syncing, wisps, writing
+from benchmarks import bulk, claims, commands, searching, serving, signing, syncing, wisps, writing
 from benchmarks.bench import QUICK, Bench, Sizes
 from benchmarks.plot import plot
 
@@ -16,6 +16,7 @@ PARTS = {
     "everyday": commands.everyday,
     "scaling": commands.scaling,
     "peer": commands.peer,
+    "search": searching.searching,
     "rebuild": bulk.rebuilding,
     "sync": syncing.syncing,
     "merge": syncing.merging,

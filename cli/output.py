@@ -51,7 +51,7 @@ class Output:
 
     @property
     def is_json(self) -> bool:
-        if self.columns:
+        if self.columns or self._flags.get("fields"):
             return True
         if "json" in self._flags or "format" in self._flags:
             return bool(self._flags.get("json")) or self._flags.get("format", "").lower() == "json"
@@ -93,17 +93,7 @@ class Output:
 
     def json(self, value: Any, *, beside: dict[str, Any] | None = None) -> None:
         """`beside` goes next to the data in the envelope, if there is one."""
-        if self.columns:
-            self._table(value)
-            return
-        if os.environ.get("BD_JSON_ENVELOPE") == "1":
-            value = {"data": value, **(beside or {})}
-        if isinstance(value, dict):
-            if isinstance(value.get("schema_version"), str):  # A user's key, as in `kv list`.
-                self.warn("your key schema_version shows in JSON only with BD_JSON_ENVELOPE=1")
-            value = dict(sorted({**value, "schema_version": SCHEMA_VERSION}.items()))
-        self._has_answered = True
-        self._json_text(json.format(_encode(value), indent=2))
+        self._document(self._selected(value), beside)
 
     def json_line(self, value: Any) -> None:
         """One compact line, which is never put in an envelope."""
@@ -111,6 +101,8 @@ class Output:
 
     def json_stream(self) -> IO[bytes]:
         """Standard output, for JSON that is encoded already."""
+        if self._flags.get("fields"):
+            self.warn("--fields has no effect on an export, which is always whole")
         return terminal.DefusedJson(sys.stdout) if self.is_terminal else sys.stdout.buffer
 
     def text(self, *lines: str) -> None:
@@ -142,7 +134,7 @@ class Output:
         if self.is_json and not (self._has_answered or self.columns):
             details = {"error": failure.message, "hint": failure.hint, "code": failure.code}
             with suppress(OSError, Failure):
-                self.json({key: value for key, value in details.items() if value})
+                self._document({key: value for key, value in details.items() if value})
         self._complain(failure.message, failure.hint)
 
     def usage_error(self, error: click.ClickException) -> None:
@@ -179,12 +171,36 @@ class Output:
             error = f"{len(refused)} of {total} issues failed to {verb}"
             summary = {"error": error, "failed": failed, "schema_version": SCHEMA_VERSION}
             if len(refused) == total:
-                self.json(summary | {"error": refused[0][1].message if total == 1 else error})
+                self._document(summary | {"error": refused[0][1].message if total == 1 else error})
             self.note(terminal.visible_json(_encode(summary).decode()))
         raise click.exceptions.Exit(min(refusal.exit_code for _, refusal in refused))
 
     def flush(self) -> None:
         self.outlets.flush()
+
+    def _selected(self, value: Any) -> Any:
+        if not (given := self._flags.get("fields")):
+            return value
+        from beadlog.cli.flags.selection import may_hold_issues, selected
+
+        if not may_hold_issues(value):
+            self.warn("--fields has no effect: this answer holds no issue")
+        elif self.columns:
+            self.columns = given.split(",")
+        return selected(value, given.split(","))
+
+    def _document(self, value: Any, beside: dict[str, Any] | None = None) -> None:
+        if self.columns:
+            self._table(value)
+            return
+        if os.environ.get("BD_JSON_ENVELOPE") == "1":
+            value = {"data": value, **(beside or {})}
+        if isinstance(value, dict):
+            if isinstance(value.get("schema_version"), str):  # A user's key, as in `kv list`.
+                self.warn("your key schema_version shows in JSON only with BD_JSON_ENVELOPE=1")
+            value = dict(sorted({**value, "schema_version": SCHEMA_VERSION}.items()))
+        self._has_answered = True
+        self._json_text(json.format(_encode(value), indent=2))
 
     def _table(self, rows: Sequence[Mapping[str, Any]]) -> None:
         from beadlog.cli.render.table import as_csv

@@ -28,6 +28,7 @@ GLOBAL_VALUES = {
     "-C": "directory",
     "--directory": "directory",
     "--format": "format",
+    "--fields": "fields",
     "--at": "at",
     "--from": "from",
     "--roster": "roster",
@@ -129,6 +130,10 @@ class _Reader:
                 raise self._invalid(name, value, "a bundle, a URL, a path or a remote's name")
             if name == "--roster" and not value:
                 raise self._invalid(name, value, "a roster's path")
+            if name == "--fields" and not self._context.resilient_parsing:
+                from beadlog.cli.flags.selection import checked_fields
+
+                value = ",".join(checked_fields(value, self._globals.get("fields", "")))
             self._globals[GLOBAL_VALUES[name]] = value
         elif long := next((each for each in option.opts if each.startswith("--")), None):
             self.kept.append(f"{name if name.startswith('--') else long}={value}")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from threading import RLock
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -72,6 +72,8 @@ class Store(Generic[P]):
         }
         self.make_projection = make_projection
         self.follower = Follower(self.streams, make_projection, checkpoint_path, outside.progress)
+        self.index_path = checkpoint_path and os.path.splitext(checkpoint_path)[0] + ".index"
+        """Where readers may keep an index of the texts. It is discarded with the checkpoint."""
         self.before_write: Callable[[], None] = lambda: None
         """Called before the lock is taken; may refuse."""
         self.after_write: Callable[[dict[str, list[Event]]], None] = lambda events: None
@@ -107,6 +109,10 @@ class Store(Generic[P]):
                 self.follower.reset()
 
         return self.read(overlaid)
+
+    @property
+    def has_log(self) -> bool:
+        return any(os.path.isdir(stream.folder) for stream in self.streams.values())
 
     @property
     def is_busy(self) -> bool:
@@ -217,6 +223,12 @@ class Store(Generic[P]):
         if self.follower.checkpoint is not None:
             self.follower.checkpoint.discard()
         self.follower.reset()
+        self.discard_index()
+
+    def discard_index(self) -> None:
+        for path in (self.index_path, f"{self.index_path}-journal") if self.index_path else ():
+            with suppress(OSError):
+                os.remove(path)
 
     def close(self) -> None:
         if self.follower.checkpoint is not None:

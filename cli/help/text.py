@@ -25,6 +25,7 @@ TASKS = {
 }
 GLOBAL_FLAGS = (
     ("--json", "Print JSON."),
+    ("--fields A,B", "Print JSON, with only these fields of each issue."),
     ("--actor NAME", "Act under this name."),
     ("-C, --directory DIR", "Find the workspace as if started there."),
     ("--db PATH", "Use this .beads folder."),

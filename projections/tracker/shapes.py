@@ -22,6 +22,14 @@ class CommentRecord(TypedDict):
     created_at: str
 
 
+class Match(TypedDict):
+    """Where a full-text search found its words, and the passage."""
+
+    field: str
+    comment_id: NotRequired[str]
+    text: str
+
+
 class Issue(TypedDict, total=False):
     id: Required[str]
     title: Required[str]
@@ -97,6 +105,7 @@ class Issue(TypedDict, total=False):
     """In a tree, the issue from which this one was reached."""
     edge_from_parent: str
     truncated: bool
+    match: Match
 
 
 class EpicProgress(TypedDict):

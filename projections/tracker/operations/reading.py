@@ -90,12 +90,20 @@ class Reading(Sessions):
         sort: str | None = None,
         reverse: bool = False,
         limit: int | None = None,
+        full_text: bool = False,
     ) -> builtins.list[Issue]:
-        """Issues, closed ones too, with this text in their title or id, in any case."""
+        """Issues, closed ones too, with this text in their title or id, in any case.
+
+        With `full_text`, those with its words in any text, the best first, each with a `match`.
+        """
         if not text.strip():
             raise Refusal("search query is required", hint="for example: bd search login")
-        found = replace(_given(wanted), search=text, include_closed=True)
-        return self.list(found, sort=sort, reverse=reverse, limit=limit)
+        found = replace(_given(wanted), include_closed=True)
+        if full_text:
+            from beadlog.projections.tracker.full_text.search import search
+
+            return search(self, text, found, sort=sort, reverse=reverse, limit=limit)
+        return self.list(replace(found, search=text), sort=sort, reverse=reverse, limit=limit)
 
     def ready(
         self,

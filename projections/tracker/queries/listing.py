@@ -98,6 +98,15 @@ def listed_after(
     return (bead for bead in beads if all(test(bead) for test in tests))
 
 
+def test_of(board: Board, wanted: Filter) -> Test:
+    """Whether `listed` would give a bead, for beads that were found in some other way."""
+    if wanted.parent:
+        children = {bead.uid for bead in listed(board, wanted)}
+        return lambda bead: bead.uid in children
+    tests = _tests(board, wanted)
+    return lambda bead: all(test(bead) for test in tests)
+
+
 def _tests(board: Board, wanted: Filter) -> list[Test]:
     tests = tests_of(wanted, board.now) + _default_hiding(board, wanted)
     if wanted.no_parent:
