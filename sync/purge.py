@@ -6,10 +6,11 @@ from typing import NamedTuple
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.redactions import Redactions
+from beadlog.projections.project.bookmarks import Bookmark
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch, encode_batches
-from beadlog.sync.bookmarks import Bookmark, save_bookmark
+from beadlog.sync.bookmarks import save_bookmark
 from beadlog.sync.bundle import shareable_events
 from beadlog.sync.exchange import exchange, turn
 from beadlog.sync.git.mailbox import GitMailbox

@@ -6,10 +6,11 @@ from typing import Any
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.stream import rewound
+from beadlog.projections.project.bookmarks import Bookmark
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.values.times import format_time
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.bookmarks import Bookmark, load_bookmark, save_note
+from beadlog.sync.bookmarks import load_bookmark, save_note
 from beadlog.sync.git.errors import without_credentials
 from beadlog.sync.git.refs import ref_names
 from beadlog.sync.remotes import (

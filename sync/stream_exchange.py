@@ -11,9 +11,10 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.redactions import Redactions
 from beadlog.eventstore.segments import OWN, RECEIVED, place_of
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, rewound
+from beadlog.projections.project.bookmarks import Bookmark
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch, decode_batch, encode_batches
-from beadlog.sync.bookmarks import Bookmark, load_bookmark, save_bookmark
+from beadlog.sync.bookmarks import load_bookmark, save_bookmark
 from beadlog.sync.intake import take_in
 from beadlog.sync.mailbox import START, Listing, Mailbox, Parcel
 

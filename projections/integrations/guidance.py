@@ -5,7 +5,10 @@ HEADING = "# Beads Workflow Context"
 RULES = """\
 This project tracks its work with `bd` (beads). Keep tasks there, not in to-do lists or Markdown.
 
-- Before you start, claim an issue: `bd ready --claim --json` takes the next that nothing blocks.
+- Before you start, claim an issue. This takes the next that nothing blocks:
+  `bd ready --claim --exclude-type epic --ttl 1h --fields id,title,description`.
+- As you go, `bd note ID "what is done, what is next"`. That renews your claim, and `bd prime`
+  gives it back to you if your session ends.
 - File what you discover on the way with `bd create`, and link it with `--deps discovered-from:ID`.
 - When it is done, `bd close ID --reason "..."`. If you stop early, `bd note ID "..."` and
   `bd unclaim ID`.
@@ -15,13 +18,15 @@ This project tracks its work with `bd` (beads). Keep tasks there, not in to-do l
 COMMANDS = """\
 ## Commands
 
-Add `--json` to any of them for output to parse. `bd edit` opens an editor, so use `bd update`.
+Add `--fields id,title` to any of them for small JSON; `--json` has every field, and is long.
+`bd edit` opens an editor, so use `bd update`.
 
 | To | Run |
 |---|---|
-| see what can start, or what waits | `bd ready`, `bd blocked` |
+| see what can start, or what waits | `bd ready -n 10`, `bd blocked` |
+| wait for work, without polling | `bd ready --claim --wait 5m` |
 | see what is under way | `bd list --status in_progress` |
-| read or find an issue | `bd show ID`, `bd search TEXT` |
+| read or find an issue | `bd show ID`, `bd search --full-text WORDS -n 5` |
 | file one | `bd create "Title" -d "Why, and what" -t task -p 2` |
 | split one up | `bd create "Step" --parent ID` |
 | make A wait for B | `bd dep add A B` |
@@ -52,7 +57,7 @@ INSTRUCTIONS = f"""\
 ## Issue tracking
 
 {RULES}
-Run `bd prime` for the commands and this project's memories.
+Run `bd prime` for your own work, the commands and this project's memories.
 """
 
 POINTER = """\

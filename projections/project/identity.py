@@ -31,6 +31,13 @@ class Identity:
             or "unknown"
         )
 
+    @property
+    def is_named(self) -> bool:
+        """Whether this call was given its name, rather than finding the one that all here share."""
+        return bool(
+            self._given or self._environ.get("BEADS_ACTOR") or self._environ.get("BD_ACTOR")
+        )
+
     @cached_property
     def owner(self) -> str:
         return self._environ.get("GIT_AUTHOR_EMAIL") or self._git_user.get("user.email", "")

@@ -37,6 +37,7 @@ _YAML_SECTIONS = (
     "ai.",
     "server.",
     "bookbag.",
+    "prime.",
 )
 _UNCHECKED_KEYS = (
     "actor",
@@ -216,6 +217,7 @@ _RULES: dict[str, Callable[[str], str | None]] = {
     "issue_id_mode": _one_of("hash", "counter"),
     "max_collision_prob": _chance,
     "output.title-length": _whole(0, 100_000),
+    **dict.fromkeys(("prime.max-memories", "prime.max-memory-chars"), _whole(0, 10**9)),
     "export.interval": _duration,
     "sync.timeout": lambda value: _duration(value, "s"),
     "routing.mode": _one_of("auto", "explicit", "maintainer", "contributor"),

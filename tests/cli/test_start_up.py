@@ -56,6 +56,7 @@ def test_everyday_commands_keep_their_imports_few(team):
         assert not modules & {"dis", "sortedcontainers"}, command
         assert 20 < len(own) <= MOST_OWN_MODULES, command
         assert not [name for name in own if ".sync" in name or ".workflows" in name], command
+        assert not [name for name in own if ".full_text" in name], command
         assert not [name for name in modules if "nacl" in name or ".trust" in name], command
 
 
@@ -87,7 +88,8 @@ def test_no_everyday_command_reads_more_of_a_store_ten_times_the_size(team, cost
         (few_rows, _), (rows, events) = cost(small, command), cost(large, command)
 
         assert 0 < rows <= min(1.5 * few_rows + 50, 600), command
-        assert events < (20 if "bookbag" in command else 10), command  # It opens both stores.
+        opens_both_stores = "bookbag" in command or command == "prime"
+        assert events < (20 if opens_both_stores else 10), command
 
 
 def test_the_tail_that_a_command_folds_stays_short_however_long_the_history(bd, cost):
@@ -143,6 +145,24 @@ SHAPES = {
         lambda count: many(count, "t-"),
         ["config set issue_id_mode counter"],
         ["create New"],
+    ),
+    "the actor holds nearly all": (
+        lambda count: many(count, status="in_progress", assignee="agent"),
+        [],
+        ["prime --actor agent"],
+    ),
+    "the actor has lost many claims": (
+        lambda count: many(count // 4),
+        [
+            "update --claim --actor agent " + " ".join(f"t-n{n + 1}" for n in range(150)),
+            "update --assignee other --force " + " ".join(f"t-n{n + 1}" for n in range(150)),
+        ],
+        ["prime --actor agent"],
+    ),
+    "a rare word": (
+        lambda count: [*many(count), issue("t-x", description="A zeppelin")],
+        ["search --full-text airship", "note t-n1 Another"],
+        ["search --full-text zeppelin"],
     ),
     "wisps": (lambda count: many(count, ephemeral=True), [], ["list -t task"]),
     "a small change that was costly to fold": (

@@ -43,8 +43,8 @@ def best_match(bead: Bead, marked: Sequence[str]) -> Match:
     """The passage with the most different words of the query. `marked` is as `texts_of` gave."""
     comments = zip(ordered_comments(bead), marked[-1].split(_NEXT_COMMENT), strict=False)
     places: list[tuple[Match, str]] = [
-        *(({"field": name, "text": ""}, text) for name, text in zip(FIELDS, marked, strict=False)),
-        *(({"field": "comment", "comment_id": c.id, "text": ""}, text) for c, text in comments),
+        *((Match(field=name, text=""), text) for name, text in zip(FIELDS, marked, strict=False)),
+        *((Match(field="comment", comment_id=c.id, text=""), text) for c, text in comments),
     ]
     passages = ((place, passage) for place, text in places for passage in _passages(text))
     place, passage = max(passages, key=lambda pair: _words_in(pair[1]), default=places[0])

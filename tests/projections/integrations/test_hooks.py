@@ -154,9 +154,10 @@ def test_prime_gives_guidance_and_memories(bd):
     wrapped = json.loads(bd.run("prime", "--hook-json"))["hookSpecificOutput"]
     assert wrapped == {"hookEventName": "SessionStart", "additionalContext": full}
     (bd.beads / "PRIME.md").write_text("Our own way\r\n", "utf-8-sig")
-    assert bd.run("prime").startswith("Our own way\n")
+    assert "\n\nOur own way\n" in bd.run("prime") and "## Commands" not in bd.run("prime")
     assert "Tests need a network" in bd.run("prime")
-    assert bd.run("prime", "--export") == full
+    exported = bd.run("prime", "--export")
+    assert "Your work" not in exported and full.endswith(exported.partition("\n")[2])
 
 
 def test_prime_is_silent_outside_a_workspace(team):
