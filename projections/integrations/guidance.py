@@ -2,18 +2,24 @@
 
 HEADING = "# Beads Workflow Context"
 
-RULES = """\
+_OPENING = """\
 This project tracks its work with `bd` (beads). Keep tasks there, not in to-do lists or Markdown.
+"""
 
-- Before you start, claim an issue. This takes the next that nothing blocks:
-  `bd ready --claim --exclude-type epic --ttl 1h --fields id,title,description`.
-- As you go, `bd note ID "what is done, what is next"`. That renews your claim, and `bd prime`
-  gives it back to you if your session ends.
+_HABITS = """\
 - File what you discover on the way with `bd create`, and link it with `--deps discovered-from:ID`.
 - When it is done, `bd close ID --reason "..."`. If you stop early, `bd note ID "..."` and
   `bd unclaim ID`.
 - Keep what later sessions should know with `bd remember "..."`.
 """
+
+RULES = f"""\
+{_OPENING}
+- Before you start, claim an issue. This takes the next that nothing blocks:
+  `bd ready --claim --exclude-type epic --ttl 1h --fields id,title,description`.
+- As you go, `bd note ID "what is done, what is next"`. That renews your claim, and `bd prime`
+  gives it back to you if your session ends.
+{_HABITS}"""
 
 COMMANDS = """\
 ## Commands
@@ -53,11 +59,14 @@ Close or release what you claimed. Every write is already saved; this project wa
 operations for its issues.
 """
 
+# Projects keep this in their files, where an older `bd` may read it, so it uses no newer flag.
 INSTRUCTIONS = f"""\
 ## Issue tracking
 
-{RULES}
-Run `bd prime` for your own work, the commands and this project's memories.
+{_OPENING}
+- Before you start, claim an issue: `bd ready --claim --json` takes the next that nothing blocks.
+{_HABITS}
+Run `bd prime` for the commands and this project's memories.
 """
 
 POINTER = """\
