@@ -53,7 +53,7 @@ def initialize(workspace: Stores, prefix: str | None) -> None:
 
 def settle_in(workspace: Stores, prefix: str | None) -> str:
     """Record the prefix, which it returns, and write the files that git should track."""
-    refuse_unless_writable(workspace.location, read_only=workspace.read_only)
+    refuse_unless_writable(workspace.location, workspace.environ, read_only=workspace.read_only)
     given = checked_prefix(prefix) if prefix else None
     configured, fallback = workspace.config.get("issue-prefix"), workspace.default_prefix
 

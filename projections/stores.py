@@ -240,7 +240,7 @@ class Stores:
         return dict.fromkeys(SYNCED_STREAMS, signer)
 
     def _before_write(self) -> None:
-        write_guard.refuse_unless_writable(self.location, read_only=self.read_only)
+        write_guard.refuse_unless_writable(self.location, self.environ, read_only=self.read_only)
         write_guard.prepare_store(self.location, self.surroundings.disk)
 
     def _after_write(self, events: dict[str, list[Event]]) -> None:

@@ -23,15 +23,16 @@ def command() -> None:
 @click.option("--eligible-only", is_flag=True, help="Only those whose children are all closed.")
 @click.pass_obj
 def status(app: App, eligible_only: bool) -> None:
-    """Show how far each unclosed epic has come."""
+    """Show how far each unclosed epic with children has come."""
     epics = app.tracker.epics(eligible_only=eligible_only)
     app.output.answer(epics, *(map(_progress, epics) if epics else ["No open epics found"]))
 
 
 @command.command("close-eligible")
 @click.option("--dry-run", is_flag=True, help="Only say which would be closed.")
+@click.option("-r", "--reason", default="", help="Instead of `All children completed`.")
 @click.pass_obj
-def close_eligible(app: App, dry_run: bool) -> None:
+def close_eligible(app: App, dry_run: bool, reason: str) -> None:
     """Close the epics whose children are all closed."""
     eligible = app.tracker.epics(eligible_only=True)
     if not eligible:
@@ -40,7 +41,7 @@ def close_eligible(app: App, dry_run: bool) -> None:
         heading = f"Would close {len(eligible)} epic(s):"
         app.output.answer(eligible, heading, *map(_progress, eligible))
     else:
-        closed = [epic["id"] for epic in app.tracker.close_eligible_epics()]
+        closed = [epic["id"] for epic in app.tracker.close_eligible_epics(reason)]
         for left in sorted({each["epic"]["id"] for each in eligible}.difference(closed)):
             app.output.warn(f"{left} is pinned or blocked, and stays open")
         app.output.result(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 
 from beadlog.eventstore.disk import Disk
@@ -34,14 +35,19 @@ class Frozen(Refusal):
         )
 
 
-def refuse_unless_writable(location: Location, *, read_only: bool) -> None:
+def refuse_unless_writable(
+    location: Location, environ: Mapping[str, str], *, read_only: bool
+) -> None:
     if read_only:
         raise ReadOnly
-    if marker := freeze_marker(location):
+    if marker := freeze_marker(location, environ):
         raise Frozen(marker)
 
 
-def freeze_marker(location: Location) -> str | None:
+def freeze_marker(location: Location, environ: Mapping[str, str]) -> str | None:
+    """If the variable names a marker, no other counts."""
+    if named := environ.get("BD_MIGRATION_FREEZE_FILE"):
+        return named if os.path.exists(named) else None
     seen = set()
     for folder in (location.beads_dir, location.files_dir, location.start):
         while folder not in seen:

@@ -23,7 +23,7 @@ def check_workspace(workspace: Workspace) -> CheckResult:
     if location.awaits_moving_over:
         refusal = NotMovedOver(location.files_dir)
         return CheckResult("error", refusal.message, refusal.hint)
-    if marker := write_guard.freeze_marker(location):
+    if marker := write_guard.freeze_marker(location, workspace.environ):
         frozen = write_guard.Frozen(marker)
         return CheckResult("warning", frozen.message, frozen.hint)
     if not location.redirected_from and (target := first_line(f"{location.files_dir}/redirect")):

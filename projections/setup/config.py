@@ -92,7 +92,7 @@ def set_config(workspace: Workspace, changes: Mapping[str, str | None]) -> dict[
     """Set keys, or unset them with None, and say where each went. One bad value stops all."""
     for key, value in changes.items():
         check_change(key, value)
-    refuse_unless_writable(workspace.location, read_only=workspace.read_only)
+    refuse_unless_writable(workspace.location, workspace.environ, read_only=workspace.read_only)
     places = {key: _place_in_force(workspace, key) for key in changes}
 
     def bound_for(place: Place) -> dict[str, str | None]:

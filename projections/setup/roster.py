@@ -24,7 +24,7 @@ def add(
     workspace: Workspace, name: str, key_file: str | os.PathLike[str], *, roles: Sequence[str] = ()
 ) -> tuple[Member, bool]:
     """Add a key, or roles to one. Gives the member, and whether anything changed."""
-    refuse_unless_writable(workspace.location, read_only=workspace.read_only)
+    refuse_unless_writable(workspace.location, workspace.environ, read_only=workspace.read_only)
     key, since = _key_in(key_file), _heads(workspace, TRACKER)
     with _turn(workspace):
         return rosters.add_member(workspace.roster_path, name, key, listed(roles), since)
@@ -37,7 +37,7 @@ def revoke(
 
     What they signed counts only if this clone holds it now, so sync first.
     """
-    refuse_unless_writable(workspace.location, read_only=workspace.read_only)
+    refuse_unless_writable(workspace.location, workspace.environ, read_only=workspace.read_only)
     heads = {stream: _heads(workspace, stream) for stream in SYNCED_STREAMS}
     with _turn(workspace):
         roster = workspace.read_roster()

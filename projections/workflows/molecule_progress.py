@@ -100,7 +100,7 @@ def position(board: Board, root: Bead, agent: str, shown: slice) -> Position:
     if started := [step for step in steps if step.status == IN_PROGRESS]:
         own = next((step for step in started if is_same_actor(agent, step.assignee)), started[0])
         found["current_step"] = records.issue(board, own)
-    if following := _next_step(board, steps, agent):
+    if following := _next_step(board, steps, agent) or _next_step(board, steps, None):
         found["next_step"] = records.issue(board, following)
     return found
 
@@ -165,14 +165,14 @@ def _state(board: Board, step: Bead) -> str:
     return named.get(step.status) or ("ready" if trees.is_ready(board, step) else "pending")
 
 
-def _next_step(board: Board, steps: list[Bead], agent: str) -> Bead | None:
-    """The most urgent step that this agent could take and finish: no gate, no parent of work."""
+def _next_step(board: Board, steps: list[Bead], agent: str | None) -> Bead | None:
+    """The most urgent step that the agent, or anyone, could finish: no gate, no parent of work."""
     pools = board.listed_setting("claim.pools")
 
     def is_workable(step: Bead) -> bool:
-        is_free = not step.assignee or step.assignee in pools or is_same_actor(agent, step.assignee)
+        is_free = not step.assignee or step.assignee in pools
         return (
-            is_free
+            (is_free or agent is None or is_same_actor(agent, step.assignee))
             and not step.is_template
             and step.issue_type not in UNREADY_TYPES
             and trees.is_ready(board, step)

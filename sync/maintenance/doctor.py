@@ -47,7 +47,7 @@ def diagnose(
     """Run the checks. `source` is a bundle, git URL or remote to restore damaged logs from."""
     only = None if only is None else listed(only)
     if fix:
-        refuse_unless_writable(workspace.location, read_only=workspace.read_only)
+        refuse_unless_writable(workspace.location, workspace.environ, read_only=workspace.read_only)
     examinations: dict[str, Callable[[Workspace], CheckResult]] = {
         "Logs": partial(_logs, source=source),
         "History": partial(_history, source=source),

@@ -50,7 +50,7 @@ def onboard(
     the workspace is in server mode, and one that exists moves there. `from_bd` is the original
     program, which is then asked for its issues in place of an export.
     """
-    refuse_unless_writable(workspace.location, read_only=workspace.read_only)
+    refuse_unless_writable(workspace.location, workspace.environ, read_only=workspace.read_only)
     if init.is_initialized(workspace) and not (again or server):
         raise init.AlreadyInitialized(workspace.beads_dir)
     init.checked_prefix(prefix or "")

@@ -87,7 +87,7 @@ class Working(Sessions):
 
         return self.write(decide)
 
-    def close_eligible_epics(self) -> list[Issue]:
+    def close_eligible_epics(self, reason: str = "") -> list[Issue]:
         """Close each epic whose children are all closed, unless a guard stands in the way."""
         from beadlog.projections.tracker.queries import epics
         from beadlog.projections.tracker.rules import acceptance, guards
@@ -98,9 +98,9 @@ class Working(Sessions):
             # Whoever tidies up is rarely the assignee, so that guard alone is advisory.
             free = [e for e in eligible if not guards.against_closing(board, e.assignee, e)]
             free = [e for e in free if not acceptance.against_unaccepted(board, e)]
+            why, advisory = reason or ALL_CHILDREN_COMPLETED, checks.VALIDATION | {"holder"}
             for epic in free:
-                advisory = checks.VALIDATION | {"holder"}
-                checks.close(session, board[epic.uid], ALL_CHILDREN_COMPLETED, advisory=advisory)
+                checks.close(session, board[epic.uid], why, advisory=advisory)
             return [records.issue(session.board, board[epic.uid]) for epic in free]
 
         return self.write(decide)

@@ -215,3 +215,38 @@ def test_completion_can_do_without_descriptions(bd):
         return bd.start(env=env).communicate()[0].splitlines()[1:]
 
     assert offered("--no-descriptions") == ["undefer", "_"] != offered()
+
+
+def test_a_variable_names_the_only_freeze_marker(bd):
+    marker = bd.path / "frozen"
+    env = {"BD_MIGRATION_FREEZE_FILE": str(marker)}
+    marker.touch()
+    for write in (("q", "New"), ("config", "set", "export.auto", "true")):
+        assert str(marker) in bd.fails(*write, env=env, code=14)
+    assert bd.json("list", env=env) == []
+    marker.rename(bd.path / "MIGRATION-FREEZE")
+    bd.run("q", "New", env=env)
+
+
+def test_eligible_epics_are_closed_with_a_reason(bd):
+    make(bd, "epic -t epic", "part -s closed --deps parent-child:t-epic")
+    bd.run("epic", "close-eligible", "--reason", "Shipped in 2.0")
+    assert bd.show("t-epic")["close_reason"] == "Shipped in 2.0"
+
+
+def test_the_next_step_is_anothers_if_none_is_free_but_is_never_taken_from_them(bd):
+    step = "--deps parent-child:t-mol"
+    make(bd, "mol -t epic", f"theirs -p 0 -a ben {step}", f"free -p 3 {step}")
+    assert bd.json("mol", "current", "t-mol")[0]["next_step"]["id"] == "t-free"
+    assert "next_step" not in bd.json("close", "t-free", "--continue")["continue"]
+    assert bd.json("mol", "current", "t-mol")[0]["next_step"]["id"] == "t-theirs"
+
+
+def test_a_lease_names_its_node_in_show_and_through_an_export(team):
+    here, there = team.project("here"), team.project("there")
+    here.run("config", "set", "node_id", "laptop")
+    make(here, "a")
+    here.run("update", "t-a", "--claim")
+    assert here.show("t-a")["lease_granted_node"] == "laptop"
+    there.run("import", "-", stdin=here.run("export"))
+    assert json.loads(there.run("export"))["lease_granted_node"] == "laptop"
