@@ -7,6 +7,7 @@ from typing import TypedDict
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES, Edge
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.reports import Deletion
 from beadlog.projections.tracker.rules import deletion
 from beadlog.projections.tracker.rules.links import remove_edges
 from beadlog.projections.tracker.rules.live_work import LiveWork
@@ -57,7 +58,7 @@ def dangling_edges(
 def filler_issues(tracker: Tracker, *, delete: bool = False) -> list[dict[str, str]]:
     """Issues called `test 3` or the like with no text, comment or dependency, and not in use."""
 
-    def plan(board: Board) -> deletion.Deletion:
+    def plan(board: Board) -> Deletion:
         beads = (board.by_id(key.decode()) for key in board.state.indexes.ids.keys(b""))
         return deletion.clear_away(board, [b for b in beads if b and _is_filler(board, b)])
 

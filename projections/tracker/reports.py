@@ -1,10 +1,53 @@
 """What larger operations tell their callers that they did."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from msgspec import Struct
 
-from beadlog.projections.tracker.rules.deletion import Deletion
+from beadlog.eventstore.event import Change
+from beadlog.projections.tracker.fold.model import Bead
 
-__all__ = ["Deletion", "ImportReport"]
+_TIES_TOLD = 10
+
+
+class Tie(NamedTuple):
+    """One reason why a bead is needed."""
+
+    bead: Bead
+    holder: Bead | None
+    """The live bead that rests on it. None if it is needed for its own sake."""
+    reason: str
+    claimant: str = ""
+
+
+class Deletion(NamedTuple):
+    """What deleting some beads comes to."""
+
+    beads: list[Bead]
+    orphans: list[Bead]
+    """Beads that stay and depended on one that goes."""
+    dependencies_removed: int
+    references_updated: int
+    changes: list[Change]
+    spared: Sequence[Tie] = ()
+    """Why each bead stays that would have gone, but for live work."""
+    severed: Sequence[Tie] = ()
+    """How live work rested on beads that go all the same."""
+
+    @property
+    def labels_removed(self) -> int:
+        return sum(len(bead.labels) for bead in self.beads)
+
+    def warnings(self) -> list[str]:
+        kept = [f"{tie.bead.id} is kept: {tie.reason}" for tie in self.spared]
+        lost = [f"deleting {tie.bead.id} although {tie.reason}" for tie in self.severed]
+        return _first_of(kept, "are kept for live work") + _first_of(lost, "go though needed")
+
+
+def _first_of(lines: list[str], rest: str) -> list[str]:
+    more = len(lines) - _TIES_TOLD
+    return lines if more < 2 else [*lines[:_TIES_TOLD], f"{more} more {rest}"]
 
 
 class ImportReport(Struct, omit_defaults=True, kw_only=True):

@@ -10,13 +10,14 @@ from beadlog.projections.tracker.filters import EVERYTHING
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import listing, records
 from beadlog.projections.tracker.queries.mentions import ids_in
+from beadlog.projections.tracker.reports import Deletion
 from beadlog.projections.tracker.rules import deletion
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.vocabulary import CLOSED
 
 
 class Sweep(NamedTuple):
-    deletion: deletion.Deletion
+    deletion: Deletion
     skipped: Counter[str]
     """How many closed issues stay, by reason."""
     referenced: list[str]
@@ -43,7 +44,7 @@ def sweep(
         )
     reasons: dict[str, str] = {}
 
-    def plan(board: Board) -> deletion.Deletion:
+    def plan(board: Board) -> Deletion:
         closed: list[Bead] = []
         named: set[str] = set()
         for bead in listing.listed(board, EVERYTHING):

@@ -15,6 +15,7 @@ from beadlog.projections.tracker.filters import EVERYTHING, Filter
 from beadlog.projections.tracker.fold.indexes import EVERY_BEAD, UNLISTED
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import filter_checks, listing, records
+from beadlog.projections.tracker.reports import Deletion
 from beadlog.projections.tracker.rules import deletion
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Outcomes, Session
@@ -128,7 +129,7 @@ class Wisps:
     ) -> Removal:
         """Delete abandoned wisps, but for those that live work rests on."""
 
-        def choose(board: Board) -> deletion.Deletion:
+        def choose(board: Board) -> Deletion:
             filter_checks.check_spared_types(board, listed(exclude_types))
             spared = board.infra_types() | set(map(canonical_type, listed(exclude_types)))
             # A synced bead with the flag may be in use on another clone.
@@ -162,7 +163,7 @@ class Wisps:
         spared = set(map(canonical_type, listed(exclude_types)))
         pinned: set[bytes] = set()
 
-        def choose(board: Board) -> deletion.Deletion:
+        def choose(board: Board) -> Deletion:
             nonlocal remaining
             filter_checks.check_spared_types(board, spared)
             filter_checks.check_glob(board, pattern)
@@ -196,14 +197,14 @@ class Wisps:
     def _burn(self, id: str, dry_run: bool) -> Removal:
         is_wisp = self._tracker.read(lambda board: board.find(id).ephemeral)
 
-        def choose(board: Board) -> deletion.Deletion:
+        def choose(board: Board) -> Deletion:
             beads = trees.members(board, board.find(id))
             named = [bead for bead in beads if bead.ephemeral or not is_wisp]
             return deletion.delete(board, named, actor=self._tracker.access.identity.actor)
 
         return self._remove(choose, dry_run)._replace(is_wisp=is_wisp)
 
-    def _remove(self, plan: Callable[[Board], deletion.Deletion], dry_run: bool) -> Removal:
+    def _remove(self, plan: Callable[[Board], Deletion], dry_run: bool) -> Removal:
         done = self._tracker.remove(plan, dry_run=dry_run)
         return Removal(
             ids=[bead.id for bead in done.beads],

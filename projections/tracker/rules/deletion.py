@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change
@@ -10,35 +9,11 @@ from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.mentions import mentioned
 from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.reports import Deletion, Tie
 from beadlog.projections.tracker.rules.editing import change
-from beadlog.projections.tracker.rules.live_work import STRUCTURAL_TYPES, LiveWork, Tie
+from beadlog.projections.tracker.rules.live_work import STRUCTURAL_TYPES, LiveWork
 
 MENTIONING_FIELDS = ("description", "design", "acceptance_criteria", "notes")
-_TIES_TOLD = 10
-
-
-class Deletion(NamedTuple):
-    """What deleting some beads comes to."""
-
-    beads: list[Bead]
-    orphans: list[Bead]
-    """Beads that stay and depended on one that goes."""
-    dependencies_removed: int
-    references_updated: int
-    changes: list[Change]
-    spared: Sequence[Tie] = ()
-    """Why each bead stays that would have gone, but for live work."""
-    severed: Sequence[Tie] = ()
-    """How live work rested on beads that go all the same."""
-
-    @property
-    def labels_removed(self) -> int:
-        return sum(len(bead.labels) for bead in self.beads)
-
-    def warnings(self) -> list[str]:
-        kept = [f"{tie.bead.id} is kept: {tie.reason}" for tie in self.spared]
-        lost = [f"deleting {tie.bead.id} although {tie.reason}" for tie in self.severed]
-        return _first_of(kept, "are kept for live work") + _first_of(lost, "go though needed")
 
 
 def delete(
@@ -83,11 +58,6 @@ def dependents_of(board: Board, beads: Sequence[Bead]) -> list[Bead]:
                 seen.add(uid)
                 found.append(board[uid])
     return found[len(beads) :]
-
-
-def _first_of(lines: list[str], rest: str) -> list[str]:
-    more = len(lines) - _TIES_TOLD
-    return lines if more < 2 else [*lines[:_TIES_TOLD], f"{more} more {rest}"]
 
 
 def _of(board: Board, doomed: Mapping[bytes, Bead], *, orphan: bool = True) -> Deletion:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import Edge
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import listing
+from beadlog.projections.tracker.reports import Tie
 from beadlog.projections.tracker.vocabulary import (
     BLOCKING_TYPES,
     CLOSED,
@@ -21,16 +21,6 @@ from beadlog.projections.tracker.vocabulary import (
 
 STRUCTURAL_TYPES = (*BLOCKING_TYPES, PARENT_CHILD)
 """The edges by which one bead needs another. The rest are only associations."""
-
-
-class Tie(NamedTuple):
-    """One reason why a bead is needed."""
-
-    bead: Bead
-    holder: Bead | None
-    """The live bead that rests on it. None if it is needed for its own sake."""
-    reason: str
-    claimant: str = ""
 
 
 class LiveWork:
