@@ -151,3 +151,29 @@ def test_a_warning_is_logged_unless_the_caller_takes_it(bd, caplog):
 
     assert [(each.name, each.levelname) for each in caplog.records] == [("beadlog", "WARNING")]
     assert "says too little" in caplog.text
+
+
+def test_a_doubtful_label_or_edge_is_warned_of_once_from_python_as_from_bd(bd, caplog):
+    first, second = bd.create("First"), bd.create("Second")
+
+    with beadlog.open(bd.path) as project:
+        project.tracker.create("Third", labels=["a b"])
+        project.tracker.update(first, set_labels=["c d"])
+        project.tracker.label(second, add="e f")
+        project.tracker.label(second, remove="e f")
+        project.tracker.link(first, second, "blokcs")
+
+    assert [each.split("'")[1] for each in caplog.messages] == ["a b", "c d", "e f", "blokcs"]
+    for words in (
+        ("create", "New", "-l"),
+        ("update", first, second, "--add-label"),
+        ("label", "add", first, second),
+        ("tag", first),
+    ):
+        assert bd.attempt(*words, "g h").err.count("'g h' has a space") == 1, words
+
+
+def test_a_rehearsal_counts_as_no_change(bd):
+    with beadlog.open(bd.path) as project:
+        tracker = project.tracker
+        assert not tracker.outcome(lambda: tracker.rehearse(lambda: tracker.create("X"))).changed

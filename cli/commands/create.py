@@ -12,7 +12,6 @@ from beadlog.cli.flags.fields import field_flags, given_fields, inline_descripti
 from beadlog.cli.flags.inputs import at_most_one
 from beadlog.cli.needs import ID, ISSUE, means_empty, needs
 from beadlog.cli.render.issue_line import titled
-from beadlog.cli.shared.outcomes import warn_of_spaces
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import WISP_TYPES
 
@@ -123,7 +122,6 @@ def command(
     fields = _fields(app, flags)
     if repo:
         app.use_repository(repo)
-    warn_of_spaces(app, flags["labels"])
     if file or graph:
         from beadlog.cli.shared.create_many import create_many
 

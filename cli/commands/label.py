@@ -32,7 +32,7 @@ def command() -> None:
 def add(app: App, words: tuple[str, ...]) -> None:
     """Add a label to issues, or several with commas between them."""
     ids, given = _ids_and_label(words)
-    labels = split_labels(app, given)
+    labels = split_labels(given)
     _relabel(app, "added", ids, lambda issue: labels)
 
 
@@ -45,7 +45,7 @@ def remove(app: App, words: tuple[str, ...]) -> None:
 
     def labels_of(issue: Issue) -> list[str]:
         # An import can bring a label with a comma in it.
-        return [given] if given in issue.get("labels", ()) else split_labels(app, given)
+        return [given] if given in issue.get("labels", ()) else split_labels(given)
 
     _relabel(app, "removed", ids, labels_of)
 
@@ -56,7 +56,7 @@ def remove(app: App, words: tuple[str, ...]) -> None:
 @click.pass_obj
 def propagate(app: App, parent: str, label: str) -> None:
     """Add a label to an issue's direct children."""
-    labels, tracker = split_labels(app, label), app.tracker
+    labels, tracker = split_labels(label), app.tracker
     children = tracker.read(lambda board: sorted(c.id for c in board.children(board.find(parent))))
     if children:
         _relabel(app, "propagated", children, lambda issue: labels)

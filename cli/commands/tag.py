@@ -16,7 +16,7 @@ from beadlog.cli.shared.outcomes import split_labels
 @click.argument("label")
 def command(app: App, issue_id: str, label: str) -> None:
     """Add a label to an issue, or several with commas between them."""
-    labels, tracker = split_labels(app, label), app.tracker
+    labels, tracker = split_labels(label), app.tracker
     issue, changed = tracker.outcome(lambda: tracker.label(issue_id, add=labels))
     app.touch(issue["id"])
     named, quoted = titled(app, issue), ", ".join(f'"{each}"' for each in labels)

@@ -15,7 +15,7 @@ from beadlog.cli.flags.fields import field_flags, given_fields, inline_descripti
 from beadlog.cli.flags.inputs import at_most_one, pairs
 from beadlog.cli.needs import ID, ISSUE, means_empty
 from beadlog.cli.render.issue_line import titled
-from beadlog.cli.shared.outcomes import apply_to_each, warn_of_spaces
+from beadlog.cli.shared.outcomes import apply_to_each
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import checked_metadata_key
 
@@ -108,7 +108,6 @@ def command(
     if not changes and not claim and ttl is None:
         app.output.result([], "No updates specified")
         return
-    warn_of_spaces(app, [*changes.get("add_labels", ()), *changes.get("set_labels", ())])
     changes |= guards | {"claim": claim, "ttl": ttl, "force": force}
     apply_to_each(
         app,

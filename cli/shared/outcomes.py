@@ -32,17 +32,9 @@ def apply_to_each(
     app.output.refusals(verb, len(ids), refused)
 
 
-def split_labels(app: App, given: str) -> list[str]:
+def split_labels(given: str) -> list[str]:
     """The labels in an argument. With none, the operation gets what it will refuse."""
-    labels = list(dict.fromkeys(filter(None, map(str.strip, given.split(","))))) or [""]
-    warn_of_spaces(app, labels)
-    return labels
-
-
-def warn_of_spaces(app: App, labels: Sequence[str]) -> None:
-    for label in labels:
-        if " " in label.strip():
-            app.output.warn(f"the label {label!r} has a space in it; commas separate labels")
+    return list(dict.fromkeys(filter(None, map(str.strip, given.split(","))))) or [""]
 
 
 def refuse_word_for_id(app: App, issue_id: str, text: Sequence[str]) -> None:

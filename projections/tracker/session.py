@@ -219,3 +219,6 @@ def _part(
         write.changes = changes_before
         write.needs_remote |= refusal.code == NEEDS_CONFIRMATION
         raise
+    except _TakenBack:
+        write.changes = changes_before
+        raise

@@ -17,7 +17,7 @@ from beadlog.projections.values.arguments import listed
 if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.plans.plan import Plan
-    from beadlog.projections.tracker.rules.deletion import Deletion
+    from beadlog.projections.tracker.reports import Deletion
     from beadlog.projections.tracker.shapes import Issue, IssueFields
 
 Validation = Literal["warn", "error"] | None
@@ -74,6 +74,7 @@ class Creating(Sessions):
                     force=force,
                 )
             )
+            session.warnings += values.doubts_about_labels(own_labels)
             advisory = {"warn": checks.VALIDATION, "error": ()}.get(
                 validation or "", board.locality.advisory_guards
             )

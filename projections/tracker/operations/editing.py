@@ -80,6 +80,7 @@ class Editing(Sessions):
                     session.emit(leases.grant(board, actor, board[uid], ttl))
                 if given.get("status", IN_PROGRESS) != IN_PROGRESS:
                     board.warn(f"the status {given['status']} ends the claim of {bead.id} at once")
+            session.warnings += values.doubts_about_labels(add + (only or []))
             for label in set(add).intersection(remove):
                 board.warn(f"the label {label!r} is both added and removed, so it is removed")
             session.warnings += [] if force else _overwritten(bead, given)
@@ -143,6 +144,7 @@ class Editing(Sessions):
 
         def decide(session: Session) -> Issue:
             bead = session.board.find(id)
+            session.warnings += values.doubts_about_labels(added)
             session.emit(editing.relabel(bead, added, removed))
             return records.issue(session.board, session.board[bead.uid])
 

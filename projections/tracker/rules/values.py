@@ -103,6 +103,11 @@ def checked_labels(labels: Iterable[str]) -> list[str]:
     return tidy
 
 
+def doubts_about_labels(labels: Iterable[str]) -> list[str]:
+    spaced = (label for label in labels if " " in label)
+    return [f"the label {label!r} has a space in it, and is stored as one" for label in spaced]
+
+
 def unreserved_labels(labels: Iterable[str]) -> list[str]:
     tidy = checked_labels(labels)
     if any(label.startswith("provides:") for label in tidy):
