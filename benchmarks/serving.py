@@ -45,11 +45,10 @@ class Server(NamedTuple):
         reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
         for method, path, body in requests:
             data = "" if body is None else json.dumps(body)
-            writer.write(
-                f"{method} /v0/beads/{path} HTTP/1.1\r\nHost: localhost\r\n"
-                "Content-Type: application/json\r\n"
-                f"Content-Length: {len(data)}\r\n\r\n{data}".encode()
-            )
+            lines = [f"{method} /v0/beads/{path} HTTP/1.1", "Host: localhost"]
+            if data:
+                lines += ["Content-Type: application/json", f"Content-Length: {len(data)}"]
+            writer.write("\r\n".join([*lines, "", data]).encode())
             head = await reader.readuntil(b"\r\n\r\n")
             reply = await reader.readexactly(int(head.split(b"content-length:")[1].split()[0]))
             assert head.startswith(b"HTTP/1.1 200"), reply
@@ -119,7 +118,7 @@ def _memory(bench: Bench, server: Server, ids: list[str]) -> None:
     stretch = bench.sizes.requests // STRETCHES
     bench.heading("The server's memory; one request in 20 is a write", "Requests", "MB")
     for done in range(1, STRETCHES + 1):
-        server.seconds(mixed, stretch, clients=8)
+        server.seconds(mixed, stretch, clients=CLIENTS)
         bench.row(f"{done * stretch:,}", f"{server.memory_mb:.1f}")
 
 

@@ -9,11 +9,10 @@ from functools import partial
 from typing import Any
 
 from msgspec import json
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Router, request_response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from beadlog.eventstore.errors import Failure
 from beadlog.serve import decoding
@@ -29,23 +28,19 @@ MAX_HEADER_BYTES = 64 << 10
 _HEALTH, _CONTEXT = "/healthz", BD + "context"
 
 
-def application(service: Service) -> Starlette:
-    async def unknown(request: Request, error: Exception | None = None) -> Response:
-        return await _answer(service, _no_such_operation, request)
-
+def application(service: Service) -> ASGIApp:
+    """A router for each method, so that a wrong method is a 404 as in bd, and never a 405."""
+    unknown = request_response(partial(_answer, service, _no_such_operation))
+    routers = {each.method: Router(redirect_slashes=False, default=unknown) for each in OPERATIONS}
     # An id may hold a slash, so `issues/ID/related` must be tried before `issues/ID`.
-    longest_first = sorted(OPERATIONS, key=lambda each: -len(each.path))
-    routes = [_route(service, each) for each in longest_first]
-    app = Starlette(routes=routes, exception_handlers={HTTPException: unknown})
-    app.router.redirect_slashes = False
+    for each in sorted(OPERATIONS, key=lambda each: ("{" not in each.path, -len(each.path))):
+        endpoint = partial(_answer, service, partial(_perform, service, each))
+        routers[each.method].add_route(each.path.replace("}", ":path}"), endpoint, [each.method])
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        await routers.get(scope["method"], unknown)(scope, receive, send)
+
     return app
-
-
-def _route(service: Service, operation: Operation) -> Route:
-    endpoint = partial(_answer, service, partial(_perform, service, operation))
-    route = Route(operation.path.replace("}", ":path}"), endpoint)
-    route.methods = {operation.method}
-    return route
 
 
 async def _no_such_operation(request: Request) -> Response:
