@@ -86,12 +86,20 @@ def check(
         "accepted": outcome == ACCEPTED and not differences,
         "outcome": outcome,
         "missing": missing + differences,
-        "notes": [*counted.notes, *unchecked],
+        "notes": [*counted.notes, *unchecked, *_changes_of_id(place)],
         "submission": counted.round.submission.event.hex(),
         "commit": work.commit,
         "tree": work.tree,
         "is_override": decision is not None and decision.is_override,
     }
+
+
+def _changes_of_id(place: Place) -> Iterator[str]:
+    """Anyone can rename, so an id alone does not say which work was accepted."""
+    if (former := place.bags[-1].bead) != place.key.bead:
+        yield f"it was submitted as {former}"
+    if place.is_shared:
+        yield f"another issue was submitted as {place.key.bead}, and this answer is not about it"
 
 
 def listed(

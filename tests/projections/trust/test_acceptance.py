@@ -261,5 +261,18 @@ def test_a_body_that_was_edited_under_a_sound_signature_is_not_proved(school, bd
     assert audit["streams"]["bookbag"]["proofs"] == {"damaged": 1, "proved": 4}
 
 
+def test_check_says_when_an_id_has_passed_to_other_work(school, bd):
+    school.pass_and_accept()
+    assert school.check()["notes"] == []
+    sam = school.by("sam")
+    sam.run("create", "Hard", "--id", "t-2"), sam.run("bookbag", "submit", "t-2", "--output", "No")
+    sam.run("rename", "t-2", "t-away"), sam.run("rename", "t-1", "t-2")
+
+    said = bd.run("bookbag", "check", "t-2")
+
+    assert "it was submitted as t-1" in said and "another issue was submitted as t-2" in said
+    assert "cto has not judged" in bd.fails("bookbag", "check", "t-away")
+
+
 def without_version(answer):
     return {key: value for key, value in answer.items() if key != "schema_version"}
