@@ -54,7 +54,7 @@ _NOT_WITH_READY = (
 @filters.filter_flags(*_NOT_WITH_READY, "parent", "no_parent", "pinned", "no_pinned")
 @filters.filter_flags("mol_type", "wisp_type", "include_templates", "include_gates")
 @filters.filter_flags("include_infra", "include_ephemeral")
-@click.option("--ready", is_flag=True, help="Only what `bd ready` gives.")
+@click.option("--ready", is_flag=True, help="Only what `bd ready` gives, or would in --status.")
 @listings.limit_flag()
 @listings.offset_flag
 @listings.sort_flags

@@ -33,7 +33,6 @@ NOT_OFFERED = {
     "rules": (_LACKING, "keep agents' rules in AGENTS.md, or with `bd remember`"),
     "schema": (_LACKING, "use `bd info --schema`"),
     "upgrade": (_LACKING, "upgrade with the tool that installed beadlog, such as pipx or uv"),
-    "worktree": (_LACKING, "use `git worktree`: all worktrees share one store with no setup"),
     "mail": (_LACKING, "use `bd comment`, or `bd create -t message`"),
     "migrate-personal": (_LACKING, _EXCHANGE),
     **dict.fromkeys(("daemon", "daemons"), (_RETIRED, "no daemon is needed; use `bd sync`")),

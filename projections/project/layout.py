@@ -94,6 +94,16 @@ def exclude_from_git(common_dir: str, patterns: list[str]) -> None:
             file.write((b"" if present[-1:] in b"\n" else b"\n") + b"\n".join(missing) + b"\n")
 
 
+def stop_excluding(common_dir: str, pattern: str) -> None:
+    """Undo `exclude_from_git` for one pattern."""
+    path = os.path.join(common_dir, "info", "exclude")
+    lines = (read_file(path) or b"").splitlines(keepends=True)
+    kept = [line for line in lines if line.rstrip(b"\r\n") != os.fsencode(pattern)]
+    if kept != lines:
+        with open(path, "wb") as file:
+            file.writelines(kept)
+
+
 def signal_change(beads_dir: str, newest_hash: bytes) -> None:
     """Viewers watch the folder itself, not the logs below it."""
     path = os.path.join(beads_dir, CHANGE_SIGNAL)

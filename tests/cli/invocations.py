@@ -224,6 +224,10 @@ OTHERS = {
     "verify": "",
     "version": "",
     "where": "",
+    "worktree create": "../second-tree",
+    "worktree info": "",
+    "worktree list": "",
+    "worktree remove": "spare-tree",
 }
 """These only read, or change files other than the logs."""
 
@@ -274,6 +278,7 @@ dolt remote add origin ../remote.git
 dolt remote add spare ../remote.git
 federation add-peer peer ../remote.git
 repo add ../library
+worktree create ../spare-tree
 sync
 """
 
@@ -299,6 +304,8 @@ class Stage:
         self.bd = team.clone("ana")
         team.project("library", prefix="lib").create("Elsewhere")
         write_formula(self.bd, "release", step("build"), step("ship", "build"))
+        author = ("-c", "user.name=Ana", "-c", "user.email=ana@example.com")
+        self.bd.git(*author, "commit", "--allow-empty", "-m", "Start")
         for line in _SETTING_UP.strip().splitlines():
             self.bd.run(*shlex.split(line))
         self._add_work_of(team.clone("ben"))

@@ -64,6 +64,7 @@ class Reading(Sessions):
     ) -> builtins.list[Issue]:
         """The most urgent and newest first. With `ready`, only those that `ready` gives.
 
+        Statuses that the filter names then take the place of the active ones.
         With `descendants`, the filter's `parent` means all levels below it, not only the first.
         """
         from beadlog.projections.tracker.queries import filter_checks, listing
@@ -213,6 +214,6 @@ def _rows(board: Board, beads: Iterable[Bead], limit: int | None) -> list[Issue]
 
 
 def _ready(board: Board, wanted: Filter | None) -> Iterable[Bead]:
-    from beadlog.projections.tracker.queries.ready import ready
+    from beadlog.projections.tracker.queries.ready import ready_but_for_status
 
-    return ready(board, _given(wanted))
+    return ready_but_for_status(board, _given(wanted))

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from heapq import merge
 from itertools import chain, takewhile
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
@@ -15,7 +17,7 @@ from beadlog.projections.tracker.fold import frontier
 from beadlog.projections.tracker.fold.indexes import time_key
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries.filter_checks import check_filter
-from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, WAITS_FOR
+from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, DEFERRED, UNREADY_TYPES, WAITS_FOR
 from beadlog.projections.values.times import HOUR_US
 
 READY_SORTS = ("priority", "oldest", "hybrid")
@@ -35,6 +37,28 @@ def ready(board: Board, wanted: Filter, sort: str = "priority") -> Iterator[Bead
     uids = (place[-UID_BYTES:] for place in _in_order(board, wanted, sort))
     beads = (board[uid] for uid in uids if uid not in board.externally_blocked)
     return (bead for bead in beads if all(test(bead) for test in tests))
+
+
+def ready_but_for_status(board: Board, wanted: Filter) -> Iterator[Bead]:
+    """As `ready`, and then the beads that only a status named by the filter keeps off it."""
+    yield from ready(board, wanted)
+    if not (statuses := [each for each in wanted.statuses if board.category(each) != "active"]):
+        return
+    from beadlog.projections.tracker.queries import listing, trees
+
+    find = trees.listed_below if wanted.parent else listing.listed
+    for bead in find(board, replace(wanted, statuses=statuses)):
+        is_work = wanted.issue_type or bead.issue_type not in UNREADY_TYPES
+        is_awake = wanted.include_deferred or not _is_asleep(board, bead)
+        if is_work and is_awake and not bead.pinned and not board.is_blocked(bead):
+            yield bead
+
+
+def _is_asleep(board: Board, bead: Bead) -> bool:
+    """Deferred by its own date, or by a parent."""
+    parents = board.parents(bead)
+    is_dated = any((each.defer_until or 0) > board.now for each in (bead, *parents))
+    return is_dated or any(parent.status == DEFERRED for parent in parents)
 
 
 def ready_count(board: Board, wanted: Filter | None = None) -> int:

@@ -250,3 +250,13 @@ def test_a_lease_names_its_node_in_show_and_through_an_export(team):
     assert here.show("t-a")["lease_granted_node"] == "laptop"
     there.run("import", "-", stdin=here.run("export"))
     assert json.loads(there.run("export"))["lease_granted_node"] == "laptop"
+
+
+def test_a_status_selects_among_what_nothing_holds_back(bd):
+    started = "-s in_progress"
+    make(bd, "open -p 1", f"free -p 0 {started}", f"held {started} --deps t-open")
+    make(bd, "ice -s deferred", f"below {started} --deps parent-child:t-ice")
+    make(bd, f"later {started} --defer +2d", f"flow {started} -t molecule")
+    assert bd.ids("list", "--ready") == bd.ids("list", "--ready", "--status", "all") == ["t-open"]
+    assert bd.ids("list", "--ready", "--status", "in_progress") == ["t-free"]
+    assert bd.ids("list", "--ready", "--status", "open,in_progress") == ["t-free", "t-open"]
