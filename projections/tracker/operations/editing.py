@@ -116,9 +116,10 @@ class Editing(Sessions):
         """Add a line to the notes. Lines added at once, here or on other clones, all stay."""
         return self.update(id, append_notes=text)
 
-    def defer(self, id: str, until: datetime | None = None) -> Issue:
-        """Put an issue aside, until a time or until `undefer`."""
-        return self.update(id, status=DEFERRED, defer_until=until)
+    def defer(self, id: str, until: datetime | None = None, reason: str = "") -> Issue:
+        """Put an issue aside, until a time or until `undefer`. A reason is added to the notes."""
+        note = reason.strip() or None
+        return self.update(id, status=DEFERRED, defer_until=until, append_notes=note)
 
     def undefer(self, id: str) -> Issue:
         """Bring a deferred issue back."""

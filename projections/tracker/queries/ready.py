@@ -17,7 +17,12 @@ from beadlog.projections.tracker.fold import frontier
 from beadlog.projections.tracker.fold.indexes import time_key
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries.filter_checks import check_filter
-from beadlog.projections.tracker.vocabulary import BLOCKING_TYPES, DEFERRED, UNREADY_TYPES, WAITS_FOR
+from beadlog.projections.tracker.vocabulary import (
+    BLOCKING_TYPES,
+    DEFERRED,
+    UNREADY_TYPES,
+    WAITS_FOR,
+)
 from beadlog.projections.values.times import HOUR_US
 
 READY_SORTS = ("priority", "oldest", "hybrid")

@@ -260,3 +260,10 @@ def test_a_status_selects_among_what_nothing_holds_back(bd):
     assert bd.ids("list", "--ready") == bd.ids("list", "--ready", "--status", "all") == ["t-open"]
     assert bd.ids("list", "--ready", "--status", "in_progress") == ["t-free"]
     assert bd.ids("list", "--ready", "--status", "open,in_progress") == ["t-free", "t-open"]
+
+
+def test_the_reason_for_deferring_joins_the_notes(bd):
+    make(bd, "a --notes Begun")
+    bd.run("defer", "t-a", "--reason", "Waits for the API")
+    issue = bd.show("t-a")
+    assert (issue["status"], issue["notes"]) == ("deferred", "Begun\nWaits for the API")
