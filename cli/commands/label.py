@@ -109,7 +109,7 @@ def _relabel(
         return told(changed, record, done, f"{id} {state}")
 
     def relabel() -> list[tuple[Mapping[str, Any], str]]:
-        tracker.read(lambda board: board.refuse_stray_words(ids))
+        tracker.read(lambda board: board.refuse_stray_words(ids, following=""))
         issues = map(tracker.get, ids)
         return [one(issue["id"], label) for issue in issues for label in labels_of(issue)]
 

@@ -56,6 +56,8 @@ _UNCHECKED_KEYS = (
     "backup.path",
 )
 _OPEN_SECTIONS = ("custom.", "directory.labels", "external_projects.")
+_OTHER_TRACKERS = ("ado.", "github.", "gitlab.", "jira.", "linear.", "notion.")
+"""bd sets these aside for integrations, whose scripts ask for them with `config get`."""
 _SECRET = re.compile(r"(?!custom\.).*[._](token|api_key|password|secret|pat)")
 
 
@@ -120,7 +122,8 @@ def likely_meant(key: str) -> str | None:
 
 
 def _is_read(key: str) -> bool:
-    return key in (*_RULES, *_UNCHECKED_KEYS, "issue_prefix") or key.startswith(_OPEN_SECTIONS)
+    is_open = key.startswith(_OPEN_SECTIONS + _OTHER_TRACKERS)
+    return is_open or key in (*_RULES, *_UNCHECKED_KEYS, "issue_prefix")
 
 
 def _items(value: str) -> list[str] | None:

@@ -133,19 +133,23 @@ class Board:
         if bead.lost_claims and (loss := bead.loss_of(self.locality.actor())):
             self.warn(f"{bead.id}: {loss.told}")
 
-    def refuse_stray_words(self, references: Sequence[str], following: str = "") -> None:
-        """Beside an id, a word that happens to start a hash was hardly meant as another id.
+    def refuse_stray_words(self, references: Sequence[str], following: str | None = None) -> None:
+        """Beside an id in full, a word that happens to start a hash was hardly meant as another.
 
-        `following` is the first word of a text that comes after the ids.
+        If the command takes words after its ids, `following` is the first of them, or empty if
+        that can be no id. A word may then have slipped out of place beside a short id too.
         """
         if not any(map(str.isalpha, references)):
             return
         found = {}
-        for reference in (*references, following):
+        for reference in (*references, following or ""):
             with suppress(Refusal):
                 found[reference] = self._find(reference)
         words = [reference for reference, bead in found.items() if _is_mere_word(reference, bead)]
-        if len(words) < len(found) and words and words[0] in references:
+        ids = [reference for reference in found if reference not in words]
+        if following is None:
+            ids = [reference for reference in ids if reference == found[reference].id]
+        if ids and words and words[0] in references:
             raise Refusal(
                 f'"{words[0]}" is a word, and only happens to start the id {found[words[0]].id}',
                 hint="give that id in full if it is meant; --help shows the order of the arguments",

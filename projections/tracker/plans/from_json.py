@@ -62,7 +62,7 @@ class _Node(Struct):
     priority: float | str | None = None
     labels: tuple[str, ...] = ()
     metadata: Any = None
-    id: str = ""
+    id: str | int = ""
     spec_id: str = ""
     owner: str = ""
     estimate: int | None = None
@@ -238,6 +238,8 @@ def _fields(node: _Node) -> dict[str, Any]:
     fields = {_RENAMED.get(n, n): value for n, value in given if value not in (None, "", ())}
     for name in fields.keys() & {"due_at", "defer_until"}:
         fields[name] = _time(name, fields[name])
+    if "id" in fields:
+        fields["id"] = str(node.id)
     if "status" in fields:
         fields["status"] = node.status.lower()
     if node.priority is not None:

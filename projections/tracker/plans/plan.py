@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.project.textfiles import refuse_unfinished_merge
+from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import records
-from beadlog.projections.tracker.rules import editing, links, values
+from beadlog.projections.tracker.rules import editing, ids, links, values
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import BLOCKS, PARENT_CHILD
@@ -91,7 +92,7 @@ def carry_out(session: Session, plan: Plan, create: Callable[..., Issue]) -> dic
             if node.key in uids:
                 raise Refusal(f"duplicate key {node.key!r}", hint="give each node its own key")
             with session.warning_of(node.place or node.key):
-                uids[node.key] = board.find(create(**node.fields)["id"]).uid
+                uids[node.key] = board.find(create(**_usable(board, node.fields))["id"]).uid
     for node in (node for node in plan.nodes if node.metadata_refs):
         with located(node.place):
             refs = {
@@ -112,3 +113,12 @@ def carry_out(session: Session, plan: Plan, create: Callable[..., Issue]) -> dic
                 links.link(board, session.actor, source, target, link.type, metadata=link.metadata)
             )
     return {key: records.issue(board, board[uid]) for key, uid in uids.items()}
+
+
+def _usable(board: Board, fields: dict[str, Any]) -> dict[str, Any]:
+    """Many plans number their nodes in `id`, as 1 or `step-1`, and mean no issue's id by it."""
+    given = fields.get("id")
+    if not given or fields.get("force") or ids.has_allowed_prefix(board, given):
+        return fields
+    board.warn(f"the id {given[:80]!r} does not start with {board.prefix}-, so a new one is made")
+    return {name: value for name, value in fields.items() if name != "id"}

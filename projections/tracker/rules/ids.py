@@ -64,14 +64,18 @@ def child_id(board: Board, parent: Bead, writer: bytes, seed: bytes) -> str:
     raise AssertionError("unreachable")
 
 
+def has_allowed_prefix(board: Board, issue_id: str) -> bool:
+    allowed = [board.prefix, *board.listed_setting("allowed_prefixes")]
+    return any(issue_id.startswith(prefix.rstrip("-") + "-") for prefix in allowed)
+
+
 def check_explicit_id(board: Board, issue_id: str, *, force: bool) -> None:
     if "-" not in issue_id or not issue_id.isprintable() or " " in issue_id or len(issue_id) > 255:
         raise Refusal(
             f"invalid ID format {issue_id[:300]!r}",
             hint=f"an id is a prefix, a hyphen and a name with no spaces: {board.prefix}-abc",
         )
-    allowed = [board.prefix, *board.listed_setting("allowed_prefixes")]
-    if not force and not any(issue_id.startswith(p.rstrip("-") + "-") for p in allowed):
+    if not force and not has_allowed_prefix(board, issue_id):
         raise Refusal(
             f"prefix mismatch: database uses '{board.prefix}-' but ID '{issue_id}' doesn't match",
             hint="use --force, or add the prefix to the config key allowed_prefixes",

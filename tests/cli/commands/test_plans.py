@@ -72,6 +72,15 @@ def test_a_field_that_cannot_be_kept_stops_the_plan(bd, node, cause):
     assert bd.ids("list") == []
 
 
+def test_an_id_that_only_numbers_a_node_gives_way_to_a_new_one(bd):
+    said = graph(bd, {"key": "a", "id": 1}, {"key": "b", "id": "step-2"}, {"key": "c", "id": "t-c"})
+    assert said.code == 0 and "the id 'step-2' does not start with t-" in said.err
+    assert [id[:2] for id in bd.ids("list")] == ["t-", "t-", "t-"]
+    assert bd.show("t-c")["title"] == "c"
+    assert graph(bd, {"key": "d", "id": "step-4"}, flags=["--force"]).code == 0
+    assert bd.show("step-4")["title"] == "d"
+
+
 def test_a_program_is_warned_like_a_person(bd):
     plan, warnings = read_graph('{"nodes": [{"key": "a", "title": "A", "x": 1}]}', "plan"), []
     with bd.open(surroundings=Surroundings(warn=warnings.append)) as workspace:
