@@ -101,6 +101,11 @@ class App:
     def bookbag(self) -> Bookbag:
         return self._past.bookbag if self.flags.get("at") else self.workspace.bookbag
 
+    def all_clear(self, line: str) -> str:
+        """The line for an empty list, unless `--at` asks about a time that the log cannot know."""
+        is_unknown = self.flags.get("at") and self._past.is_before_the_log
+        return "Nothing is known of that time" if is_unknown else f"✨ {line}"
+
     def touch(self, issue_id: str) -> None:
         """Remember the issue that a later command with no id will mean."""
         if not self.workspace.read_only:

@@ -19,6 +19,7 @@ from beadlog.projections.values.times import format_time, from_datetime
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from beadlog.eventstore.store import Surroundings
     from beadlog.projections.bookbag.project import Witness
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.project.commits import Commits
@@ -70,8 +71,11 @@ class Past:
         self._writer: bytes | None = None
         if not isinstance(point, str):
             self.time = from_datetime(point)
-            if warns:
-                self._warn_if_too_early()
+            if warns and self.is_before_the_log:
+                began = format_time(self._began)
+                self.surroundings.warn(
+                    f"the log begins at {began}, and knows nothing of an earlier time"
+                )
         elif steps := _STEPS_BACK.fullmatch(point):
             self.time = self._count_back(int(steps[1]) if steps[1] else len(steps[2]))
         else:
@@ -98,6 +102,10 @@ class Past:
         return Bookbag(PastAccess(view, self.time, self.workspace.identity), names, project=self)
 
     @property
+    def surroundings(self) -> Surroundings:
+        return self.workspace.surroundings
+
+    @property
     def has_roster(self) -> bool:
         return self.workspace.has_roster
 
@@ -111,13 +119,14 @@ class Past:
     def commits(self) -> Commits:
         return self.workspace.commits()
 
-    def _warn_if_too_early(self) -> None:
-        """Before the log began, an empty answer does not mean that there was no work."""
-        began = min((event.header.time for event in self.logged(TRACKER)), default=self.time)
-        if self.time < began:
-            self.workspace.surroundings.warn(
-                f"the log begins at {format_time(began)}, and knows nothing of an earlier time"
-            )
+    @property
+    def is_before_the_log(self) -> bool:
+        """Then an empty answer does not mean that there was no work."""
+        return self.time < self._began
+
+    @cached_property
+    def _began(self) -> int:
+        return min((event.header.time for event in self.logged(TRACKER)), default=self.time)
 
     def events(self, stream: str) -> list[Event]:
         """The events of one stream that had happened by then."""

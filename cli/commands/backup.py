@@ -21,8 +21,14 @@ def command() -> None:
 @click.pass_obj
 def init(app: App, path: str) -> None:
     """Choose the folder that this clone backs up to."""
+    before = backup.backup_file(app.workspace)
     folder = backup.init_backup(app.workspace, path)
-    app.output.result({"path": folder}, f"✓ Backups go to {folder}; `bd backup sync` makes one")
+    app.output.change(
+        before != backup.backup_file(app.workspace),
+        {"path": folder},
+        f"✓ Backups go to {folder}; `bd backup sync` makes one",
+        f"Backups go to {folder} already",
+    )
 
 
 @command.command()

@@ -22,7 +22,7 @@ def command(app: App, **flags: Unpack[FilterFlags]) -> None:
     """Show issues that wait for others."""
     issues, output = app.tracker.blocked(given_filter(flags)), app.output
     if output.is_json or not issues:
-        output.answer(issues, "✨ No blocked issues")
+        output.answer(issues, app.all_clear("No blocked issues"))
         return
     from beadlog.cli.render.listing import flat_lines
 

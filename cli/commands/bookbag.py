@@ -17,7 +17,6 @@ from beadlog.cli.render import bookbag as text
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.model import NEEDS, OUTCOMES
 from beadlog.projections.bookbag.queries import shown_to
-from beadlog.projections.bookbag.values import lacks_severity
 from beadlog.projections.values.nouns import counted
 
 if TYPE_CHECKING:
@@ -127,10 +126,6 @@ def verdict(
         repo=repo,
         extra=extra,
     )
-    if not said["is_current"]:
-        app.output.warn("that submission was superseded: the verdict is kept, but does not count")
-    for finding in filter(lacks_severity, findings):
-        app.output.warn(f"the finding {finding[:60]!r} names no severity, so it counts as MEDIUM")
     line = (
         f"{said['judge']} says {said['verdict']} on {text.name(said)} ({said['submission'][:12]})"
     )

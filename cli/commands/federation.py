@@ -96,7 +96,8 @@ def sync(app: App, peer: str | None, strategy: str | None) -> None:
         report, news = result.report, news_of(app.workspace, result.report)
         records.append(_sync_record(result, news))
         moved = f"{counted(report.received, 'event')} in, {counted(report.sent, 'event')} out"
-        lines += [f"{'✗' if records[-1]['Error'] else '✓'} {result.peer.name}: {moved}"]
+        mark = "✗" if records[-1]["Error"] else "✓" if report.received or report.sent else "○"
+        lines += [f"{mark} {result.peer.name}: {moved}"]
         lines += news_lines(news)
     app.output.result({"peers": [each["Peer"] for each in records], "results": records}, *lines)
     if failed := [each for each in records if each["Error"]]:

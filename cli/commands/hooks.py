@@ -28,12 +28,15 @@ def command() -> None:
 def install(app: App, shared: bool, beads: bool) -> None:
     """Add a block to each hook; the rest of the hook stays."""
     app.refuse_if_read_only()
+    before = git_hooks.hook_files(app.directory, os.environ)
     folder = git_hooks.install_hooks(
         app.directory, os.environ, "beads" if beads else "shared" if shared else None
     )
-    app.output.result(
+    app.output.change(
+        before != git_hooks.hook_files(app.directory, os.environ),
         {"success": True, "path": folder, "hooks": git_hooks.HOOKS, "shared": shared},
         f"✓ Git hooks installed in {folder}",
+        f"Git hooks installed in {folder} already",
     )
 
 

@@ -167,7 +167,7 @@ def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool)
     elif wanted != Filter() and app.tracker.ready_count():
         output.text("✨ No ready work found (none matches the filters)")
     elif not (reasons := app.tracker.read(why_nothing_is_ready)):
-        output.text("✨ No open issues")
+        output.text(app.all_clear("No open issues"))
     elif reasons.keys() == {"blocked"}:
         output.text("✨ No ready work found (all issues have blocking dependencies)")
     else:

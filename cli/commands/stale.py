@@ -42,7 +42,7 @@ def command(app: App, quiet: timedelta, limit: int, **flags: Unpack[FilterFlags]
     if app.output.is_json:
         app.output.json(page.rows)
     elif not page.rows:
-        app.output.text("✨ No stale issues found (all active)")
+        app.output.text(app.all_clear("No stale issues found (all active)"))
     else:
         app.output.text(f"⏰ Stale issues ({len(page.rows)} not updated in {days:g}+ days):")
         app.output.text(

@@ -106,9 +106,10 @@ def show_report(
     """Exits 1 if a batch had to be set aside."""
     news = news_of(workspace, report)
     summary = f"{counted(report.received, 'event')} in, {counted(report.sent, 'event')} out"
+    mark = "!" if report.set_aside else "✓" if report.received or report.sent else "○"
     app.output.result(
         _as_json(report, news) | (beside or {}),
-        f"{'!' if report.set_aside else '✓'} Synced with {', '.join(report.remotes)}: {summary}"
+        f"{mark} Synced with {', '.join(report.remotes)}: {summary}"
         if report.remotes
         else "No remote is configured, so there is nothing to sync with.",
         *news_lines(news),

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
     from beadlog.eventstore.folding import View
     from beadlog.eventstore.projection import Fact
+    from beadlog.eventstore.store import Surroundings
     from beadlog.eventstore.transaction import Transaction
     from beadlog.projections.bookbag.model import Bag, Round
     from beadlog.projections.bookbag.state import BookbagState
@@ -53,6 +54,9 @@ class Witness(Protocol):
 
 
 class Project(Protocol):
+    @property
+    def surroundings(self) -> Surroundings: ...
+
     @property
     def has_roster(self) -> bool: ...
 

@@ -132,8 +132,9 @@ class Bookbag:
         """
         name = values.checked_judge(judge)
         score = values.checked_number("score", score, 100)
+        given = [findings] if isinstance(findings, str | Mapping) else [*findings]
         parts = {
-            "findings": values.checked_findings(findings) or None,
+            "findings": values.checked_findings(given) or None,
             "confidence": values.checked_number("confidence", confidence, 1),
             "lens": lens,
         }
@@ -162,7 +163,12 @@ class Bookbag:
                 "findings": parts["findings"] or [],
             }
 
-        return self.access.transact(decide)
+        said, warn = self.access.transact(decide), self._project.surroundings.warn
+        if not said["is_current"]:
+            warn("that submission was superseded: the verdict is kept, but does not count")
+        for text in values.without_severity(given):
+            warn(f"the finding {text[:60]!r} names no severity, so it counts as MEDIUM")
+        return said
 
     def accept(
         self,

@@ -1,7 +1,7 @@
 """Checks the values that a request gives, and who may set which key."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
@@ -147,9 +147,13 @@ def checked_findings(given: Iterable[Mapping[str, Any] | str]) -> list[Record]:
     return findings
 
 
-def lacks_severity(finding: str) -> bool:
-    """Whether a finding in words leaves its severity to the default."""
-    return not ("".join(finding.split()).startswith(_JSON_STARTS) or _severity(finding))
+def without_severity(findings: Iterable[Mapping[str, Any] | str]) -> Iterator[str]:
+    """The descriptions of those that leave their severity to the default."""
+    for finding in [findings] if isinstance(findings, Mapping) else findings:
+        if isinstance(finding, str) and "".join(finding.split()).startswith(_JSON_STARTS):
+            yield from without_severity(_parsed(finding))
+        elif not _severity(finding):
+            yield finding if isinstance(finding, str) else str(finding.get("description", ""))
 
 
 def has_critical(values: Record, name: str) -> bool:

@@ -45,6 +45,12 @@ def list_hooks(folder: str, environ: Mapping[str, str]) -> list[HookStatus]:
     ]
 
 
+def hook_files(folder: str, environ: Mapping[str, str]) -> dict[str, tuple[str, bool]]:
+    """By path, the text of each hook and whether git can run it."""
+    paths = (hook.path for hook in list_hooks(folder, environ))
+    return {path: (_text(path), os.access(path, os.X_OK)) for path in paths}
+
+
 def calls_bd(text: str) -> bool:
     return bool(_CALL.search(text) or _OBSOLETE_CALL.search(text))
 

@@ -72,8 +72,7 @@ def remove_repository(workspace: Workspace, given: str) -> int:
         raise Refusal(f"repository not found: {given}", hint="`bd repo list` shows them")
 
     def delete_copies(session: Session) -> int:
-        wisps = (bead for _, bead in session.board.state.wisps.scan() if not bead.is_deleted)
-        copies = [session.board[bead.uid] for bead in wisps if _source_of(bead) == source]
+        copies = _copies(session.board, source)
         ids = [bead.id for bead in copies if bead.is_local]
         session.warnings += _lost_edits(b for b in copies if _is_edited(b) or _has_own_comment(b))
         return len(workspace.tracker.delete(ids).beads) if ids else 0
@@ -97,8 +96,9 @@ def hydrate(workspace: Workspace) -> Hydration:
             workspace.surroundings.warn(
                 f"skipping {without_credentials(source)}: {failure.message}"
             )
-            issues = []
-        counts.append(_store(workspace, source, issues) if issues else 0)
+            counts.append(0)
+        else:
+            counts.append(_store(workspace, source, issues))
     return Hydration(len(counts) - counts.count(0), counts.count(0), sum(counts))
 
 
@@ -129,6 +129,7 @@ def _store(workspace: Workspace, source: str, issues: list[Incoming]) -> int:
             and _is_edited(bead)
             and not _is_edited(session.board[bead.uid])
         )
+        session.warnings += _left_behind(session.board, source, issues)
         return plan.report.created + plan.report.updated, len(issues) - len(free)
 
     changed, taken = workspace.tracker.write(store)
@@ -137,6 +138,20 @@ def _store(workspace: Workspace, source: str, issues: list[Incoming]) -> int:
             f"kept {counted(taken, 'issue')} of {source} that we had already"
         )
     return changed
+
+
+def _copies(board: Board, source: str) -> list[Bead]:
+    wisps = (bead for _, bead in board.state.wisps.scan() if not bead.is_deleted)
+    return [board[bead.uid] for bead in wisps if _source_of(bead) == source]
+
+
+def _left_behind(board: Board, source: str, issues: list[Incoming]) -> list[str]:
+    """Such a copy stays, since work here may rest on it, and an export may be only a part."""
+    ids, uids = {issue.id for issue in issues}, {issue.uid for issue in issues}
+    copies = (copy for copy in _copies(board, source) if copy.is_local)
+    gone = sorted(copy.id for copy in copies if copy.id not in ids and copy.uid not in uids)
+    problem = f"{without_credentials(source)} no longer has {some_names(gone)}"
+    return [f"{problem}; a copy stays here until `bd delete` removes it"] if gone else []
 
 
 def _is_edited(copy: Bead) -> bool:

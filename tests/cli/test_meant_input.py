@@ -7,6 +7,7 @@ import beadlog
 from beadlog.cli.flags.empty import TEXT_FLAGS
 from beadlog.cli.parsing import options_of
 from beadlog.cli.root import root
+from beadlog.eventstore.store import Surroundings
 from tests.cli.invocations import INVOCATIONS, Stage
 
 SWEEPING = ("conflicts resolve", "gate check", "mol wisp gc", "purge", "ready", "reclaim")
@@ -53,6 +54,26 @@ def test_a_word_beside_an_id_is_not_taken_for_another(bd):
     assert bd.run("export") == before
     bd.run("done", "t-9xq2mb", "ui")
     assert bd.show("t-9xq2mb")["close_reason"] == "ui"
+
+
+def test_short_ids_may_be_letters_alone_where_a_command_takes_only_ids(bd):
+    for id in ("t-k7m2xb", "t-abc4f2"):
+        bd.create("Work", "--id", id)
+    for command in ("update -p 0", "defer", "undefer", "close", "reopen", "delete --force"):
+        result = bd.attempt(*command.split(), "k7m", "abc")
+        assert result.code == 0 and "No change" not in result.out, command
+        assert 'the word "abc" was taken for the start of the id t-abc4f2' in result.err
+    assert bd.ids("list", "--all") == []
+
+
+def test_a_program_hears_that_a_label_with_a_comma_is_one_label(bd):
+    warnings = []
+    with bd.open(surroundings=Surroundings(warn=warnings.append)) as workspace:
+        issue = workspace.tracker.create("Work", labels=["a,b"])["id"]
+        workspace.tracker.update(issue, add_labels=["c,d"])
+        labels = workspace.tracker.label(issue, add=["e,f"])["labels"]
+    assert labels == ["a,b", "c,d", "e,f"]
+    assert warnings == [f"the label {x!r} has a comma in it, and is stored as one" for x in labels]
 
 
 def test_letters_alone_still_name_an_issue_with_a_warning(bd):
@@ -124,3 +145,19 @@ def test_an_empty_value_that_clears_a_field_needs_no_warning(bd):
     result = bd.attempt("update", issue, "-a", "", "--description=", "--set-labels", "")
     assert (result.code, result.err) == (0, "")
     assert not {"assignee", "description", "labels"} & bd.show(issue).keys()
+
+
+def test_a_program_hears_of_a_finding_with_no_severity_and_of_a_late_verdict(bd):
+    warnings = []
+    findings = ["slow", {"description": "untested"}, '[{"description": "long"}]', "LOW: a typo"]
+    with bd.open(surroundings=Surroundings(warn=warnings.append)) as workspace:
+        first = workspace.bookbag.submit("t-1", "Done")["submission"]
+        workspace.bookbag.verdict("t-1", "cto", "PASS", findings=iter(findings))
+        workspace.bookbag.submit("t-1", "Done again")
+        workspace.bookbag.verdict("t-1", "coo", "PASS", submission=first)
+    assert warnings == [
+        "the finding 'slow' names no severity, so it counts as MEDIUM",
+        "the finding 'untested' names no severity, so it counts as MEDIUM",
+        "the finding 'long' names no severity, so it counts as MEDIUM",
+        "that submission was superseded: the verdict is kept, but does not count",
+    ]

@@ -1,13 +1,14 @@
 """A tick means that it happened, and a message names the true cause."""
 
+import json
 import re
 
 import pytest
 
 from tests.cli.invocations import STORING, Stage
 
-# An exchange that moved nothing did take place, and "✓ No ..." is a check that passed.
-_TRUE_ANYWAY = re.compile(r"✓ (No |.*: 0 events in, 0 events out)")
+# That is a check which passed.
+_TRUE_ANYWAY = re.compile(r"✓ No ")
 _DONE = re.compile(r"✓|\* |↻|(Set|Unset|Cleared|Closed|Updated|Created) ")
 
 
@@ -25,6 +26,25 @@ def test_a_repeat_that_stores_nothing_does_not_say_that_it_did(tmp_path):
             wrong[name] = first, again
         stage.reset()
     assert not wrong
+
+
+def test_a_repeat_that_changes_no_file_and_moves_no_event_has_no_tick(team):
+    ana = team.clone("ana")
+    for command in ("hooks install", "hooks install --shared", "backup init ../a", "backup init b"):
+        assert ana.run(*command.split()).startswith("✓ ")
+        assert ana.run(*command.split()).startswith("○ No change: ")
+        assert ana.json(*command.split())["changed"] is False
+    (ana.path / ".beads-hooks" / "pre-push").chmod(0o644)
+    assert ana.run("hooks", "install", "--shared").startswith("✓ ")
+    assert ana.run("sync").startswith("✓ Synced with origin")
+    assert ana.run("sync") == "○ Synced with origin: 0 events in, 0 events out\n"
+
+
+@pytest.mark.parametrize("command", ["ready", "blocked", "stale"])
+def test_before_the_log_began_nothing_is_known(bd, command):
+    assert bd.run(command, "--at", "2020-01-01") == "Nothing is known of that time\n"
+    assert bd.json(command, "--at", "2020-01-01") == []
+    assert bd.run(command, "--at", "+1h").startswith("✨ No ")
 
 
 def test_each_of_several_issues_gets_its_own_answer(bd):
@@ -71,6 +91,7 @@ def test_each_of_several_issues_gets_its_own_answer(bd):
         ("ready --at 2020-01-01", "the log begins at 20"),
         ("count --at +1h --status opne", "invalid status: opne"),
         ("update t-a --defer -2d", "the deferral has already run out"),
+        ("create New --defer 2020-01-01", "the deferral has already run out"),
         ("dep remove t-p t-p.1", "it is t-p.1 that depends on t-p"),
         ("mol wisp gc --closed --age 5m", "--age has no effect"),
         ("update t-a --claim --status open", "ends the claim of t-a at once"),
@@ -139,6 +160,7 @@ def test_a_setting_that_a_variable_overrules_does_not_seem_to_work(bd):
         "",
     )
     assert not bd.attempt("config", "set", "custom.team", "web").err
+    assert not bd.attempt("config", "set", "jira.url", "https://jira.example.com").err
 
 
 def test_the_log_finds_what_an_update_of_the_status_amounts_to(bd):
@@ -157,3 +179,18 @@ def test_a_batch_marks_the_lines_that_changed_nothing(bd):
         "  line 2: close t-a (no change)",
     ]
     assert "deferring it has reopened it" in bd.attempt("defer", "t-a").err
+
+
+def test_a_formula_names_the_keys_that_have_no_effect(bd):
+    formula = {
+        "formula": "f",
+        "steps": [{"id": "a", "title": "A"}],
+        "pointcuts": [{"glob": "b*"}],
+        "compose": {"hooks": [{"trigger": "label:x", "attach": "g"}]},
+        "advice": [{"target": "a", "around": {"after": [{"id": "z", "args": {"k": "v"}}]}}],
+    }
+    (bd.beads / "formulas").mkdir()
+    (bd.beads / "formulas" / "f.formula.json").write_text(json.dumps(formula))
+    result = bd.attempt("mol", "pour", "f")
+    assert result.code == 0
+    assert "have no effect: pointcuts, compose.hooks, args in advice[0]\n" in result.err

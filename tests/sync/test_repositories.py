@@ -110,6 +110,17 @@ def test_a_copy_follows_a_change_made_in_the_same_second_as_the_last(team, bd):
     assert bd.json("repo", "sync")["issues_imported"] == 0
 
 
+def test_a_copy_of_what_was_deleted_at_its_source_is_named_until_it_is_deleted_here(bd, lib):
+    first, second = lib.create("First"), lib.create("Second")
+    bd.run("repo", "add", "../lib")
+    assert not bd.attempt("repo", "sync").err
+    for issue in (first, second):
+        lib.run("delete", issue, "--force")
+        assert f"../lib no longer has {issue}; a copy stays" in bd.attempt("repo", "sync").err
+        bd.run("delete", issue, "--force")
+        assert not bd.attempt("repo", "sync").err
+
+
 def test_a_repository_may_be_an_export_or_a_url_and_a_broken_one_only_warns(team, bd):
     old, far = team.repository("old"), team.clone("far")
     old.beads.mkdir()

@@ -15,6 +15,7 @@ from beadlog.projections.tracker.rules import ids
 from beadlog.projections.tracker.rules.authors import Author
 from beadlog.projections.tracker.rules.values import checked_fields, checked_labels, split
 from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED, IN_PROGRESS, PARENT_CHILD
+from beadlog.projections.values.times import format_time
 
 _EVENT_FIELDS = ("event_kind", "actor", "target", "payload")
 
@@ -56,6 +57,11 @@ def create(
     return [Change(LOCAL if is_local else TRACKER, uid, body, texts)]
 
 
+def warn_of_past_deferral(board: Board, values: Mapping[str, Any]) -> None:
+    if (until := values.get("defer_until")) is not None and until <= board.now:
+        board.warn(f"{format_time(until)} is in the past, so the deferral has already run out")
+
+
 def _with_defaults(board: Board, author: Author, values: dict[str, Any]) -> dict[str, Any]:
     now, issue_type = board.now, values.get("issue_type", "task")
     if issue_type != "event" and any(values.get(name) for name in _EVENT_FIELDS):
@@ -66,6 +72,7 @@ def _with_defaults(board: Board, author: Author, values: dict[str, Any]) -> dict
         values["ephemeral"] = True
     if "status" not in values and (values.get("defer_until") or now) > now:
         values["status"] = DEFERRED
+    warn_of_past_deferral(board, values)
     if values.get("status") == CLOSED:
         values["closed_at"] = now
     if values.get("status") == IN_PROGRESS:

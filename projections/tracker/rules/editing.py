@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from beadlog.eventstore.errors import Refusal
@@ -11,7 +11,7 @@ from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.apply import comment_key, label_slot, state_slot
 from beadlog.projections.tracker.fold.model import Bead, Comment
-from beadlog.projections.tracker.rules import guards
+from beadlog.projections.tracker.rules import creation, guards
 from beadlog.projections.tracker.rules.values import (
     check_text,
     checked_fields,
@@ -20,7 +20,6 @@ from beadlog.projections.tracker.rules.values import (
 )
 from beadlog.projections.tracker.vocabulary import CLOSED, DEFERRED, OPEN
 from beadlog.projections.values import jsontext
-from beadlog.projections.values.times import format_time
 
 _SHORTEST_COMMENT_ID = 6
 
@@ -66,17 +65,11 @@ def update(
         changed = {"status": OPEN, "defer_until": None} | changed
     if changed.get("assignee", bead.assignee) != bead.assignee:
         is_forced |= guards.enforce(guards.against_reassigning(board, actor, bead), force=force)
-    for doubt in _doubts(board, bead, changed):
-        board.warn(doubt)
+    if bead.status == CLOSED and changed.get("status") == DEFERRED:
+        board.warn(f"{bead.id} was closed, and deferring it has reopened it")
+    creation.warn_of_past_deferral(board, changed)
     structure, texts = split(changed)
     return [change(bead, events.Updated(tuple(changed), structure, is_forced), texts)]
-
-
-def _doubts(board: Board, bead: Bead, changed: Mapping[str, Any]) -> Iterator[str]:
-    if bead.status == CLOSED and changed.get("status") == DEFERRED:
-        yield f"{bead.id} was closed, and deferring it has reopened it"
-    if (until := changed.get("defer_until")) is not None and until <= board.now:
-        yield f"{format_time(until)} is in the past, so the deferral has already run out"
 
 
 def relabel(bead: Bead, add: Iterable[str] = (), remove: Iterable[str] = ()) -> list[Change]:

@@ -104,8 +104,12 @@ def checked_labels(labels: Iterable[str]) -> list[str]:
 
 
 def doubts_about_labels(labels: Iterable[str]) -> list[str]:
-    spaced = (label for label in labels if " " in label)
-    return [f"the label {label!r} has a space in it, and is stored as one" for label in spaced]
+    return [
+        f"the label {label!r} has a {'comma' if ',' in label else 'space'} in it, "
+        "and is stored as one"
+        for label in labels
+        if "," in label or " " in label
+    ]
 
 
 def unreserved_labels(labels: Iterable[str]) -> list[str]:

@@ -34,6 +34,8 @@ def parse(text: str, source: str, warn: Callable[[str], None] = lambda message: 
         raise _unreadable(source, str(error).replace("`$.", "`")) from None
     if unknown := unknown_keys.describe(data, formula):
         warn(f"{source}: these keys mean nothing here, and are left out: {unknown}")
+    if idle := unknown_keys.without_effect(formula):
+        warn(f"{source}: these keys are kept, and have no effect: {', '.join(idle)}")
     return replace(
         formula,
         version=formula.version or 1,

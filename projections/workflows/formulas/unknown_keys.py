@@ -6,6 +6,8 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
+from beadlog.projections.workflows.formulas.model import Around, Formula
+
 
 def describe(data: object, formula: Struct) -> str:
     """Each key once, with where it first stands and what it may be a slip for. Empty if none."""
@@ -18,6 +20,20 @@ def describe(data: object, formula: Struct) -> str:
         notes += [f"and {len(paths) - 1} more"] if paths[1:] else []
         described.append(paths[0][:120] + (f" ({'; '.join(notes)})" if notes else ""))
     return ", ".join(described)
+
+
+def without_effect(formula: Formula) -> list[str]:
+    """The keys in use that a formula keeps, and that change nothing in what it pours."""
+    used: dict[str, object] = {"pointcuts": formula.pointcuts}
+    if formula.compose:
+        used["compose.bond_points"] = formula.compose.bond_points
+        used["compose.hooks"] = formula.compose.hooks
+    for index, rule in enumerate(formula.advice):
+        around = rule.around or Around()
+        steps = [step for step in (rule.before, rule.after, *around.before, *around.after) if step]
+        used[f"args in advice[{index}]"] = any(step.args for step in steps)
+        used[f"output in advice[{index}]"] = any(step.output for step in steps)
+    return [key for key, value in used.items() if value]
 
 
 def _unknown(data: object, parsed: object, path: str) -> Iterator[tuple[str, str, Sequence[str]]]:
