@@ -8,6 +8,7 @@ from beadlog.projections.tracker.shapes import Issue
 
 # Besides an issue's own, those that one command or another adds to it.
 _KNOWN = (*Issue.__annotations__, "changed", "reason", "resolved_blockers")
+_KNOWN += ("closed_by", "total_children", "closed_children", "blocking_count")
 _NEIGHBOURS = ("dependencies", "dependents", "blocked_by")
 
 
@@ -46,4 +47,5 @@ def may_hold_issues(value: Any) -> bool:
 
 
 def _is_issue(record: dict[str, Any]) -> bool:
-    return "id" in record and "title" in record and ("status" in record or "priority" in record)
+    """A conflict, which has `sides`, may name an issue's id and title too."""
+    return "id" in record and "title" in record and "sides" not in record

@@ -26,6 +26,7 @@ class Step(NamedTuple):
 def find_ever(board: Board, reference: str) -> Bead:
     """The bead that has this id now, or else the last one that had it before."""
     if bead := board.by_id(reference):
+        board.tell_of_lost_claim(bead)
         return bead
     for issue_id in (reference, f"{board.prefix}-{reference}"):
         if former := board.formerly(issue_id):

@@ -35,9 +35,9 @@ _AMBIGUOUS_IDS_SHOWN = 20
 
 
 class NotFound(Refusal):
-    def __init__(self, reference: str) -> None:
+    def __init__(self, reference: str, remark: str = "") -> None:
         super().__init__(
-            f'no issue found matching "{reference}"',
+            f'no issue found matching "{reference}"{remark}',
             hint="`bd list --all` shows the ids; `bd sync` fetches other clones' issues",
             code="not_found",
         )
@@ -180,7 +180,9 @@ class Board:
             )
         if matches and (bead := self.by_id(matches.pop())):
             return bead
-        raise NotFound(reference)
+        lost = (gone for gone in self.formerly(reference) if gone.is_deleted and gone.lost_claims)
+        loss = next(filter(None, (gone.loss_of(self.locality.actor()) for gone in lost)), None)
+        raise NotFound(reference, f" ({loss.told})" if loss else "")
 
     def is_named_as_child(self, bead: Bead, parent: Bead) -> bool:
         """Whether a dotted id alone puts it there: it has no parent, and was not detached."""

@@ -10,6 +10,7 @@ IN_PROGRESS = "in_progress"
 DEFERRED = "deferred"
 PINNED = "pinned"
 CLOSED = "closed"
+MERGE_SLOT_LABEL = "gt:slot"
 
 CONFIRM_KEY = "claim.confirm"
 NEEDS_CONFIRMATION = "needs_confirmation"

@@ -14,7 +14,7 @@ from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import creation, editing, guards, leases
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
-from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS
+from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, MERGE_SLOT_LABEL
 from beadlog.projections.values import jsontext
 from beadlog.projections.workflows.names import check_name
 from beadlog.projections.workflows.stamping import shared_uid
@@ -55,7 +55,12 @@ class MergeSlot:
                 uid = _slot_uid(board)
                 session.emit(
                     creation.create(
-                        board, session.author, uid, _FIELDS, issue_id=issue_id, labels=["gt:slot"]
+                        board,
+                        session.author,
+                        uid,
+                        _FIELDS,
+                        issue_id=issue_id,
+                        labels=[MERGE_SLOT_LABEL],
                     )
                 )
             slot = _slot(session.board)

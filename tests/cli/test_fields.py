@@ -18,7 +18,7 @@ def test_every_issue_in_an_answer_is_cut_down_wherever_it_stands(two):
         *("list", "ready", "ready --explain", "blocked", "show t-a t-b", "search Schema"),
         *("query status=open", "children t-b", "dep list t-b", "dep tree t-b", "epic status"),
         *("graph t-b", "history t-a", "create New", "note t-a Hi", "update t-a -p 1"),
-        *("ready --claim", "close t-a --suggest-next", "reopen t-a"),
+        *("ready --claim", "close t-a --suggest-next", "closes", "reopen t-a"),
     ):
         answer = two.attempt(*line.split(), "--fields", "id,title")
         assert (answer.code, answer.err) == (0, ""), line

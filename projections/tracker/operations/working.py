@@ -11,6 +11,7 @@ from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.operations import checks
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.session import Outcomes, Session, Sessions
+from beadlog.projections.tracker.vocabulary import MERGE_SLOT_LABEL
 
 if TYPE_CHECKING:
     from datetime import timedelta
@@ -199,4 +200,4 @@ def _regained(session: Session) -> Bead | None:
 
 def _is_work(bead: Bead) -> bool:
     """The merge slot is an open P0 task, and to claim it is to hold up every merge."""
-    return not (bead.is_template or bead.is_read_only or "gt:slot" in bead.labels)
+    return not (bead.is_template or bead.is_read_only or MERGE_SLOT_LABEL in bead.labels)

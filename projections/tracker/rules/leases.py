@@ -18,7 +18,13 @@ from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.rules import guards
 from beadlog.projections.tracker.rules.editing import change
-from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN, is_same_actor
+from beadlog.projections.tracker.vocabulary import (
+    CLOSED,
+    IN_PROGRESS,
+    MERGE_SLOT_LABEL,
+    OPEN,
+    is_same_actor,
+)
 
 GRACE = timedelta(minutes=10)
 """How long after its expiry a lease is left alone, unless the caller says otherwise."""
@@ -129,7 +135,7 @@ def stale(
 
 def _is_idle(board: Board, bead: Bead, since: int) -> bool:
     """Work on a child is work on its parent. The merge slot has its own way to be freed."""
-    if bead.ephemeral or "gt:slot" in bead.labels:
+    if bead.ephemeral or MERGE_SLOT_LABEL in bead.labels:
         return False
     is_quiet = all(_last_activity(each) <= since for each in (bead, *board.children(bead)))
     return is_quiet and board.locality.last_judged(board, bead) <= since

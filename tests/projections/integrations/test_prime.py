@@ -97,6 +97,15 @@ def test_a_claim_on_what_was_deleted_is_among_the_lost(bd):
     bd.run("update", bd.create("Gone", "--id", "t-a"), "--claim")
     bd.run("delete", "t-a", "--force", "--actor", "boss")
     assert "t-a (Gone): you lost your claim: boss deleted it" in bd.run("prime")
+    assert "boss deleted it" in bd.fails("note", "t-a", "Halfway")
+    assert "boss" not in bd.fails("show", "t-a", "--actor", "other")
+
+
+def test_a_merge_slot_given_back_on_my_behalf_is_no_loss(bd):
+    bd.run("merge-slot", "create")
+    for verb in ("acquire", "release"):
+        bd.run("merge-slot", verb, "--holder", "ana")
+    assert "lost" not in bd.run("prime", "--actor", "ana")
 
 
 def test_worktrees_that_share_a_name_are_told_so(team):

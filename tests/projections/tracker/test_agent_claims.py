@@ -120,6 +120,7 @@ def test_the_loser_of_a_merge_hears_of_it_whoever_synced(team):
     ben.run("sync", "--actor", "cron")
 
     for line in (
+        *("history t-a", "blame t-a", "log t-a"),
         *("show t-a", "note t-a Done", "comment t-a Done", "heartbeat t-a", "close t-a"),
         *("unclaim t-a", "update t-a --claim", "assign t-a ben", "bookbag submit t-a --output x"),
     ):
