@@ -35,6 +35,8 @@ _FILTERS = (
     "parent",
     "mol_type",
     *filters.LABEL_FLAGS,
+    "label_pattern",
+    "label_regex",
     *filters.METADATA_FLAGS,
     "include_deferred",
     "include_ephemeral",
@@ -45,6 +47,7 @@ _ROWS = 100
 @parsing.command("ready")
 @filters.filter_flags(*_FILTERS)
 @listings.limit_flag()
+@listings.offset_flag
 @click.option("-s", "--sort", default="priority", help="priority, oldest or hybrid.")
 @click.option("--claim", is_flag=True, help="Take the first one that is unassigned.")
 @confirm_flag
@@ -65,6 +68,7 @@ def command(
     app: App,
     *,
     limit: int | None,
+    offset: int,
     sort: str,
     claim: bool,
     confirm: bool | None,
@@ -81,6 +85,8 @@ def command(
     """Show open issues that nothing blocks."""
     at_most_one(claim=claim, explain=explain, mol=mol, gated=gated)
     at_most_one(claim=claim, assignee=flags.get("assignee"))
+    if offset:
+        at_most_one(offset=True, claim=claim, wait=wait, explain=explain, mol=mol, gated=gated)
     confirm_claims(app, confirm, is_claiming=claim)
     if ttl is not None and not claim:
         raise Refusal("--ttl needs --claim", hint="only a claim has a lease")
@@ -115,6 +121,7 @@ def command(
             lambda n: app.tracker.ready(wanted, sort=sort, limit=n, wait=wait),
             _ROWS if limit is None else limit,
             max_rows,
+            offset,
         )
         if app.output.is_json:
             _print_json(app, page.brief if brief else page, wanted)
@@ -159,11 +166,13 @@ def _print_text(app: App, page: listings.Page, wanted: Filter, *, is_tree: bool)
 
     output = app.output
     if page.rows:
-        total = app.tracker.ready_count(wanted) if page.is_cut else len(page.rows)
+        total = app.tracker.ready_count(wanted) if page.is_cut else page.offset + len(page.rows)
         output.text(*(tree_lines if is_tree else numbered_lines)(output, page.rows), "")
         output.text(f"Ready: {counted(total, 'issue')} with no active blockers")
         if page.is_cut:
             output.text(page.notice)
+    elif page.offset and (total := app.tracker.ready_count(wanted)):
+        output.text(f"No ready work after the first {total}")
     elif wanted != Filter() and app.tracker.ready_count():
         output.text("✨ No ready work found (none matches the filters)")
     elif not (reasons := app.tracker.read(why_nothing_is_ready)):

@@ -80,7 +80,7 @@ def test_orphans_are_chosen_by_label(bd):
     assert sorted(bd.ids("list")) == ["t-bbb", "t-ccc"]
 
 
-@pytest.mark.parametrize("listing", [("list",), ("query", "status=open")])
+@pytest.mark.parametrize("listing", [("list",), ("ready",), ("query", "status=open")])
 def test_an_offset_pages_through_a_listing(bd, listing):
     make(bd, "a -p 0", "b -p 1", "c -p 2")
     assert bd.ids(*listing, "--offset", "1") == ["t-b", "t-c"]
@@ -267,3 +267,12 @@ def test_the_reason_for_deferring_joins_the_notes(bd):
     bd.run("defer", "t-a", "--reason", "Waits for the API")
     issue = bd.show("t-a")
     assert (issue["status"], issue["notes"]) == ("deferred", "Begun\nWaits for the API")
+
+
+def test_ready_work_is_chosen_and_claimed_by_a_labels_shape(bd):
+    make(bd, "a -p 0 -l ui", "b -p 1 -l tech-debt", "c -l tech-legacy")
+    assert bd.ids("ready", "--label-pattern", "tech-*") == ["t-b", "t-c"]
+    assert "after the first 3" in bd.run("ready", "--offset", "5")
+    assert "cannot be combined" in bd.fails("ready", "--claim", "--offset", "1")
+    assert "is empty" in bd.fails("ready", "--claim", "--label-regex", "")
+    assert bd.ids("ready", "--claim", "--label-regex", "leg.cy$") == ["t-c"]
