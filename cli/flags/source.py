@@ -9,7 +9,7 @@ from beadlog.eventstore.errors import Refusal
 
 ABOUT_THIS_CLONE = frozenset(
     {"backup", "bootstrap", "context", "dolt", "federation", "init", "migrate", "ping", "repo"}
-    | {"codex-hook", "cursor-hook", "hook", "hooks", "server", "setup", "sync", "where"}
+    | {"codex-hook", "cursor-hook", "hook", "hooks", "server", "setup", "sync", "where", "worktree"}
     | {"cook", "formula", "info", "roster"}
 )
 """Their subject is a clone's own files, remotes or server, which a source does not carry."""
