@@ -1,7 +1,7 @@
 """The change journal in pages, for a process that many readers ask again and again.
 
-A row needs the state after its event, and so a replay. One replay stays at the newest rows, and
-another serves whoever is far behind, so that neither has to start again for the other.
+A row needs the state after its event, and so a replay. One replay stays at the newest rows, and a
+few others serve whoever is far behind, so that one reader does not make another's start again.
 """
 
 from collections import deque
@@ -15,6 +15,7 @@ from beadlog.projections.streams import TRACKER
 from beadlog.projections.workspace import Workspace
 
 RECENT_ROWS = 2000
+REPLAYS_BEHIND = 4
 
 Row = dict[str, Any]
 
@@ -64,7 +65,9 @@ class JournalPages:
         self._tail = Tail(self._workspace, [TRACKER])
         self._lots: list[list[Event]] = []
         self._head = 0
-        self._replays: dict[bool, _Replay] = {}
+        self._newest: _Replay | None = None
+        self._behind: deque[_Replay] = deque(maxlen=REPLAYS_BEHIND)
+        """The one that was used longest ago comes first, and makes way first."""
 
     def _catch_up(self) -> None:
         news = self._tail.poll().get(TRACKER, [])
@@ -76,9 +79,14 @@ class JournalPages:
             self._head += sum(map(journal.is_of_a_bead, news))
 
     def _replay_for(self, since: int) -> _Replay:
-        is_behind = since < self._head - RECENT_ROWS
-        for replay in self._replays.values():
-            if replay.is_near(since):
-                return replay
-        self._replays[is_behind] = _Replay(self._lots, since)
-        return self._replays[is_behind]
+        if self._newest and self._newest.is_near(since):
+            return self._newest
+        if replay := next((each for each in self._behind if each.is_near(since)), None):
+            self._behind.remove(replay)
+        else:
+            replay = _Replay(self._lots, since)
+        if since < self._head - RECENT_ROWS:
+            self._behind.append(replay)
+        else:
+            self._newest = replay
+        return replay

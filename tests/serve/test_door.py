@@ -72,6 +72,17 @@ def test_a_signal_ends_the_streams_and_exits_0_with_no_token_in_the_log(bd):
     assert "event=request" in log and "event=shutdown_complete" in log and "s3cre" not in log
 
 
+def test_a_stream_ends_with_its_token(bd, monkeypatch):
+    monkeypatch.setattr(admission, "_REREAD_S", 0)
+    tokens = bd.path / "tokens"
+    tokens.write_text("one\ntwo\n")
+    bearer = {"Authorization": "Bearer one"}
+    with serving(bd, auth_token_file=str(tokens)) as api, api.watch(0, bearer) as frames:
+        assert next(frames) == {"retry": "3000"}
+        tokens.write_text("two\n")
+        assert next(frames, "ended") == "ended"
+
+
 def test_the_checks_come_in_order(bd, monkeypatch):
     monkeypatch.setattr(admission, "_REREAD_S", 0)
     tokens = bd.path / "tokens"

@@ -8,10 +8,13 @@ from itertools import islice
 
 import pytest
 
+from beadlog.eventstore.errors import Failure
+from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import Stream
-from beadlog.projections.audit import journal_pages
+from beadlog.projections.audit import journal, journal_pages
 from beadlog.projections.tracker.service import Tracker
 from beadlog.serve import lanes
+from beadlog.serve.project import Project
 from beadlog.serve.routes import events
 from tests.serve.served import serving
 
@@ -72,6 +75,63 @@ def test_a_fault_in_one_write_is_its_own_and_is_not_revealed(bd, api, monkeypatc
 
     assert [reply.status for reply in replies] == [200, 500, 200] and len(bd.json("list")) == 3
     assert "detail" not in replies[1].json
+
+
+def test_a_question_to_the_outside_that_fails_is_that_writes_own(bd, api, monkeypatch):
+    id = api.create("Wanted")
+
+    def claim(tracker, id):
+        return tracker._outside.ask("question", lambda: 1 / 0, guess={})
+
+    monkeypatch.setattr(Tracker, "claim", claim)
+
+    replies = piled_up(bd, api, [creation("a"), ("POST", f"issues/{id}:claim", {"actor": "a"})])
+
+    assert [reply.status for reply in replies] == [200, 500] and len(bd.json("list")) == 2
+
+
+def test_a_wisp_that_is_not_stored_gets_no_200_from_anothers_write(bd, postgres, monkeypatch):
+    bd.run("server", "use", postgres.url())
+    adopt = Store.adopt
+
+    def adopt_no_wisp(store, stream, offered):
+        if stream == "local":
+            raise Failure("the disk is full")
+        return adopt(store, stream, offered)
+
+    with serving(bd) as api:
+        api.create("Stored", ephemeral=True)
+        monkeypatch.setattr(Store, "adopt", adopt_no_wisp)
+        replies = piled_up(bd, api, [creation("a"), creation("b", ephemeral=True)])
+    assert [reply.status for reply in replies] == [200, 500]
+
+
+def test_a_claim_whose_reply_was_lost_waits_for_its_own_actor(bd):
+    first, second, _ = (bd.create(f"Task {n}", "-p", str(n)) for n in range(3))
+    with bd.open() as origin, Project.beside(origin) as project:
+
+        def claim_as(actor):
+            with project.acting_as(actor):
+                return project.tracker.claim_ready()["id"]
+
+        assert claim_as("ana") == first
+        project.tracker.access.regained.append(project.bead(first).uid)
+
+        assert [claim_as("ben"), claim_as("ana")] == [second, first]
+        assert project.tracker.access.regained == []
+
+
+def test_a_changed_config_file_is_noticed_after_a_write_of_a_setting(bd, monkeypatch):
+    monkeypatch.setattr(lanes, "_CONFIG_CHECK_S", 600)
+    with serving(bd) as api:
+        opened, beside = [], Project.beside
+        monkeypatch.setattr(Project, "beside", lambda origin: opened.append(1) or beside(origin))
+        bd.run("config", "set", "sync.timeout", "5")
+        api.call("PUT", "config/custom.colour", {"value": "red"})
+        monkeypatch.setattr(lanes, "_CONFIG_CHECK_S", 0)
+        api.create("First")
+        api.create("Second")
+    assert opened == [1]
 
 
 def test_a_claim_that_the_remote_cannot_confirm_fails_alone(team):
@@ -149,6 +209,35 @@ def test_pages_of_events_agree_with_the_command_wherever_they_start(bd, api, mon
     rows = list(map(json.loads, bd.run("events", "export").splitlines()))
     for since, limit in [(13, 5), (0, 2), (14, 1), (2, 9), (1, 1), (9, 9), (5, 1), (8, 2)]:
         assert api.get(f"events?since={since}&limit={limit}")["records"] == rows[since:][:limit]
+
+
+def test_readers_that_are_far_behind_do_not_restart_each_others_replay(bd, api, monkeypatch):
+    monkeypatch.setattr(journal_pages, "RECENT_ROWS", 2)
+    api.post("issues:batchCreate", items=[{"title": "Task", "issue_type": "task"}] * 40)
+    starts, rows_of = [], journal.rows_of
+    monkeypatch.setattr(journal, "rows_of", lambda *given: starts.append(1) or rows_of(*given))
+
+    for since in (start + step for step in range(4) for start in (0, 10, 20, 36)):
+        assert api.get(f"events?since={since}&limit=1")["records"][0]["seq"] == since + 1
+
+    assert len(starts) == 4
+
+
+def test_a_slow_stream_is_not_sent_what_was_redacted_while_it_waited(bd, api):
+    id = api.create("Large", description="x" * 1_000_000)
+    for number in range(20):  # Each record has the whole issue, so they overflow every buffer.
+        api.patch(id, {"title": f"Large {number}"})
+    leaky = api.create("Leaky")
+    api.call("POST", f"issues/{leaky}/comments", {"author": "ana", "text": "hunter2"})
+    (leak,) = api.get("events?since=22")["records"]
+
+    with api.watch(0) as frames:
+        list(islice(frames, 2))
+        bd.run("redact", leak["hash"], "--reason", "A password")
+        time.sleep(events._FRESH_S)
+        sent = next(frame for frame in frames if frame["id"] == "23")
+
+    assert leak["comment"]["text"] == "hunter2" and "hunter2" not in sent["data"]
 
 
 def test_redacted_text_leaves_the_events_at_once(bd, api):

@@ -191,9 +191,11 @@ def _close(session: Session, uid: bytes, reason: str, session_id: str, force: bo
 
 def _regained(session: Session) -> Bead | None:
     """A claim that was accepted with its reply lost comes first, lest it be orphaned."""
-    while session.regained:
-        bead = session.board.get(session.regained.pop(0))
+    # Those of other actors stay: a server claims for many.
+    for uid in session.regained:
+        bead = session.board.get(uid)
         if bead and bead.claims and bead.claims[0].assignee == session.actor:
+            session.regained.remove(uid)
             return bead
     return None
 

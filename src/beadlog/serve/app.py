@@ -122,7 +122,7 @@ def _call(operation: Operation, arguments: dict[str, Any], project: Project) -> 
 def _admit(service: Service, operation: Operation, request: Request) -> None:
     if operation.path == _HEALTH:
         return
-    if service.tokens and not service.tokens.allows(request.headers.get("authorization", "")):
+    if not service.admits(request):
         raise Problem("unauthenticated")
     served = service.context["project_id"]
     if request.headers.get("bd-project-id", "") not in ("", served) and operation.path != _CONTEXT:

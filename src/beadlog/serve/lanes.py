@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from beadlog.client import Client
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.project.config import Config
+from beadlog.projections.streams import LOCAL
 from beadlog.projections.tracker.session import Session, Sessions
 from beadlog.projections.tracker.vocabulary import NEEDS_CONFIRMATION
 from beadlog.serve.log import warn
@@ -35,6 +36,10 @@ class _Job:
     actor: str
     is_shared: bool
     outcome: Future[Any] = field(default_factory=Future)
+
+
+class _GoesAlone(Refusal):
+    """Takes a job out of its group."""
 
 
 class Lane:
@@ -93,7 +98,9 @@ class Lane:
             nonlocal is_deciding
             is_deciding = True
             outcomes = [_decide(project, session, job) for job in jobs]
-            is_deciding = False
+            # Open questions are asked next, with nothing stored, and then all is decided again.
+            questions = project.outside.questions
+            is_deciding = bool(questions and questions.unanswered)
             return outcomes
 
         try:
@@ -109,19 +116,21 @@ class Lane:
                 else:
                     job.outcome.set_exception(error)
             return
-        unconfirmed = []
+        apart = []
         for job, outcome in zip(jobs, outcomes, strict=True):
             if not isinstance(outcome, Refusal):
                 job.outcome.set_result(outcome)
-            elif outcome.code == NEEDS_CONFIRMATION:
-                unconfirmed.append(job)
+            elif isinstance(outcome, _GoesAlone) or outcome.code == NEEDS_CONFIRMATION:
+                apart.append(job)
             else:
                 job.outcome.set_exception(outcome)
-        for job in unconfirmed:
+        for job in apart:
             self._run_alone(job)
 
     def _open(self) -> None:
         self._project = Project.beside(self._origin)
+        # Kept apart, since a write of any setting makes the project read its files again.
+        self._opened_with = self._project.config.values
         self._checked_at = time.monotonic()
 
     def _current(self) -> Project:
@@ -130,7 +139,7 @@ class Lane:
             former = self._project
             config = Config(former.beads_dir, former.environ, former.location.files_dir)
             try:
-                if config.values != former.config.values:
+                if config.values != self._opened_with:
                     self._open()
                     former.close()
             except Refusal as refusal:  # It is the operator's to mend, and not the caller's.
@@ -148,10 +157,16 @@ def _decide(project: Project, session: Session, job: _Job) -> object:
     """The job's result, or its refusal, which takes back that job's events alone."""
     transaction = session.transaction
     transaction.actor, transaction.now = job.actor, project.tracker.access.now()
+
+    def work() -> object:
+        result = job.work(project)
+        # Once a database has the others' events, failing to store a wisp's would only be a warning.
+        if LOCAL in transaction.finish() and project.tracker.access.is_confirming:
+            raise _GoesAlone("it writes to this clone alone", hint="")
+        return result
+
     try:
         with project.acting_as(job.actor):
-            result = project.tracker.batch(lambda: job.work(project))
+            return project.tracker.batch(work)
     except Refusal as refusal:
         return refusal
-    transaction.finish()
-    return result

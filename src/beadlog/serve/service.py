@@ -1,5 +1,7 @@
 """What a running server holds."""
 
+from starlette.requests import Request
+
 from beadlog.client import Client
 from beadlog.projections.setup import info
 from beadlog.projections.values.switches import is_on
@@ -20,6 +22,9 @@ class Service:
         """Apart from other reads, since its first page replays the whole history."""
         self.streams = 0
         self.is_stopping = False
+
+    def admits(self, request: Request) -> bool:
+        return not self.tokens or self.tokens.allows(request.headers.get("authorization", ""))
 
     def close(self) -> None:
         for lane in (self.writes, self.reads, self.journal):

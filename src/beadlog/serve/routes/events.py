@@ -22,6 +22,7 @@ from beadlog.serve.service import Service
 MAX_STREAMS = 48
 POLL_S, HEARTBEAT_S = 0.25, 20.0
 _ROWS_AT_A_TIME = 200
+_FRESH_S = 1.0
 
 
 class Since(Shape, kw_only=True):
@@ -77,15 +78,18 @@ class _Stream(StreamingResponse):
 async def _frames(service: Service, request: Request, since: int) -> AsyncIterator[bytes]:
     yield b"retry: 3000\n\n"
     sent_at = time.monotonic()
-    while not (service.is_stopping or await request.is_disconnected()):
+    while service.admits(request) and not (service.is_stopping or await request.is_disconnected()):
         try:
             rows = (await _page(service, since, _ROWS_AT_A_TIME)).rows
         except Failure as failure:
             warn(f"a stream ends, and its client may resume it: {failure.message or failure.code}")
             return
+        read_at = time.monotonic()
         for row in rows:
             yield b"id: %d\ndata: %b\n\n" % (row["seq"], json.encode(row))
             since, sent_at = row["seq"], time.monotonic()
+            if sent_at - read_at >= _FRESH_S:
+                break  # The reader is slow, and the other rows may have been redacted meanwhile.
         if time.monotonic() - sent_at >= HEARTBEAT_S:
             yield b": heartbeat\n\n"
             sent_at = time.monotonic()
