@@ -10,7 +10,11 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+from beadlog.eventstore.errors import Refusal
+
 T = TypeVar("T")
+
+_MOST_ROUNDS = 8
 
 
 class Questions:
@@ -19,8 +23,16 @@ class Questions:
     def __init__(self) -> None:
         self.answers: dict[Hashable, Any] = {}
         self.unanswered: dict[Hashable, Callable[[], Any]] = {}
+        self._rounds = 0
 
     def ask_all(self) -> None:
+        # Each decision draws new ids, so a question about a new issue is never the same twice.
+        self._rounds += 1
+        if self._rounds > _MOST_ROUNDS:
+            raise Refusal(
+                "a guard cannot be checked for an issue that this same transaction creates",
+                hint="nothing was changed; create the issue first, then close it",
+            )
         self.answers |= {question: ask() for question, ask in self.unanswered.items()}
         self.unanswered.clear()
 

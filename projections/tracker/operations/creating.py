@@ -79,6 +79,10 @@ class Creating(Sessions):
                 validation or "", board.locality.advisory_guards
             )
             checks.check_new(session, given, advisory, is_strict=validation == "error")
+            if board.category(board[uid].status) == "done":
+                from beadlog.projections.tracker.rules.acceptance import refuse_created_closed
+
+                refuse_created_closed(board, board[uid])
             if above or dependencies or waits_for:
                 from beadlog.projections.tracker.rules import links
 

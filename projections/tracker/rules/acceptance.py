@@ -51,10 +51,23 @@ def _against_opening(board: Board, gate: Bead) -> list[Objection]:
     return [_objection(gate, awaited, f"{awaited} is not accepted: {why}")] if why else []
 
 
-def _against_setting(board: Board, bead: Bead) -> list[Objection]:
+def refuse_created_closed(board: Board, bead: Bead) -> None:
+    if _is_required(board, bead):
+        raise Refusal(
+            f"cannot create closed work: {REQUIRED} is on, and it is not accepted",
+            hint="create it open, and close it once it is accepted",
+            code="not_accepted",
+        )
+
+
+def _is_required(board: Board, bead: Bead) -> bool:
     # A clone's own config can ask for more than the project does, but never for less.
     demands = (requirement(board.setting), requirement(board.locality.config))
-    if not any(each and each.covers(bead) for each in demands):
+    return any(each and each.covers(bead) for each in demands)
+
+
+def _against_setting(board: Board, bead: Bead) -> list[Objection]:
+    if not _is_required(board, bead):
         return []
     why = board.locality.why_unaccepted(bead.id)
     return [_objection(bead, bead.id, f"it is not accepted: {why}")] if why else []

@@ -125,6 +125,16 @@ def test_no_way_closes_a_template_and_every_way_finishes_a_molecule(bd):
         assert bd.show(root)["status"] == "closed", name
 
 
+def test_work_is_not_created_closed_without_its_acceptance(bd):
+    bd.run("config", "set", "close.require-acceptance", "true")
+
+    assert "is not accepted" in bd.fails("create", "Done already", "-s", "closed")
+    with beadlog.open(bd.path) as project, pytest.raises(beadlog.Refusal, match="same transaction"):
+        tracker = project.tracker
+        tracker.batch(lambda: tracker.close(tracker.create("Done at once")["id"]))
+    assert bd.ids("list", "--all") == []
+
+
 def test_a_gate_sees_what_its_own_transaction_has_closed(bd):
     awaited, held = bd.create("Awaited"), bd.create("Held")
     gate = bd.json("gate", "create", "--blocks", held, "-t", "bead", "--await-id", awaited)["id"]
