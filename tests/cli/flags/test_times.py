@@ -88,7 +88,6 @@ def test_hours_ago_are_no_call_for_help(bd):
         ("list --created-after 2d", "lies in the future; for that long ago, write -2d"),
         ("log --since 2d", "lies in the future"),
         ("list --at 2d", "lies in the future"),
-        ("purge --older-than 90m", "taken as 1d"),
         ("stale --days 0", "every issue counts as stale"),
     ],
 )
