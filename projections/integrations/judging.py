@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, NamedTuple
 from beadlog.eventstore.errors import Failure
 from beadlog.projections.bookbag import records
 from beadlog.projections.bookbag.events import JUDGES
-from beadlog.projections.bookbag.model import DECISION, NEEDS, Bag
+from beadlog.projections.bookbag.model import DECISION, NEEDS, Bag, Round
 from beadlog.projections.bookbag.queries import bags_of
-from beadlog.projections.bookbag.state import DISPUTED, BookbagState
+from beadlog.projections.bookbag.state import DISPUTED, EVERY_RECORD, BookbagState
 from beadlog.projections.streams import BOOKBAG
 from beadlog.projections.tracker.vocabulary import is_same_actor
 
 if TYPE_CHECKING:
+    from beadlog.eventstore.folding import View
+    from beadlog.projections.bookbag.project import Witness
     from beadlog.projections.tracker.fold.model import Bead
     from beadlog.projections.workspace import Workspace
 
-_MOST_NAMED = 3
+_MOST_NAMED, _MOST_CHECKED = 3, 12
 _QUEUES: dict[str, str] = {judge: judge for judge in JUDGES}
 _QUEUES["principal"] = DECISION
 
@@ -33,17 +35,24 @@ class Judging(NamedTuple):
 def judging(workspace: Workspace, held: list[Bead]) -> Judging:
     """A broken bookbag or roster must not hide the rest of an agent's work."""
 
-    def query(state: BookbagState, mine: list[str]) -> Judging:
-        standing = {b.uid: "; ".join(map(_standing, bags_of(state, b.uid, b.id))) for b in held}
-        return Judging(
-            {uid: told for uid, told in standing.items() if told},
-            [line for name in mine if (line := _queue(state, name))],
-            _first(state, DISPUTED),
-        )
+    def query(view: View[BookbagState], mine: list[str], witness: Witness | None) -> Judging:
+        state = view.projection
+        bags = {bead.uid: bags_of(state, bead.uid, bead.id) for bead in held}
+        verdicts = {
+            uid: "; ".join(_standing(*each) for each in _rounds(view, witness, bags[uid]))
+            for uid in bags
+        }
+        if witness is not None and mine:
+            queues = _checked_queues(view, witness, mine)
+        else:
+            queues = [_queue(name, _first(state, name)) for name in mine]
+        told = {uid: text for uid, text in verdicts.items() if text}
+        return Judging(told, list(filter(None, queues)), _first(state, DISPUTED))
 
     try:
         mine = _queues_of(workspace)
-        return workspace.access_to(BOOKBAG).read(lambda view: query(view.projection, mine))
+        witness = workspace.witness() if workspace.has_roster else None
+        return workspace.access_to(BOOKBAG).read(lambda view: query(view, mine, witness))
     except Failure as failure:
         return Judging({}, [f"Judgments cannot be shown: {failure.message[:200]}"], [])
 
@@ -58,9 +67,32 @@ def _queues_of(workspace: Workspace) -> list[str]:
     return [queue for role, queue in _QUEUES.items() if role in roles]
 
 
-def _standing(bag: Bag) -> str:
-    if (round := bag.current) is None:
-        return ""
+def _rounds(
+    view: View[BookbagState], witness: Witness | None, bags: list[Bag]
+) -> list[tuple[Bag, Round]]:
+    """With a roster, only what counts is in them."""
+    if witness is None:
+        return [(bag, bag.current) for bag in bags if bag.current]
+    from beadlog.projections.bookbag.acceptance import standing_round
+
+    return [(each.bag, standing_round(each)) for each in witness.counted_all(view, bags)]
+
+
+def _checked_queues(view: View[BookbagState], witness: Witness, mine: list[str]) -> list[str]:
+    """The stored queues believe anyone, and to check every record would take too long."""
+    state = view.projection
+    oldest = (bag for q in (*NEEDS, EVERY_RECORD) for bag in islice(state.queue(q), _MOST_CHECKED))
+    rounds = _rounds(view, witness, list({bag.latest.event: bag for bag in oldest}.values()))
+    rounds.sort(key=lambda pair: pair[1].submission.order)
+    is_partial = any(islice(state.queue(EVERY_RECORD), len(rounds), len(rounds) + 1))
+    return [
+        _queue(name, [bag.bead for bag, round in rounds if name in round.needs])
+        or (f"`bd bookbag list --needs {name}` says if work waits for you." if is_partial else "")
+        for name in mine
+    ]
+
+
+def _standing(bag: Bag, round: Round) -> str:
     words = ", ".join(f"{judge} {round.word(judge) or 'awaited'}" for judge in JUDGES)
     reasons = [round.decision.reason] if round.decision else []
     for finding in records.findings_in(records.record(bag.key, round), "findings"):
@@ -70,8 +102,7 @@ def _standing(bag: Bag) -> str:
     return " / ".join(filter(None, (f"{round.outcome}, {words}", *reasons)))
 
 
-def _queue(state: BookbagState, name: str) -> str:
-    ids = _first(state, name)
+def _queue(name: str, ids: list[str]) -> str:
     named = ", ".join(ids[:_MOST_NAMED]) + (" and more" if len(ids) > _MOST_NAMED else "")
     whom = "a decision" if name == DECISION else f"the {name}"
     return f"Waiting for {whom}: {named} (`bd bookbag list --needs {name}`)." if ids else ""

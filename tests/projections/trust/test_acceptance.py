@@ -276,3 +276,20 @@ def test_check_says_when_an_id_has_passed_to_other_work(school, bd):
 
 def without_version(answer):
     return {key: value for key, value in answer.items() if key != "schema_version"}
+
+
+def test_prime_hears_only_the_judgments_that_count(school, bd, monkeypatch):
+    def primed(name):
+        return school.by(name).run("prime")[:2000]
+
+    school.by("sam").run("update", "t-1", "--claim")
+    with roster_hidden(bd):
+        school.judge("cat", "cto", key="sam"), school.judge("oli", "coo", key="")
+        school.accept(key="")
+    assert "pending, cto awaited, coo awaited" in primed("sam")
+    assert "Waiting for the cto: t-1" in primed("cat") and "--needs" not in primed("pia")
+    school.judge("cat", "cto"), school.judge("oli", "coo")
+    assert "Waiting for a decision: t-1" in primed("pia") and "--needs" not in primed("cat")
+
+    monkeypatch.setattr("beadlog.projections.integrations.judging._MOST_CHECKED", 0)
+    assert "--needs decision` says if work waits" in primed("pia")
