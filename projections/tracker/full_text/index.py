@@ -8,7 +8,7 @@ from msgspec import msgpack
 
 from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import Redacted, encode
-from beadlog.eventstore.follower import Heads
+from beadlog.eventstore.follower import Heads, Progress
 from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import rewound
 from beadlog.projections.streams import LOCAL
@@ -52,13 +52,17 @@ class Index:
     def close(self) -> None:
         self._file.close()
 
-    def build(self, board: Board) -> None:
+    def build(self, board: Board, progress: Progress) -> None:
         for table in ("stamp", "beads", "texts"):
             self._file.execute(f"DROP TABLE IF EXISTS {table}")
         for statement in _SCHEMA:
             self._file.execute(statement)
         state = board.state
-        self._add(board, dict.fromkeys((*state.beads.keys(), *state.wisps.keys())))
+        uids = dict.fromkeys((*state.beads.keys(), *state.wisps.keys()))
+        with progress("Indexing", len(uids)) as advance:
+            for uid in uids:
+                self._add(board, [uid])
+                advance(1)
 
     def catch_up(self, board: Board, store: Store[TrackerState]) -> None:
         """To the state that the store is being read in."""
@@ -66,7 +70,7 @@ class Index:
         if stamped == heads:
             return
         if stamped is None:
-            self.build(board)
+            self.build(board, store.surroundings.progress)
         else:
             changed = set(self._changed(board, store, stamped))
             self._remove(changed)

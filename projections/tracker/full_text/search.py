@@ -7,6 +7,7 @@ from itertools import islice
 
 from beadlog.eventstore.disk import is_shared
 from beadlog.eventstore.errors import Failure
+from beadlog.eventstore.follower import no_progress
 from beadlog.eventstore.store import Store
 from beadlog.projections.access import LiveAccess
 from beadlog.projections.tracker.board import Board
@@ -85,9 +86,12 @@ def _from_file(tracker: Sessions, store: Store[TrackerState], answer: Answer) ->
 
 
 def _from_memory(tracker: Sessions, answer: Answer) -> list[Issue]:
+    access = tracker.access
+    progress = access.store.surroundings.progress if isinstance(access, LiveAccess) else no_progress
+
     def query(board: Board) -> list[Issue]:
         with closing(Index(None)) as index:
-            index.build(board)
+            index.build(board, progress)
             return answer(board, index)
 
     try:

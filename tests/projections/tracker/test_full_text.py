@@ -1,10 +1,11 @@
 """`bd search --full-text`, and the index that it keeps in the cache."""
 
 import shutil
+from contextlib import nullcontext
 
 import pytest
 
-from beadlog.eventstore.store import Store
+from beadlog.eventstore.store import Store, Surroundings
 from tests.harness import as_plain_user
 
 INDEX = "cache/tracker.index"
@@ -124,3 +125,17 @@ def test_the_past_a_batch_and_a_read_only_disk_are_searched_in_memory(bd):
     (bd.beads / "cache").chmod(0o555)
     assert "t-a" in as_plain_user(bd, "search", "--full-text", "pear").out
     assert not (bd.beads / INDEX).exists()
+
+
+def test_only_the_search_that_builds_the_index_shows_progress(bd):
+    bd.create("Apple"), bd.create("Pear", "--ephemeral")
+    bars, steps = [], []
+
+    def progress(name, total):
+        bars.append((name, total))
+        return nullcontext(steps.append)
+
+    with bd.open(surroundings=Surroundings(progress=progress)) as project:
+        for _ in range(2):
+            assert len(project.tracker.search("apple", full_text=True)) == 1
+    assert (bars, sum(steps)) == ([("Indexing", 2)], 2)
