@@ -54,6 +54,9 @@ def test_hooks_run_and_the_export_is_fresh_after_each_call_but_an_import_runs_no
         import_file(project, io.BytesIO(jsonl(issue("t-3")).encode()))
         assert exported() == ["t-1", "t-2", "t-3"]
         assert project.export_file(io.BytesIO()).issues == 3
+        creator = project.tracker.show("t-1")["created_by"]
+        project.export_file(rest := io.BytesIO(), exclude_owners=[creator])
+        assert b'"t-1"' not in rest.getvalue() and b'"t-2"' in rest.getvalue()
 
     assert (bd.path / "created").read_text() == "t-1\n"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, cast
@@ -135,6 +135,7 @@ class Client(Workspace):
         include_infra: bool = False,
         include_memories: bool | None = None,
         scrub: bool = False,
+        exclude_owners: Iterable[str] = (),
     ) -> ExportReport:
         """As `bd export`."""
         from beadlog.sync.files.bd_export import export_file
@@ -146,6 +147,7 @@ class Client(Workspace):
             include_infra=include_infra,
             include_memories=include_memories,
             scrub=scrub,
+            exclude_owners=exclude_owners,
         )
 
     def home_of(self, *ids: str) -> Client:
