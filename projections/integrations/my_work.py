@@ -11,7 +11,7 @@ from beadlog.projections.stores import SERVER_KEY
 from beadlog.projections.streams import BOOKBAG, SYNCED_STREAMS
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold import indexes
-from beadlog.projections.tracker.queries.losses import recent_losses
+from beadlog.projections.tracker.queries.losses import MOST_LOSSES_READ, recent_losses
 from beadlog.projections.tracker.queries.records import ordered_comments
 from beadlog.projections.tracker.vocabulary import IN_PROGRESS
 from beadlog.projections.values.nouns import counted
@@ -133,7 +133,8 @@ def _lost_lines(lost: list[tuple[Bead, str]], count: int, width: int) -> Iterato
     for bead, told in lost[:count]:
         yield f"- {bead.id} ({_start(bead.title, min(width, 50))}): {_start(told, 120)}"
     if len(lost) > count:
-        yield f"- and {', '.join(bead.id for bead, _ in lost[count:])}"
+        more = " and maybe more; `bd show ID` says so" if len(lost) == MOST_LOSSES_READ else ""
+        yield f"- and {', '.join(bead.id for bead, _ in lost[count:])}{more}"
 
 
 def _start(text: str, width: int) -> str:

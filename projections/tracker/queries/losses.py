@@ -11,12 +11,12 @@ from beadlog.projections.tracker.vocabulary import MERGE_SLOT_LABEL
 from beadlog.projections.values.times import SECOND_US
 
 _NEWS_US = 7 * 86_400 * SECOND_US
-_MOST_READ = 10
+MOST_LOSSES_READ = 10
 
 
 def recent_losses(board: Board, actor: str) -> Iterator[tuple[Bead, Loss]]:
     """The newest first: those of the last week, and those where both claims still stand."""
-    for key in islice(board.state.indexes.losers.keys(loser_key(actor)), _MOST_READ):
+    for key in islice(board.state.indexes.losers.keys(loser_key(actor)), MOST_LOSSES_READ):
         uid = key[-UID_BYTES:]
         bead = board.get(uid) or board.state.record(uid)
         loss = bead.loss_of(actor) if bead else None

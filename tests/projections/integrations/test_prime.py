@@ -101,6 +101,15 @@ def test_a_claim_on_what_was_deleted_is_among_the_lost(bd):
     assert "boss" not in bd.fails("show", "t-a", "--actor", "other")
 
 
+def test_a_list_of_lost_claims_says_when_it_is_cut(bd):
+    ids = [f"t-n{number}" for number in range(11)]
+    load(bd, *map(issue, ids))
+    bd.run("update", *ids, "--claim")
+    for taken, is_cut in ((ids[:9], False), (ids[9:], True)):
+        bd.run("update", *taken, "--assignee", "other", "--force", "--actor", "boss")
+        assert ("maybe more" in bd.run("prime")) == is_cut
+
+
 def test_a_merge_slot_given_back_on_my_behalf_is_no_loss(bd):
     bd.run("merge-slot", "create")
     for verb in ("acquire", "release"):
