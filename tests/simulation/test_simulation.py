@@ -43,7 +43,7 @@ def test_the_model_shares_no_code_with_the_product():
 
 
 def end_claims_that_were_never_seen(monkeypatch):
-    monkeypatch.setattr(apply, "_end_claims", lambda bead, fact, saw: setattr(bead, "claims", ()))
+    monkeypatch.setattr(apply, "_end_claims", lambda bead, *seen: setattr(bead, "claims", ()))
 
 
 def count_a_lost_race_as_delivered(monkeypatch):

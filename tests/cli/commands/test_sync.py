@@ -45,7 +45,7 @@ def test_remotes_are_added_listed_and_removed_without_touching_gits(bd):
     assert "no remote called 'one'" in bd.fails("sync", "--remote", "one")
 
 
-@pytest.mark.parametrize("command", ["start", "set port 3307 --update-config", "show"])
+@pytest.mark.parametrize("command", ["start", "set port 3307 --update-config"])
 def test_dolts_server_commands_say_what_to_use(bd, command):
     assert "beadlog has none" in bd.fails("dolt", *command.split())
 

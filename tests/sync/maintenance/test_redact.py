@@ -37,7 +37,8 @@ def test_a_pasted_token_is_taken_back_from_every_clone_and_the_remote(team, monk
         clone.run("config", "set", "export.auto", "true")
     bug = ana.create("Login fails")
     ana.run("remember", "my private note")
-    ana.open().tracker.comment(bug, f"use {SECRET} to log in")
+    with ana.open() as workspace:
+        workspace.tracker.comment(bug, f"use {SECRET} to log in")
     leak = newest(ana)
     ana.run("update", bug, "--priority", 1)
     assert "private note" not in ana.run("export")
