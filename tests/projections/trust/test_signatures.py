@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -156,23 +157,35 @@ def test_workers_clear_sound_signatures_and_leave_the_rest_to_this_process(ana, 
     script(host := ana.path / "host", f"touch {ana.path}/started")
     for executable in (str(ana.path / "python-gone"), str(host), None):
         monkeypatch.setattr("sys.executable", executable)
-        with signature_workers.checking("tracker", [one, two]) as uncleared:
-            assert uncleared() == [one, two]
+        with signature_workers.checking("tracker", [two, forged]) as uncleared:
+            assert uncleared() == [forged]
     assert not (ana.path / "started").exists()
+
+
+def test_a_worker_clears_nothing_from_a_forged_signature_on(ana, monkeypatch):
+    monkeypatch.setattr(signature_workers, "_STEP", 1)
+    _, one, two = logged(ana, "tracker")
+    share = [two, forged := with_signature(one, two.parts.signature), one]
+    monkeypatch.setattr(subprocess.Popen, "kill", lambda worker: None)
+
+    with ExitStack() as running:
+        report = signature_workers._start("tracker", share, running)
+        kept = open(os.dup(report.fileno()), "rb")  # noqa: SIM115
+    with kept:
+        assert list(signature_workers._left_over(share, kept)) == [one, forged]
 
 
 UNGUARDED_PROGRAM = """
 import multiprocessing, os
 from concurrent.futures import ThreadPoolExecutor
 import beadlog
-from beadlog.eventstore import signature_workers, signatures
+from beadlog.eventstore import signature_workers
 from beadlog.projections.audit.verification import verify
 
 multiprocessing.set_start_method("spawn")
 signature_workers.SIGNATURES_PER_WORKER, signature_workers._other_cores = 1, lambda: 1
 with beadlog.open() as project, ThreadPoolExecutor() as threads:
     print(*(audit.ok for audit in threads.map(verify, [project] * 2)))
-    print("checked here:", signatures.matches.cache_info().misses)
     signed = [event for event in project.tracker_store.events("tracker") if event.must_be_signed]
     with signature_workers.checking("tracker", signed):
         pass  # As when a verification is interrupted.
@@ -190,7 +203,7 @@ def test_workers_run_none_of_a_callers_code_and_leave_nothing_behind(ana, tmp_pa
 
     said = subprocess.check_output([sys.executable, "program.py"], cwd=ana.path, env=environ)
 
-    assert said.decode().splitlines() == ["True True", "checked here: 0", "no children"]
+    assert said.decode().splitlines() == ["True True", "no children"]
     assert not any(scratch.iterdir())
 
 
