@@ -103,6 +103,14 @@ class Follower(Generic[P]):
             self.heads[name] = end
             self._tail_reads += self._rows_read() - reads_before
 
+    def is_past(self, heads: Heads) -> bool:
+        """Whether more has been folded than these heads count."""
+        return any(
+            folded.count > end.count
+            for name, head in heads.items()
+            for folded, end in zip(self.heads[name], head, strict=True)
+        )
+
     def _rows_read(self) -> int:
         return self.checkpoint.rows_read if self.checkpoint else 0
 

@@ -282,10 +282,14 @@ class Store(Generic[P]):
         for may_save in (True, False):
             follower.begin()
             heads: Heads = {}
-            self._is_durable = True
+            was_durable, self._is_durable = self._is_durable, True
             for name, stream in self.streams.items():
                 heads[name], is_durable = self._visible_head(stream)
                 self._is_durable &= is_durable
+            if not was_durable and follower.is_past(heads):
+                # The last read saw a write that is not acknowledged yet. The checkpoint is sound.
+                follower.reset()
+                return self._refresh()
             may_save &= self._is_durable
             follower.catch_up(heads, may_save=may_save)
             if not (may_save and follower.is_save_due() and follower.save()):
