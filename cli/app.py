@@ -22,7 +22,7 @@ from beadlog.projections.values.switches import is_on
 if TYPE_CHECKING:
     import click
 
-    from beadlog.eventstore.event import Event
+    from beadlog.eventstore.store import Written
     from beadlog.projections.bookbag.service import Bookbag
     from beadlog.projections.history import Past
     from beadlog.projections.tracker.service import Tracker
@@ -179,7 +179,7 @@ class App:
             workspace.catch_up()
         return workspace
 
-    def _note_write(self, workspace: Client, written: dict[str, list[Event]]) -> None:
+    def _note_write(self, workspace: Client, written: Written) -> None:
         """A read in server mode also stores events, but only those of others."""
         writers = {events[-1].header.writer for events in written.values()}
         is_ours = known_writer(os.path.join(workspace.beads_dir, layout.LOG)) in writers

@@ -7,15 +7,16 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from beadlog.eventstore.disk import is_shared
 
 # Only opening and closing connections ever wait, for the moment it takes to tidy the WAL.
 _OPEN_TIMEOUT_S = 10.0
-_PAGE_CACHE_KB = 128 * 1024  # A limit that only a rebuild reaches.
+_PAGE_CACHE_KB = 32 * 1024  # A limit that only bulk work reaches.
+_WAL_PAGES = 1000  # SQLite's own default.
 _CORRUPT = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
@@ -27,14 +28,24 @@ class CheckpointUnavailable(Exception):
     """It cannot be used just now: fold without it."""
 
 
+class CheckpointBusy(CheckpointUnavailable):
+    """Another process is writing it, or has written since `begin`."""
+
+
 def _fault(error: sqlite3.Error) -> Exception:
-    is_corrupt = getattr(error, "sqlite_errorname", "").startswith(_CORRUPT)
-    return CheckpointBroken(error) if is_corrupt else CheckpointUnavailable(error)
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith("SQLITE_BUSY"):
+        return CheckpointBusy(error)
+    return CheckpointBroken(error) if name.startswith(_CORRUPT) else CheckpointUnavailable(error)
 
 
 class Checkpoint:
     def __init__(self, path: str, may_create: Callable[[], bool] = lambda: True) -> None:
+        """With an empty path it is private, and lasts until it is closed."""
         self.path = path
+        self.is_writing = False
+        self.is_busy = False
+        """Whether the last `start_writing` failed only because of another writer."""
         self._may_create = may_create
         self.rows_read = 0
         self._connection: sqlite3.Connection | None = None
@@ -60,6 +71,7 @@ class Checkpoint:
         return self.get("stamp", b"")
 
     def end(self) -> None:
+        self.is_writing = False
         if self._connection is not None and self._connection.in_transaction:
             with suppress(sqlite3.Error):
                 self._connection.rollback()
@@ -78,12 +90,13 @@ class Checkpoint:
         return self._run(query, *bounds, limit)
 
     def start_writing(self) -> bool:
-        """False if another process is writing, or has written since `begin`."""
-        try:
-            self.write("stamp", [(b"", b"")], ())
-        except CheckpointUnavailable:
-            return False
-        return True
+        if not self.is_writing:
+            try:
+                self.write("stamp", [(b"", b"")], ())
+                self.is_writing, self.is_busy = True, False
+            except CheckpointUnavailable as fault:
+                self.is_busy = isinstance(fault, CheckpointBusy)
+        return self.is_writing
 
     def write(
         self,
@@ -109,8 +122,30 @@ class Checkpoint:
     def commit(self, stamp: bytes) -> None:
         self.write("stamp", [(b"", stamp)], ())
         self._run("COMMIT")
+        self.is_writing = False
+
+    @contextmanager
+    def tidying_later(self) -> Iterator[None]:
+        """Commits in the block are quick: their pages leave the WAL only after it."""
+        self._set("wal_autocheckpoint = 0")
+        try:
+            yield
+        finally:
+            self._set(f"wal_autocheckpoint = {_WAL_PAGES}")
+            self._set("wal_checkpoint(PASSIVE)")
+
+    def _set(self, pragma: str) -> None:
+        if self._connection is not None:
+            with suppress(sqlite3.Error):
+                self._connection.execute(f"PRAGMA {pragma}").fetchall()
+
+    @property
+    def is_replaced(self) -> bool:
+        """Whether another process has discarded the file that is open here."""
+        return self._connection is not None and self._inode != _inode(self.path)
 
     def close(self) -> None:
+        self.is_writing = False
         if self._connection is not None:
             with suppress(sqlite3.Error):
                 self._connection.close()
@@ -141,6 +176,12 @@ class Checkpoint:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _connect(self) -> sqlite3.Connection:
+        if not self.path:
+            connection = _open("", uri=False)
+            connection.executescript(
+                f"PRAGMA page_size = 8192; PRAGMA cache_size = -{_PAGE_CACHE_KB}"
+            )
+            return connection
         if not os.path.exists(self.path) and not self._may_create():
             return _open(":memory:", uri=False)
         with suppress(OSError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from beadlog.eventstore.causality import ancestry, fold_order, past
@@ -16,6 +16,23 @@ from beadlog.eventstore.tables import Tables
 
 P = TypeVar("P", bound=Projection)
 T = TypeVar("T")
+
+CHUNK_EVENTS = 4_000
+_CHUNK_BYTES = 16 * 1024 * 1024
+
+
+def chunks(events: Iterable[Event]) -> Iterator[list[Event]]:
+    """As many events at a time as are worth holding in memory."""
+    chunk: list[Event] = []
+    size = 0
+    for event in events:
+        chunk.append(event)
+        size += len(event.parts.text)
+        if len(chunk) >= CHUNK_EVENTS or size >= _CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
 
 
 class View(Generic[P]):
@@ -79,6 +96,27 @@ class View(Generic[P]):
         read = self.projection.vocabulary.read
         facts = (read(e, is_redacted=e in redacted) for e in history)
         return [fact for fact in facts if fact is not None]
+
+    def absorb(
+        self,
+        stream: str,
+        events: Iterable[Event],
+        step: Callable[[int], None] = lambda done: None,
+        *,
+        may_spill: bool = True,
+    ) -> int:
+        """Register and fold any number of logged events, and say how many there were."""
+        awaited: set[bytes] = set()
+        count = 0
+        for chunk in chunks(events):
+            if count and may_spill:
+                self.tables.relieve()
+            self.register(stream, chunk, awaited)
+            self.fold(stream, chunk)
+            self.projection.settle()
+            count += len(chunk)
+            step(len(chunk))
+        return count
 
     def fold(self, stream: str, events: Iterable[Event]) -> dict[bytes, Subject | None]:
         """Fold new events in, given in any order. Returns their subjects' former states."""

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from itertools import islice
 from typing import Generic, Protocol, cast
 
 from msgspec import msgpack
 
-from beadlog.eventstore.checkpoint import Checkpoint, CheckpointBroken, CheckpointUnavailable
+from beadlog.eventstore.checkpoint import (
+    Checkpoint,
+    CheckpointBroken,
+    CheckpointBusy,
+    CheckpointUnavailable,
+)
 from beadlog.eventstore.errors import Damage
-from beadlog.eventstore.event import encode
+from beadlog.eventstore.event import Event, encode
 from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.segments import SPOOLED
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.eventstore.tables import Tables
 
@@ -24,9 +30,12 @@ Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 # Every command folds the tail again, so it is kept about as cheap as writing a checkpoint.
 TAIL_ROWS = 96
 TAIL_READS = 400
-CHUNK_EVENTS = 50_000
-# Index rows are written far faster at once and in order, so a rebuild holds this many back.
-ROWS_IN_MEMORY = 3_000_000
+LONG_TAIL_EVENTS = 2_000
+"""A tail that one process folds for all."""
+_PROGRESS_EVENTS = 50_000
+# Many times what the fold takes, so that only a process that is stuck is given up on.
+_PATIENCE_S_PER_EVENT = 0.002
+_POLL_S = 0.02
 
 
 def no_progress(name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
@@ -54,6 +63,8 @@ class Follower(Generic[P]):
 
         self.checkpoint = Checkpoint(checkpoint_path, has_log) if checkpoint_path else None
         self.events_folded = 0
+        self.spooled: dict[str, Callable[[int], Event]] = {}
+        """Finds the events of a bulk write that is under way."""
         self._streams = streams
         self._make_projection = make_projection
         self._progress = progress
@@ -66,11 +77,10 @@ class Follower(Generic[P]):
             Tables(self.checkpoint if use_checkpoint else None),
             self._make_projection,
             list(self._streams),
-            lambda stream, location: self._streams[stream].event_at(location),
+            self._event_at,
         )
         self.heads: Heads = dict.fromkeys(self._streams, EMPTY_HEAD)
         self._stamp: bytes | None = None
-        self._is_writing = False
         self._tail_reads = 0
         """The checkpoint rows that folding the tail read, which can be many for a small change."""
 
@@ -85,6 +95,25 @@ class Follower(Generic[P]):
     def end(self) -> None:
         if self.checkpoint is not None:
             self.checkpoint.end()
+
+    def has_waited(self, heads: Heads, since: float) -> bool:
+        """Before a long fold: either become the one who does it, or pause for the one who is.
+
+        After a pause, begin again. `since` is when the waiting began, on the monotonic clock.
+        """
+        tail = sum(_distance(self.heads[name], end) for name, end in heads.items())
+        if tail < LONG_TAIL_EVENTS or time.monotonic() - since > tail * _PATIENCE_S_PER_EVENT:
+            return False
+        return self.has_waited_to_write()
+
+    def has_waited_to_write(self) -> bool:
+        """Become the checkpoint's writer if that is possible, or pause because another is."""
+        base = self.view.tables.base
+        if base is None or base.start_writing() or not base.is_busy:
+            return False
+        self.end()
+        time.sleep(_POLL_S)
+        return True
 
     def catch_up(self, heads: Heads, *, may_save: bool) -> None:
         for name, stream in self._streams.items():
@@ -126,41 +155,29 @@ class Follower(Generic[P]):
     def is_save_due(self) -> bool:
         view = self.view
         is_costly = view.tables.changed_rows() >= TAIL_ROWS or self._tail_reads >= TAIL_READS
-        return view.tables.base is not None and (
-            self._is_writing or is_costly or bool(view.passed_over)
-        )
+        base = view.tables.base
+        return base is not None and (base.is_writing or is_costly or bool(view.passed_over))
 
     def save(self) -> bool:
         """Move what is in memory into the checkpoint, which ends the pinned version."""
-        if not self._spill():
+        if not self.view.tables.spill():
             return False
         assert self.checkpoint is not None
         stamp = encode((self.view.projection.version, self.heads))
         self.checkpoint.commit(stamp)
-        self._stamp, self._is_writing, self._tail_reads = stamp, False, 0
+        self._stamp, self._tail_reads = stamp, 0
         return True
 
     def _fold(self, name: str, stream: Stream, start: Head, end: Head, may_save: bool) -> None:
-        total = sum(b.count - a.count for a, b in zip(start, end, strict=True))
-        events = stream.read(start, end)
-        awaited: set[bytes] = set()
-        with (self._progress if total > CHUNK_EVENTS else no_progress)("Rebuilding", total) as step:
-            while chunk := list(islice(events, CHUNK_EVENTS)):
-                self.view.register(name, chunk, awaited)
-                self.view.fold(name, chunk)
-                self.view.projection.settle()
-                self.events_folded += len(chunk)
-                step(len(chunk))
-                if may_save and len(chunk) == CHUNK_EVENTS:
-                    self._spill(only_wide=self.view.tables.changed_rows() < ROWS_IN_MEMORY)
+        total = _distance(start, end)
+        report = self._progress if total > _PROGRESS_EVENTS else no_progress
+        with report("Rebuilding", total) as step:
+            events = stream.read(start, end)
+            self.events_folded += self.view.absorb(name, events, step, may_spill=may_save)
 
-    def _spill(self, *, only_wide: bool = False) -> bool:
-        base = self.view.tables.base
-        if base is None or not (self._is_writing or base.start_writing()):
-            return False
-        self._is_writing = True
-        self.view.tables.spill(only_wide=only_wide)
-        return True
+    def _event_at(self, stream: str, location: int) -> Event:
+        read = self.spooled[stream] if location & SPOOLED else self._streams[stream].event_at
+        return read(location)
 
     def _unstamp(self, stamp: bytes | None) -> Heads:
         if stamp is None:
@@ -175,10 +192,15 @@ class Follower(Generic[P]):
 
     def recover_from(self, fault: CheckpointBroken | CheckpointUnavailable, attempt: int) -> None:
         """Rebuild a broken checkpoint once; failing that, go on in memory."""
-        is_rebuilt = (
-            isinstance(fault, CheckpointBroken)
-            and attempt == 0
-            and self.checkpoint is not None
-            and self.checkpoint.discard()
-        )
-        self.reset(use_checkpoint=is_rebuilt)
+        checkpoint = self.checkpoint
+        if checkpoint is None or attempt > 1:
+            is_usable = False
+        elif isinstance(fault, CheckpointBusy) or checkpoint.is_replaced:
+            is_usable = True  # Others are making it anew at this moment.
+        else:
+            is_usable = isinstance(fault, CheckpointBroken) and not attempt and checkpoint.discard()
+        self.reset(use_checkpoint=is_usable)
+
+
+def _distance(start: Head, end: Head) -> int:
+    return sum(b.count - a.count for a, b in zip(start, end, strict=True))

@@ -27,6 +27,8 @@ SEGMENT_LIMIT = 1 << 27
 """Segment numbers lie below this, so that `locate` can pack them."""
 OWN, RECEIVED = 0, 1
 LOG_NAMES = ("own", "received")
+SPOOLED = 1 << 61
+"""Marks the location of an event that is on its way to a log."""
 _PREAMBLE = Layout("<8sI")
 _PLACE = Layout("<IQ")
 
@@ -59,7 +61,7 @@ def locate(log: int, segment: int, offset: int) -> int:
 
 def place_of(location: int) -> tuple[int, int, int]:
     """The log, segment and offset that `locate` packed."""
-    return location >> 60, location >> 32 & 0xFFFFFFF, location & 0xFFFFFFFF
+    return location >> 60 & 1, location >> 32 & 0xFFFFFFF, location & 0xFFFFFFFF
 
 
 def checksummed(data: bytes) -> bytes:

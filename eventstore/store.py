@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from threading import RLock
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -19,21 +20,27 @@ from beadlog.eventstore.checkpoint import CheckpointBroken, CheckpointUnavailabl
 from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.errors import Damage, Failure, StorageFailure
 from beadlog.eventstore.event import Event, Redacted
-from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.folding import P, View, chunks
 from beadlog.eventstore.follower import Follower, Heads, Progress, no_progress
-from beadlog.eventstore.lock import is_held, locked
+from beadlog.eventstore.lock import LockTimeout, is_held, locked
 from beadlog.eventstore.segments import OWN, RECEIVED, SEGMENT_BYTES
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.eventstore.tables import Tables
 from beadlog.eventstore.writer import known_writer, new_writer
 
 if TYPE_CHECKING:
+    from beadlog.eventstore.bulk import Job
     from beadlog.eventstore.signatures import Signer
     from beadlog.eventstore.transaction import Transaction
 
 T = TypeVar("T")
 
+Written = Mapping[str, Sequence[Event]]
+"""Each stream's new events. Those of a bulk write are read from a spool as they are needed."""
+
 _ATTEMPTS = 4
+_BULK_PATIENCE = 10
+"""A bulk write waits for another for this many times as long as a writer waits for the lock."""
 
 
 class Surroundings(Struct, frozen=True):
@@ -76,7 +83,7 @@ class Store(Generic[P]):
         """Where readers may keep an index of the texts. It is discarded with the checkpoint."""
         self.before_write: Callable[[], None] = lambda: None
         """Called before the lock is taken; may refuse."""
-        self.after_write: Callable[[dict[str, list[Event]]], None] = lambda events: None
+        self.after_write: Callable[[Written], None] = lambda events: None
         """Called with each stream's new events once they are durable and the lock is free."""
         self.signers: Callable[[], Mapping[str, Signer]] = dict
         """Who signs each stream's transactions. Called before the lock is taken; may refuse."""
@@ -85,7 +92,8 @@ class Store(Generic[P]):
         self._is_open = False
         self._is_durable = True
         self._transaction: Transaction[P] | None = None
-        self._written: dict[str, list[Event]] = {}
+        self._written: dict[str, Sequence[Event]] = {}
+        self._has_redacted = False
 
     def read(self, query: Callable[[View[P]], T]) -> T:
         """Run a query on one consistent state. It may be run again, so it must only compute."""
@@ -164,6 +172,38 @@ class Store(Generic[P]):
 
         return self.exclusively(store)
 
+    def transact_bulk(
+        self,
+        actor: str,
+        decide: Callable[[Transaction[P]], T],
+        before_landing: Callable[[Written], None] = lambda events: None,
+    ) -> T:
+        """As `transact`, for a `decide` that emits a chunk at a time and may be run again.
+
+        It sees a snapshot, and what others write meanwhile is concurrent with it.
+        """
+        signers = self.signers()
+
+        def work(job: Job[P]) -> T:
+            result, last_events = self._decide(actor, signers, decide, job=job)
+            for name, events in last_events.items():
+                job.keep(name, events)
+            before_landing(job.spools)
+            return result
+
+        return self._in_bulk(OWN, work)
+
+    def adopt_bulk(
+        self, stream: str, feed: Callable[[View[P], Callable[[Sequence[Event]], None]], T]
+    ) -> T:
+        """Store the admitted events that `feed` hands over, a chunk at a time: all or none.
+
+        It sees a snapshot and its own chunks, and may be run again.
+        """
+        return self._in_bulk(
+            RECEIVED, lambda job: feed(job.view, lambda events: job.take(stream, events))
+        )
+
     def durable_head(self, stream: str) -> Head:
         """How far a stream is known to be fsynced. Only such events may leave this clone."""
         files = self.streams[stream]
@@ -187,11 +227,17 @@ class Store(Generic[P]):
             self.follower.end()
             with self.lock():
                 self.follower.begin()
-                heads = {name: stream.recover() for name, stream in self.streams.items()}
-                self._is_durable = True
-                self.follower.catch_up(heads, may_save=True)
+                self.follower.catch_up(self._recover(), may_save=True)
                 return work(self.follower.view)
 
+        return self._write(run)
+
+    def _recover(self) -> Heads:
+        heads = {name: stream.recover() for name, stream in self.streams.items()}
+        self._is_durable = True
+        return heads
+
+    def _write(self, run: Callable[[], T]) -> T:
         with self._threads:
             if self._is_open:
                 raise Failure("this operation cannot be part of a read or a batch")
@@ -200,7 +246,8 @@ class Store(Generic[P]):
                 result = self._attempt(run)
             finally:
                 written, self._written = self._written, {}
-            if any(e.header.type == Redacted.TYPE for events in written.values() for e in events):
+                has_redacted, self._has_redacted = self._has_redacted, False
+            if has_redacted:
                 from beadlog.eventstore.erasure import erase_redacted
 
                 erase_redacted(self)
@@ -208,6 +255,56 @@ class Store(Generic[P]):
                 with aftermath("telling of it", self.surroundings.warn):
                     self.after_write(written)
             return result
+
+    def _in_bulk(self, log: int, work: Callable[[Job[P]], T]) -> T:
+        from beadlog.eventstore.bulk import Job
+
+        def run() -> T:
+            for _ in range(_ATTEMPTS):
+                try:
+                    self._take_snapshot()
+                    job = Job(self.follower, self.log_folder, log)
+                    result = work(job)
+                    if self._land(job, log):
+                        return result
+                except BaseException:
+                    self.follower.reset()  # Or the rows of the job would be saved.
+                    raise
+                self.follower.reset()
+            hint = "nothing was written; try again"
+            raise Failure("other commands kept rewriting what this one rests on", hint=hint)
+
+        return self._write(run)
+
+    def _take_snapshot(self) -> None:
+        """Catch up with what is durable, as the checkpoint's only writer."""
+        follower, timeout_s = self.follower, self.surroundings.lock_timeout_s * _BULK_PATIENCE
+        with self.lock():
+            pass  # There is a log folder from here on, so there may be a checkpoint.
+        self._refresh()
+        deadline = time.monotonic() + timeout_s
+        follower.begin()
+        while follower.has_waited_to_write():
+            if time.monotonic() > deadline and follower.checkpoint is not None:
+                raise LockTimeout(follower.checkpoint.path, timeout_s)
+            follower.begin()
+        with self.lock():
+            heads = self._recover()
+        follower.catch_up(heads, may_save=True)
+
+    def _land(self, job: Job[P], log: int) -> bool:
+        """Append a bulk write, unless it has to be decided again."""
+        checkpoint = job.view.tables.base
+        job.view.tables.spill()
+        with checkpoint.tidying_later() if checkpoint else nullcontext(), self.lock():
+            heads = self._recover()
+            if job.is_overtaken(self.streams, heads):
+                return False
+            self.follower.catch_up(heads, may_save=True)
+            for name in self.streams:
+                self._append(name, log, job.spools.get(name, ()))
+            self._save_after_success()  # Or the next writer would have to fold it all.
+        return True
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -266,6 +363,7 @@ class Store(Generic[P]):
         finally:
             self._is_open = False
             follower.view.in_memory.clear()
+            follower.spooled.clear()
             follower.end()
 
     def _save_after_success(self) -> None:
@@ -280,12 +378,10 @@ class Store(Generic[P]):
     def _refresh(self) -> View[P]:
         follower = self.follower
         for may_save in (True, False):
-            follower.begin()
-            heads: Heads = {}
-            was_durable, self._is_durable = self._is_durable, True
-            for name, stream in self.streams.items():
-                heads[name], is_durable = self._visible_head(stream)
-                self._is_durable &= is_durable
+            was_durable, since = self._is_durable, time.monotonic()
+            heads = self._begin()
+            while may_save and self._is_durable and follower.has_waited(heads, since):
+                heads = self._begin()
             if not was_durable and follower.is_past(heads):
                 # The last read saw a write that is not acknowledged yet. The checkpoint is sound.
                 follower.reset()
@@ -296,6 +392,15 @@ class Store(Generic[P]):
                 break
         self._warn_of_unknown_events()
         return follower.view
+
+    def _begin(self) -> Heads:
+        self.follower.begin()
+        heads: Heads = {}
+        self._is_durable = True
+        for name, stream in self.streams.items():
+            heads[name], is_durable = self._visible_head(stream)
+            self._is_durable &= is_durable
+        return heads
 
     def _visible_head(self, stream: Stream) -> tuple[Head, bool]:
         """How far a reader may go, and whether all of that is known to be fsynced."""
@@ -329,12 +434,17 @@ class Store(Generic[P]):
         decide: Callable[[Transaction[P]], T],
         *,
         is_kept: bool = True,
+        job: Job[P] | None = None,
     ) -> tuple[T, dict[str, list[Event]]]:
         from beadlog.eventstore.transaction import Transaction
 
         writer = self._writer()
-        self._transaction = transaction = Transaction(
-            self.follower.view,
+        begin: Callable[..., Transaction[P]] = partial(Transaction, self.follower.view)
+        if job is not None:
+            from beadlog.eventstore.bulk import BulkTransaction
+
+            begin = partial(BulkTransaction, job)
+        self._transaction = transaction = begin(
             writer=writer,
             actor=actor,
             now=self.surroundings.clock(),
@@ -352,20 +462,31 @@ class Store(Generic[P]):
             transaction.take_back()
         return result, events
 
-    def _append(self, stream: str, log: int, events: list[Event]) -> None:
+    def _append(self, stream: str, log: int, events: Sequence[Event]) -> None:
         """Log events that are folded and registered already, and note where they landed."""
         if not events:
             return
         follower = self.follower
+        locations = follower.view.locations[stream]
+
+        def noted() -> Iterator[Event]:
+            for number, chunk in enumerate(chunks(events)):
+                if number and not self._written:
+                    follower.view.tables.relieve()
+                yield from chunk
+                for event in chunk:
+                    locations.put(event.hash, event.location)
+                    self._has_redacted |= event.header.type == Redacted.TYPE
+
         try:
-            head = self.streams[stream].append(follower.heads[stream], log, events)
+            follower.heads[stream] = self.streams[stream].append(
+                follower.heads[stream], log, noted()
+            )
         except BaseException:
             follower.reset()
             raise
-        self._written.setdefault(stream, []).extend(events)
-        follower.heads[stream] = head
-        for event in events:
-            follower.view.locations[stream].put(event.hash, event.location)
+        earlier = self._written.get(stream)
+        self._written[stream] = [*earlier, *events] if earlier else events
 
     def _writer(self) -> bytes:
         writer = known_writer(self.log_folder)

@@ -8,7 +8,7 @@ gone, and the rest is a torn tail.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from struct import Struct as Layout
 
@@ -91,7 +91,7 @@ class Stream:
             raise StorageFailure("recover from an interrupted write", error) from None
         return whole
 
-    def append(self, head: Head, index: int, events: Sequence[Event]) -> Head:
+    def append(self, head: Head, index: int, events: Iterable[Event]) -> Head:
         """Under the lock: add whole transactions to one log, durably, or raise and add none."""
         log = self.logs[index]
         if self.has_overhang(head):

@@ -21,6 +21,10 @@ _LARGEST_PAGE_ROWS = 4096
 _MOST_FETCHED_ROWS = 20_000
 # Sorting this many keys for each scan costs a command less than importing sortedcontainers.
 _FEW_ROWS = 128
+WIDE_ROWS_IN_MEMORY = 10_000
+# Index rows are written far faster many at once and in order, so bulk work holds back a share of
+# those that it has written so far, within these bounds.
+INDEX_ROWS_IN_MEMORY = (500_000, 3_000_000)
 
 
 class Table(Generic[V]):
@@ -158,6 +162,7 @@ class Tables:
     def __init__(self, base: Checkpoint | None = None) -> None:
         self.base = base
         self.by_name: dict[str, Table[Any]] = {}
+        self._relieved_rows = 0
 
     def table(self, name: str, value_type: type[V]) -> Table[V]:
         table = self.by_name[name] = Table(name, value_type, self.base)
@@ -166,12 +171,25 @@ class Tables:
     def changed_rows(self) -> int:
         return sum(len(table.changed) for table in self.by_name.values())
 
-    def spill(self, *, only_wide: bool = False) -> None:
-        """Move rows from memory into the checkpoint's open write."""
-        assert self.base is not None
+    def spill(self, *, only_wide: bool = False) -> bool:
+        """Move rows from memory into a write to the checkpoint, if one can be opened."""
+        if self.base is None or not self.base.start_writing():
+            return False
         for table in self.by_name.values():
             if table.is_wide or not only_wide:
                 table.write_to(self.base)
+        return True
+
+    def relieve(self) -> None:
+        """Spill if bulk work has put too much in memory."""
+        wide = sum(len(table.changed) for table in self.by_name.values() if table.is_wide)
+        narrow = self.changed_rows() - wide
+        least, most = INDEX_ROWS_IN_MEMORY
+        if narrow >= min(max(least, self._relieved_rows // 2), most):
+            self._relieved_rows += narrow
+            self.spill()
+        elif wide >= WIDE_ROWS_IN_MEMORY:
+            self.spill(only_wide=True)
 
     def forget(self) -> None:
         for table in self.by_name.values():

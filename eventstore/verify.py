@@ -232,8 +232,8 @@ def _forks(stream: str, events: list[Event]) -> list[str]:
             writers.add(event.header.writer)
         followed.add(link)
     return [
-        f"{stream}: the chain of writer {writer.hex()[:8]} forks, as when a clone is copied or "
-        "restored; both branches count"
+        f"{stream}: the chain of writer {writer.hex()[:8]} forks, as when a clone is copied, "
+        "restored or written to during an import; both branches count"
         for writer in sorted(writers)
     ]
 

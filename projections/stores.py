@@ -19,9 +19,9 @@ from beadlog.projections.project.identity import Identity
 from beadlog.projections.streams import BOOKBAG, LOCAL, SYNCED_STREAMS, TRACKER
 
 if TYPE_CHECKING:
-    from beadlog.eventstore.event import Event
     from beadlog.eventstore.folding import P
     from beadlog.eventstore.signatures import Signer
+    from beadlog.eventstore.store import Written
     from beadlog.eventstore.tables import Tables
     from beadlog.projections.bookbag.project import Witness
     from beadlog.projections.bookbag.service import Bookbag
@@ -66,7 +66,7 @@ class Stores:
         for warning in self.config.review(may_write=not read_only):
             self.surroundings.warn(warning)
         self.identity = Identity(actor, location.start, self.config, self.environ)
-        self.listeners: list[Callable[[dict[str, list[Event]]], None]] = []
+        self.listeners: list[Callable[[Written], None]] = []
         """Each is called with a write's events, by stream, once they are durable.
 
         What one raises becomes a warning.
@@ -189,7 +189,7 @@ class Stores:
     @contextmanager
     def listeners_held(self) -> Iterator[None]:
         """They hear of the block's writes after it, since one may be slow, or may write too."""
-        held: list[dict[str, list[Event]]] = []
+        held: list[Written] = []
         with self.threads:
             listeners, self.listeners = self.listeners, [held.append]
             try:
@@ -243,12 +243,12 @@ class Stores:
         write_guard.refuse_unless_writable(self.location, self.environ, read_only=self.read_only)
         write_guard.prepare_store(self.location, self.surroundings.disk)
 
-    def _after_write(self, events: dict[str, list[Event]]) -> None:
+    def _after_write(self, events: Written) -> None:
         for folder in {self.beads_dir, self.location.files_dir}:
             layout.signal_change(folder, next(iter(events.values()))[-1].hash)
         self._tell_listeners(events)
 
-    def _tell_listeners(self, events: dict[str, list[Event]]) -> None:
+    def _tell_listeners(self, events: Written) -> None:
         for listener in self.listeners:
             with aftermath("a listener", self.surroundings.warn):
                 listener(events)

@@ -7,6 +7,7 @@ from msgspec import json, msgpack
 
 from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.event import Event, Redacted
+from beadlog.eventstore.store import Written
 from beadlog.eventstore.writer import known_writer
 from beadlog.projections.bookbag.events import VOCABULARY, Decided, Judged, Submitted
 from beadlog.projections.streams import BOOKBAG, LOCAL, TRACKER
@@ -25,18 +26,20 @@ TIME_LIMIT_S = 10.0
 _SHELL = ("sh",) if sys.platform == "win32" else ()
 
 
-def run_event_hooks(workspace: Workspace, written: dict[str, list[Event]]) -> None:
+def run_event_hooks(workspace: Workspace, written: Written) -> None:
     """A listener for `workspace.listeners`. The write is done, so no failure here is raised."""
     folder = os.path.join(workspace.location.files_dir, "hooks")
     paths = {kind: os.path.join(folder, f"on_{kind}") for kind in KINDS}
     scripts = {kind: path for kind, path in paths.items() if os.access(path, os.X_OK)}
-    # Catching up with a server or a remote stores other clones' events, which are no occasion.
-    writer = known_writer(workspace.tracker_store.log_folder)
-    changes = [e for s in (TRACKER, LOCAL) for e in written.get(s, ()) if e.header.writer == writer]
-    judged = [event for event in written.get(BOOKBAG, ()) if event.header.writer == writer]
     with aftermath("running the hooks", workspace.surroundings.warn):
         if not scripts or workspace.config.is_on("no-hooks"):
             return
+        # Catching up with a server or a remote stores other clones' events, which are no occasion.
+        writer = known_writer(workspace.tracker_store.log_folder)
+        ours = {
+            s: [e for e in events if e.header.writer == writer] for s, events in written.items()
+        }
+        changes, judged = [*ours.get(TRACKER, ()), *ours.get(LOCAL, ())], ours.get(BOOKBAG, [])
         issues = workspace.tracker.read(lambda board: _occasions(board, changes)) if changes else []
         for kind, issue in issues:
             if kind in scripts:

@@ -19,8 +19,7 @@ from beadlog.projections.workspace import Workspace
 if TYPE_CHECKING:
     from datetime import datetime
 
-    from beadlog.eventstore.event import Event
-    from beadlog.eventstore.store import Surroundings
+    from beadlog.eventstore.store import Surroundings, Written
     from beadlog.projections.audit.entries import Entry
     from beadlog.projections.audit.log import LogFilter
     from beadlog.projections.audit.verification import Audit
@@ -249,7 +248,7 @@ class Client(Workspace):
 
         return server_of(self)
 
-    def _follow_write(self, events: dict[str, list[Event]]) -> None:
+    def _follow_write(self, events: Written) -> None:
         self._is_export_stale = True
         if self._intakes:
             self._has_taken_in = True

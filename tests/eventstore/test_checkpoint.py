@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from beadlog.eventstore import checkpoint, follower
+from beadlog.eventstore import checkpoint, folding, tables
 from tests.eventstore.ledger import Ledger, amounts, files, open_ledger, post, problems
 from tests.eventstore.processes import exit_code, fork
 from tests.harness import skip_on_windows
@@ -193,7 +193,8 @@ def test_each_statement_fails_in_turn(tmp_path, monkeypatch, code, is_lasting):
     stale = path.read_bytes()
     fill(tmp_path / "start", range(40, 100))
     path.write_bytes(stale)
-    monkeypatch.setattr(follower, "CHUNK_EVENTS", 40)
+    monkeypatch.setattr(folding, "CHUNK_EVENTS", 40)
+    monkeypatch.setattr(tables, "WIDE_ROWS_IN_MEMORY", 40)
     statements, failing, real = [], None, sqlite3.connect
 
     def step(connection, statement):

@@ -1,0 +1,89 @@
+"""Events that wait on disk, because there are too many for memory."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from tempfile import TemporaryFile
+from typing import IO, Any
+from weakref import finalize
+
+from beadlog.eventstore.errors import StorageFailure
+from beadlog.eventstore.event import Event
+from beadlog.eventstore.frames import PREFIX, decode_frames, encode_frame, payload_length
+from beadlog.eventstore.segments import OWN, SPOOLED, locate
+
+_BLOCK_BYTES = 1 << 20
+
+
+class Spool(Sequence[Event]):
+    """Frames in a file that has no name, so that no crash leaves their text behind."""
+
+    def __init__(self, folder: str | None = None, log: int = OWN) -> None:
+        """`log` is the one that the events are bound for."""
+        self._origin = SPOOLED | locate(log, 0, 0)
+        self._offsets, self._counts = [0], [0]
+        """The bytes and the events before each block, and before the end."""
+        try:
+            self._file = TemporaryFile(dir=folder)  # noqa: SIM115
+        except OSError as error:
+            raise StorageFailure("write a temporary file", error) from None
+        finalize(self, _discard, self._file)
+
+    def extend(self, events: Iterable[Event]) -> None:
+        """Add events, setting each one's location."""
+        frames: list[bytes] = []
+        start = end = self._offsets[-1]
+        for event in events:
+            frames.append(encode_frame(event))
+            event.location = self._origin + end
+            end += len(frames[-1])
+            if end - start >= _BLOCK_BYTES:
+                self._add_block(frames, end)
+                frames, start = [], end
+        if frames:
+            self._add_block(frames, end)
+
+    def event_at(self, location: int) -> Event:
+        offset = location - self._origin
+        size = PREFIX.size + payload_length(self._read(offset, PREFIX.size))
+        return next(decode_frames(self._read(offset, size), location))[0]
+
+    def __iter__(self) -> Iterator[Event]:
+        for number in range(len(self._offsets) - 1):
+            yield from self._block(number)
+
+    def __len__(self) -> int:
+        return self._counts[-1]
+
+    def __getitem__(self, index: int | slice) -> Any:
+        wanted = range(len(self))[index]
+        if isinstance(wanted, range):
+            return [self[each] for each in wanted]
+        number = bisect_right(self._counts, wanted) - 1
+        return self._block(number)[wanted - self._counts[number]]
+
+    def _add_block(self, frames: list[bytes], end: int) -> None:
+        try:
+            self._file.seek(0, os.SEEK_END)
+            self._file.write(b"".join(frames))
+            self._file.flush()
+        except OSError as error:
+            raise StorageFailure("write a temporary file", error) from None
+        self._offsets.append(end)
+        self._counts.append(len(self) + len(frames))
+
+    def _block(self, number: int) -> list[Event]:
+        start, end = self._offsets[number : number + 2]
+        return [e for e, _ in decode_frames(self._read(start, end - start), self._origin + start)]
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self._file.seek(offset)
+        return self._file.read(size)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # On a full disk, closing tries once more to write.
+        file.close()
