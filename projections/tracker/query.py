@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,7 +16,8 @@ from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.tracker.vocabulary import CLOSED, PINNED, canonical_type, checked_priority
 from beadlog.projections.values import jsontext
-from beadlog.projections.values.durations import is_offset, shifted
+from beadlog.projections.values.durations import is_offset
+from beadlog.projections.values.time_phrases import moment_of
 from beadlog.projections.values.times import (
     from_datetime,
     in_local_zone,
@@ -60,12 +62,11 @@ _FIELDS = (
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def plain_time(text: str, now: datetime) -> datetime:
-    """An ISO 8601 time, or one counted from now, as in `-7d`."""
-    try:
-        return shifted(now, text) if is_offset(text) else datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
-        raise Refusal(f"invalid time {text[:80]!r}", hint="use 2026-03-01 or 7d") from None
+def _any_time(text: str, now: datetime) -> datetime:
+    # Python reads more of ISO 8601 than the flags take, such as 20260301.
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    return moment_of(text, now)
 
 
 def run_query(
@@ -76,7 +77,7 @@ def run_query(
     sort: str | None = None,
     reverse: bool = False,
     limit: int | None = None,
-    read_time: TimeReader = plain_time,
+    read_time: TimeReader = _any_time,
 ) -> list[Issue]:
     """The rows that match. Closed issues are hidden unless it tests `status` or `closed`."""
     node = parse_query(text)

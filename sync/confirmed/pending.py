@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Self
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import StorageFailure
@@ -25,17 +25,30 @@ class Doubt(Struct, frozen=True):
     last_event: bytes
     claimed: tuple[bytes, ...]
     """The uids of the beads that the write claimed."""
+    claimants: tuple[str, ...] = ()
+    """Who made each of these claims. A server sends the writes of several actors as one."""
 
     @classmethod
     def of(cls, stream: str, events: Sequence[Event]) -> Self:
-        claims = (event.header.subject for event in events if event.header.type == Claimed.TYPE)
-        return cls(stream, events[-1].hash, tuple(claims))
+        claims = [event.header for event in events if event.header.type == Claimed.TYPE]
+        claimed, claimants = tuple(c.subject for c in claims), tuple(c.actor for c in claims)
+        return cls(stream, events[-1].hash, claimed, claimants)
+
+    def share_of(self, actor: str) -> Self:
+        """With that actor's claims alone. An older release's note names no claimants."""
+        others = {
+            uid for uid, name in zip(self.claimed, self.claimants, strict=False) if name != actor
+        }
+        own = tuple(uid for uid in self.claimed if uid not in others)
+        return replace(self, claimed=own, claimants=())
 
 
 class DoubtFile:
     """Changed only by whoever has the turn with the mailbox. It holds no text."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actor: str | None = None) -> None:
+        """By default that of whoever is acting at the time, which in a server changes."""
+        self._actor = actor
         self._workspace = workspace
         self._folder = os.path.join(workspace.beads_dir, layout.LOG, UNCONFIRMED)
 
@@ -82,7 +95,7 @@ class DoubtFile:
 
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    @cached_property
+    @property
     def _path(self) -> str:
-        actor = self._workspace.identity.actor.encode(errors="replace")
+        actor = (self._actor or self._workspace.identity.actor).encode(errors="replace")
         return os.path.join(self._folder, digest(actor)[:8].hex())

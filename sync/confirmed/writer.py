@@ -95,9 +95,14 @@ class Arbiter:
         if (doubt := self._doubts.read()) is not None:
             self._doubts.note_attempt()
             was_accepted = self._has_arrived(doubt)
+            actor = self.workspace.identity.actor
+            for claimant in set(doubt.claimants) - {actor} if was_accepted else ():
+                if (theirs := DoubtFile(self.workspace, claimant)).read() is None:
+                    theirs.write(doubt.share_of(claimant))
             self._doubts.clear()
-            self.regained += doubt.claimed if was_accepted else ()
-            self._tell(doubt, was_accepted=was_accepted)
+            own = doubt.share_of(actor)
+            self.regained += own.claimed if was_accepted else ()
+            self._tell(own, was_accepted=was_accepted)
 
     def _tell(self, doubt: Doubt, *, was_accepted: bool) -> None:
         workspace = self.workspace

@@ -1,15 +1,18 @@
 """Starting, stopping, and the checks that every request passes."""
 
 import json
+import select
 import signal
 import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from beadlog.serve import admission
+from beadlog.serve import admission, entrance
 from beadlog.serve.options import Options
 from tests.serve.served import serving, serving_apart
 
@@ -161,7 +164,8 @@ def test_a_server_for_other_machines_gives_no_unlimited_page(bd):
         assert api.refusal("ready?limit=0", "GET")["param"] == "limit"
 
 
-def test_half_sent_requests_hold_nobody_up(api):
+def test_half_sent_requests_hold_nobody_up(api, monkeypatch):
+    monkeypatch.setattr(entrance, "PATIENCE_S", 0.1)
     slow = [api.connect() for _ in range(70)]
     for connection in slow:
         connection.putrequest("POST", "/v0/beads/issues")
@@ -174,6 +178,48 @@ def test_half_sent_requests_hold_nobody_up(api):
     assert api.ids("ready") == [issue]
     for connection in slow:
         connection.close()
+
+
+@pytest.fixture
+def two_places(monkeypatch):
+    monkeypatch.setattr(entrance, "MAX_CONNECTIONS", 2)
+
+
+def health_over(connection):
+    connection.request("GET", "/healthz")
+    return json.load(connection.getresponse())["status"]
+
+
+def test_a_connection_over_the_limit_waits_for_a_place(api, two_places, monkeypatch):
+    monkeypatch.setattr(entrance, "PATIENCE_S", 0.05)
+    with api.watch(0) as frames, closing(api.connect()) as third:
+        with api.watch(0):
+            third.request("GET", "/healthz")
+            assert not select.select([third.sock], [], [], 0.3)[0], "a live stream keeps its place"
+        assert third.getresponse().status == 200
+        api.create("Heard")
+        assert next(frames) == {"retry": "3000"} and next(frames)["id"] == "1"
+
+
+def test_the_connection_that_was_idle_longest_makes_room(api, two_places, monkeypatch):
+    monkeypatch.setattr(entrance, "PATIENCE_S", 0.05)
+    with closing(api.connect()) as older, closing(api.connect()) as newer:
+        assert health_over(older) == health_over(newer) == api.get("/healthz")["status"]
+        assert older.sock.recv(1) == b"" and health_over(newer) == "ok"
+
+
+def test_busy_clients_over_the_limit_take_turns_and_lose_no_request(api, two_places, monkeypatch):
+    monkeypatch.setattr(entrance, "PATIENCE_S", 60)
+    served, deadline = set(), time.monotonic() + 20
+
+    def keep_calling(number):
+        with closing(api.connect()) as connection:
+            while len(served) < 5:
+                assert health_over(connection) == "ok" and time.monotonic() < deadline
+                served.add(number)
+
+    with ThreadPoolExecutor(5) as pool:
+        list(pool.map(keep_calling, range(5)))
 
 
 def test_a_head_that_is_too_long_or_never_ends_loses_its_connection(api, monkeypatch):

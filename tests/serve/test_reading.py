@@ -25,6 +25,7 @@ def test_listings_are_those_of_the_commands(bd, api, family):
         "ready?label_any=a&label_any=c&label_regex=^c": "ready --label c",
         "issues?sort=priority&all=true": "list --all",
         "issues?status=closed": "list --status closed",
+        "issues:query?q=created%3Eyesterday": "query created>yesterday",
         "issues:query?q=type%3Dtask&sort=id&reverse=1": "query type=task --sort id -r",
         "dependencies/tree?root_id=t-b": "dep tree t-b",
     }.items():

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice
+from threading import Event
 
 import pytest
 
@@ -13,9 +14,13 @@ from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import Stream
 from beadlog.projections.audit import journal, journal_pages
 from beadlog.projections.tracker.service import Tracker
-from beadlog.serve import lanes
+from beadlog.serve import entrance, lanes
 from beadlog.serve.project import Project
 from beadlog.serve.routes import events
+from beadlog.sync.confirmed import writer
+from beadlog.sync.git.mailbox import GitMailbox
+from beadlog.sync.mailbox import RemoteFailure
+from beadlog.sync.postgres.mailbox import PostgresMailbox
 from tests.serve.served import serving
 
 
@@ -106,19 +111,68 @@ def test_a_wisp_that_is_not_stored_gets_no_200_from_anothers_write(bd, postgres,
     assert [reply.status for reply in replies] == [200, 500]
 
 
-def test_a_claim_whose_reply_was_lost_waits_for_its_own_actor(bd):
-    first, second, _ = (bd.create(f"Task {n}", "-p", str(n)) for n in range(3))
-    with bd.open() as origin, Project.beside(origin) as project:
+def lose_the_next_reply(patch, mailbox):
+    append = mailbox.append
 
-        def claim_as(actor):
-            with project.acting_as(actor):
-                return project.tracker.claim_ready()["id"]
+    def away(*arguments):
+        raise RemoteFailure("the connection dropped")
 
-        assert claim_as("ana") == first
-        project.tracker.access.regained.append(project.bead(first).uid)
+    def dropped(*arguments):
+        append(*arguments)
+        patch.setattr(mailbox, "fetch", away)
+        away()
 
-        assert [claim_as("ben"), claim_as("ana")] == [second, first]
-        assert project.tracker.access.regained == []
+    patch.setattr(mailbox, "append", dropped)
+    patch.setattr(writer, "_PAUSES_AFTER_A_LOST_REPLY_S", (0,))
+
+
+@pytest.mark.parametrize("mailbox", [GitMailbox, PostgresMailbox])
+def test_a_claim_whose_reply_was_lost_goes_to_its_actor_after_a_restart(team, request, mailbox):
+    clone = team.clone("host")
+    ids = [clone.create(f"Task {n}", "-p", str(n)) for n in range(4)]
+    if mailbox is GitMailbox:
+        clone.run("config", "set", "claim.confirm", "true")
+    else:
+        clone.run("server", "use", request.getfixturevalue("postgres").url())
+
+    def claim(actor):
+        return api.post("issues:claimNext", actor=actor)["claimed"]["id"]
+
+    with serving(clone) as api, pytest.MonkeyPatch.context() as patch:
+        assert claim("ben") == ids[0]
+        lose_the_next_reply(patch, mailbox)
+        assert api.refusal("issues:claimNext", actor="ana")["status"] == 500
+    with serving(clone) as api:
+        assert [claim("ben"), claim("ana"), claim("ana")] == [ids[2], ids[1], ids[3]]
+
+
+def test_writes_that_wait_for_git_and_for_github_hold_no_other_up(team, monkeypatch):
+    ana = team.clone("ana")
+    wanted, gated = ana.create("Wanted"), ana.create("Gated")
+    ana.run("config", "set", "claim.confirm", "true")
+    at_git, at_github, may_go = Event(), Event(), Event()
+    append, close = GitMailbox.append, Tracker.close
+
+    def wait(arrival):
+        arrival.set()
+        assert may_go.wait(20)
+
+    def ask_and_close(tracker, *given, **named):
+        tracker._outside.ask("GitHub", lambda: wait(at_github), guess=None)
+        return close(tracker, *given, **named)
+
+    monkeypatch.setattr(GitMailbox, "append", lambda *given: wait(at_git) or append(*given))
+    monkeypatch.setattr(Tracker, "close", ask_and_close)
+    with serving(ana) as api, ThreadPoolExecutor(2) as pool:
+        slow = [
+            pool.submit(api.post, f"issues/{to}") for to in (f"{wanted}:claim", f"{gated}:close")
+        ]
+        assert at_git.wait(20) and at_github.wait(20)
+        assert api.create("Quick") in api.ids("ready")
+        assert not any(each.done() for each in slow)
+        may_go.set()
+        assert [each.result()["issue"]["status"] for each in slow] == ["in_progress", "closed"]
+    assert len(ana.json("list")) == 2 and ana.json("verify")["ok"]
 
 
 def test_a_changed_config_file_is_noticed_after_a_write_of_a_setting(bd, monkeypatch):
@@ -272,7 +326,7 @@ def test_streams_are_limited_and_a_closed_one_frees_its_place(api, monkeypatch):
         time.sleep(0.5)
 
 
-def test_a_stream_that_nobody_reads_holds_nobody_up(api):
+def test_a_stream_that_nobody_reads_holds_nobody_up(api, monkeypatch):
     id = api.create("Large", description="x" * 1_000_000)
     for number in range(20):  # Each record has the whole issue, so they overflow every buffer.
         api.patch(id, {"title": f"Large {number}"})
@@ -280,3 +334,8 @@ def test_a_stream_that_nobody_reads_holds_nobody_up(api):
     with api.watch(0), api.watch(21) as frames:
         new = api.create("Small")
         assert json.loads(list(islice(frames, 2))[1]["data"])["issue_id"] == new
+
+        monkeypatch.setattr(entrance, "MAX_CONNECTIONS", 2)
+        monkeypatch.setattr(entrance, "PATIENCE_S", 0.1)
+        newer = api.create("In the place of the stream that is not read")
+        assert json.loads(next(frames)["data"])["issue_id"] == newer

@@ -101,11 +101,10 @@ async def _perform(service: Service, operation: Operation, request: Request) -> 
     if operation.kind == "service":
         reply = await operation.function(service, request, **arguments)
     else:
-        lane = service.reads if operation.kind == "read" else service.writes
-        reply = await lane.run(
+        runners = {"read": service.reads.run, "write_alone": service.writes.run}
+        reply = await runners.get(operation.kind, service.write)(
             partial(_call, operation, arguments),
             getattr(arguments.get("body"), "actor", None) or NAMELESS,
-            is_shared=operation.kind == "write",
         )
     if isinstance(reply, Response):
         return reply

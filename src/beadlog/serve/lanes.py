@@ -1,6 +1,6 @@
 """The threads that use the store, so that the network never waits for a disk or a lock.
 
-Each lane has a client of its own, and so reads go on while a write waits. Writes that are waiting
+Each lane has a client of its own, and so the others go on while one waits. Writes that are waiting
 together are stored together: each is its own transaction, and they share one fsync.
 """
 
@@ -38,8 +38,12 @@ class _Job:
     outcome: Future[Any] = field(default_factory=Future)
 
 
-class _GoesAlone(Refusal):
-    """Takes a job out of its group."""
+class GoesAlone(Refusal):
+    """Shared work was not stored, and must be run by itself."""
+
+    def __init__(self, *, needs_remote: bool = False) -> None:
+        super().__init__("this write cannot share a transaction", hint="")
+        self.needs_remote = needs_remote
 
 
 class Lane:
@@ -53,7 +57,10 @@ class Lane:
     async def run(
         self, work: Callable[[Project], T], actor: str = NAMELESS, *, is_shared: bool = False
     ) -> T:
-        """Shared work is one transaction of the tracker, and may be decided more than once."""
+        """Shared work is one transaction of the tracker, and may be decided more than once.
+
+        If it has to wait for anything but the disk, this raises `GoesAlone`.
+        """
         job = _Job(work, actor, is_shared)
         outcome: asyncio.Future[T] = asyncio.wrap_future(job.outcome)
         self._waiting.put(job)
@@ -84,10 +91,7 @@ class Lane:
         try:
             project = self._current()
             with project.acting_as(job.actor):
-                if job.is_shared:
-                    job.outcome.set_result(project.tracker.batch(lambda: job.work(project)))
-                else:
-                    job.outcome.set_result(job.work(project))
+                job.outcome.set_result(job.work(project))
         except Exception as error:
             job.outcome.set_exception(error)
 
@@ -98,9 +102,7 @@ class Lane:
             nonlocal is_deciding
             is_deciding = True
             outcomes = [_decide(project, session, job) for job in jobs]
-            # Open questions are asked next, with nothing stored, and then all is decided again.
-            questions = project.outside.questions
-            is_deciding = bool(questions and questions.unanswered)
+            is_deciding = False
             return outcomes
 
         try:
@@ -111,21 +113,14 @@ class Lane:
             )
         except Exception as error:
             for job in jobs:
-                if is_deciding:  # Nothing was stored, and the fault may be a single job's.
-                    self._run_alone(job)
-                else:
-                    job.outcome.set_exception(error)
+                # While deciding, nothing was stored, and the fault may be a single job's.
+                job.outcome.set_exception(GoesAlone() if is_deciding else error)
             return
-        apart = []
         for job, outcome in zip(jobs, outcomes, strict=True):
-            if not isinstance(outcome, Refusal):
-                job.outcome.set_result(outcome)
-            elif isinstance(outcome, _GoesAlone) or outcome.code == NEEDS_CONFIRMATION:
-                apart.append(job)
-            else:
+            if isinstance(outcome, Refusal):
                 job.outcome.set_exception(outcome)
-        for job in apart:
-            self._run_alone(job)
+            else:
+                job.outcome.set_result(outcome)
 
     def _open(self) -> None:
         self._project = Project.beside(self._origin)
@@ -158,15 +153,23 @@ def _decide(project: Project, session: Session, job: _Job) -> object:
     transaction = session.transaction
     transaction.actor, transaction.now = job.actor, project.tracker.access.now()
 
+    questions = project.outside.questions
+    assert questions
+
     def work() -> object:
         result = job.work(project)
         # Once a database has the others' events, failing to store a wisp's would only be a warning.
-        if LOCAL in transaction.finish() and project.tracker.access.is_confirming:
-            raise _GoesAlone("it writes to this clone alone", hint="")
+        is_wisp_at_risk = LOCAL in transaction.finish() and project.tracker.access.is_confirming
+        if is_wisp_at_risk or questions.unanswered:
+            raise GoesAlone
         return result
 
     try:
         with project.acting_as(job.actor):
             return project.tracker.batch(work)
     except Refusal as refusal:
-        return refusal
+        if refusal.code == NEEDS_CONFIRMATION:
+            return GoesAlone(needs_remote=True)
+        return GoesAlone() if questions.unanswered else refusal  # It may rest on a wrong guess.
+    finally:
+        questions.unanswered.clear()

@@ -1,12 +1,15 @@
 """Binds the port, and serves until a signal or `stop` ends it."""
 
+import asyncio
 import gc
 import os
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from threading import current_thread, main_thread
+from typing import cast
 
 import uvicorn
 
@@ -14,7 +17,7 @@ from beadlog.client import Client
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.store import Surroundings
 from beadlog.projections.project.write_guard import ReadOnly
-from beadlog.serve import app, lanes
+from beadlog.serve import app, entrance, lanes
 from beadlog.serve.connection import IDLE_S, Connection
 from beadlog.serve.log import log, warn
 from beadlog.serve.options import Options
@@ -26,6 +29,21 @@ _SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasat
 
 
 class _Uvicorn(uvicorn.Server):
+    """It leaves the port to an `Entrance`, since its own limit refuses and makes no room."""
+
+    def __init__(self, config: uvicorn.Config, listener: socket.socket) -> None:
+        super().__init__(config)
+        self._listener = listener
+
+    async def main_loop(self) -> None:
+        inside = cast(set[Connection], self.server_state.connections)
+        door = entrance.Entrance(inside, partial(Connection, self.config, self.server_state, {}))
+        with self._listener:
+            async with asyncio.TaskGroup() as tasks:
+                admitting = tasks.create_task(door.admit_from(self._listener))
+                await super().main_loop()
+                admitting.cancel()
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """It would raise the signal again at the end, where bd exits with 0."""
@@ -67,7 +85,7 @@ class Server:
             timeout_keep_alive=IDLE_S,
             timeout_graceful_shutdown=GRACE_S,
         )
-        self._uvicorn = _Uvicorn(config)
+        self._uvicorn = _Uvicorn(config, self._socket)
 
     def stop_on_signals(self) -> None:
         if current_thread() is main_thread():
@@ -78,9 +96,15 @@ class Server:
         gc.enable()  # `bd` turns it off, since its other commands end at once.
         service = self._service
         log("startup", url=self.url, beads_dir=service.context["beads_dir"], pid=os.getpid())
-        log("limits", at_once=lanes.AT_ONCE, streams=MAX_STREAMS, request_s=app.REQUEST_S)
+        log(
+            "limits",
+            connections=entrance.MAX_CONNECTIONS,
+            at_once=lanes.AT_ONCE,
+            streams=MAX_STREAMS,
+            request_s=app.REQUEST_S,
+        )
         with closing(service), self._socket:
-            self._uvicorn.run([self._socket])
+            self._uvicorn.run(sockets=[])
         log("shutdown_complete")
 
     def stop(self) -> None:
@@ -92,7 +116,7 @@ def _listen(options: Options) -> socket.socket:
     ip, port = options.address
     family = socket.AF_INET6 if ip.version == 6 else socket.AF_INET
     try:
-        listener = socket.create_server((str(ip), port), family=family)
+        listener = socket.create_server((str(ip), port), family=family, backlog=entrance.QUEUE)
     except OSError as error:
         raise Refusal(
             f"cannot listen on {options.addr}: {os.strerror(error.errno or 0)}",

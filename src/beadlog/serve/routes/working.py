@@ -8,6 +8,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.board import NotFound
 from beadlog.projections.tracker.rules.guards import open_children
 from beadlog.projections.tracker.shapes import Issue
+from beadlog.projections.tracker.vocabulary import NEEDS_CONFIRMATION
 from beadlog.serve.operations import LARGE_BODY, Shape, operation
 from beadlog.serve.problems import problem_of
 from beadlog.serve.project import Project
@@ -15,6 +16,7 @@ from beadlog.serve.routes.editing import Updated
 from beadlog.serve.routes.filters import ReadyOrder
 from beadlog.serve.routes.reading import lacks_parent
 from beadlog.serve.routes.values import Acted, Batch, Line, Revision, Word
+from beadlog.sync.confirmed.pending import DoubtFile
 
 
 class Release(Acted, kw_only=True):
@@ -87,6 +89,9 @@ def claim_next_issue(project: Project, query: ReadyOrder, body: Acted) -> Claime
     wanted = query.wanted()
     if lacks_parent(project, query):
         return {}
+    # A write that is sent under the caller's own name first regains a claim whose reply was lost.
+    if project.tracker.access.is_confirming and DoubtFile(project).read():
+        raise Refusal("an earlier claim is unanswered", hint="", code=NEEDS_CONFIRMATION)
     claimed = project.tracker.claim_ready(wanted, sort=query.sort)
     return {"claimed": claimed} if claimed else {}
 
