@@ -7,7 +7,7 @@ import sys
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from beadlog.cli.needs import Need, named_issues
+from beadlog.cli.needs import Need, has_need, named_issues
 from beadlog.cli.output import Output
 from beadlog.client import Client
 from beadlog.eventstore.errors import Refusal
@@ -49,7 +49,7 @@ class App:
         if self.context and (source := self.flags.get("from")):
             from beadlog.cli.flags.source import refuse_unless_reading
 
-            refuse_unless_reading(self.command_name, self.context.params, source, directory)
+            refuse_unless_reading(self.context, self.command_name, source, directory)
         if not os.path.isdir(directory):
             raise Refusal(f"cannot use -C {directory}: no such directory", hint="check the path")
         return directory
@@ -187,8 +187,7 @@ class App:
             self.output.outlets.has_stored = True
 
     def _needs(self, need: Need) -> bool:
-        callback = self.context.command.callback if self.context else None
-        return need in getattr(callback, "needs", ())
+        return has_need(self.context, need)
 
     def _explain_empty_clone(self) -> None:
         is_empty = (

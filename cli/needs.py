@@ -21,15 +21,28 @@ Need = Literal[
     "routing_keys",
     # In a clone that has not synced yet, its empty answer gets a word of explanation.
     "issues",
+    # Its subject is a clone's own files, remotes or server, which `--from` does not carry.
+    "own_clone",
+    # `--from` refuses it before asking the source, and not only when it comes to write.
+    "writing",
 ]
 
 
-def needs(*wanted: Need) -> Callable[[F], F]:
+def needs(*wanted: Need, with_switch: str = "") -> Callable[[F], F]:
+    """What a group needs, its subcommands do too."""
+
     def decorate(function: F) -> F:
-        vars(function)["needs"] = wanted
+        vars(function).setdefault("needs", {}).update(dict.fromkeys(wanted, with_switch))
         return function
 
     return decorate
+
+
+def has_need(context: click.Context | None, need: Need) -> bool:
+    if context is None:
+        return False
+    switch = getattr(context.command.callback, "needs", {}).get(need)
+    return switch == "" or bool(switch and context.params[switch]) or has_need(context.parent, need)
 
 
 def means_empty(*names: str) -> Callable[[F], F]:
@@ -70,6 +83,11 @@ class Issues(Ids):
         self.deciding = deciding
 
 
+class OutputFile(click.types.StringParamType):
+    """The type of a parameter that names a file to write, which must not be the source."""
+
+
+OUTPUT_FILE = OutputFile()
 ID = Ids()
 ISSUE = Issues()
 

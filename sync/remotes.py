@@ -112,6 +112,7 @@ def find_remote(
     start = workspace.location.start if is_typed else os.path.dirname(workspace.location.files_dir)
     if os.path.exists(path := os.path.normpath(os.path.join(start, wanted))):
         return Remote(path, path)
+    refuse_libpq_settings(wanted)
     if re.search(r"[:/\\]", wanted):
         return Remote(wanted, checked_url(wanted))
     raise Refusal(
@@ -137,6 +138,15 @@ def _check_fallback(workspace: Workspace, fallback: Remote) -> None:
             f"this clone was set to sync with {chosen}, and that setting is gone",
             hint="`git clean` or `git reset` may have undone it; `bd config set sync.remote R` "
             f"chooses again, where R is that remote or {fallback.name}",
+        )
+
+
+def refuse_libpq_settings(given: str) -> None:
+    """Such as `host=db password=x`, which no message may quote."""
+    if re.match(r"\s*\w+\s*=", given):
+        raise Refusal(
+            "a list of settings names no remote or server",
+            hint="give a URL; a server's is postgresql://USER@HOST/DATABASE, with PGPASSWORD set",
         )
 
 

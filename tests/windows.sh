@@ -14,20 +14,23 @@ if [ ! "$home/ready" -nt pyproject.toml ]; then
 import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))
 tests = [each for each in project["dependency-groups"]["dev"] if each.startswith("hypothesis")]
+tests += project["project"]["optional-dependencies"]["serve"]
 others = [each for each in project["project"]["dependencies"] if not each.startswith("blake3")]
 # Later versions of blake3 need a DLL that wine 8 lacks.
-print(*others, *tests, "blake3==0.4.1", "pytest", "colorama", "tzdata", sep="\n")
+print(*others, *tests, "blake3==0.4.1", "pytest-timeout", "colorama", "tzdata", sep="\n")
 END
     .venv/bin/pip install -qq --upgrade --no-compile --no-warn-conflicts --only-binary=:all: \
         --platform win_amd64 --python-version 3.12 --target "$packages" -r "$home/requirements.txt"
-    echo "Z:$PWD/src" >"$packages/beadlog.pth"
     rm -f "$home/python/DLLs/_wmi.pyd" # Wine 8 aborts in it, and `platform` can do without.
     touch "$home/ready"
 fi
+echo "Z:$PWD/src" >"$packages/beadlog.pth"
 
 # Locks need Microsoft's own C runtime, which comes with this Python, and the streams must be pipes.
 # With wine's mount manager, each `stat` would ask another process.
 export WINEPREFIX=$home/wine WINEDEBUG=-all
 export WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml,winedbg.exe,mountmgr.sys='
 unset PYTHONDONTWRITEBYTECODE
-true | wine "$home/python/python.exe" -m pytest -q -rfE "$@" 2>&1 | cat
+scratch=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+true | wine "$home/python/python.exe" -m pytest -q --timeout 900 --basetemp "Z:$scratch/tests" "$@" 2>&1 | cat

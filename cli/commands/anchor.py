@@ -5,14 +5,16 @@ from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import needs
+from beadlog.cli.needs import OUTPUT_FILE, needs
 from beadlog.cli.shared.audit import source_of, write_file
 from beadlog.projections.audit.anchors import make_anchor
 from beadlog.projections.values.nouns import counted
 
 
 @parsing.command("anchor")
-@click.option("-o", "--output", "path", metavar="FILE", help="Write it here, not to stdout.")
+@click.option(
+    "-o", "--output", "path", metavar="FILE", type=OUTPUT_FILE, help="Write it here, not to stdout."
+)
 @click.option("--key", metavar="SSH_KEY", help="Sign it with this SSH key.")
 @needs("fresh_logs")
 def command(app: App, path: str | None, key: str | None) -> None:

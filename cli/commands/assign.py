@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE, means_empty
+from beadlog.cli.needs import ISSUE, means_empty, needs
 from beadlog.cli.render.issue_line import titled
 
 
@@ -15,6 +15,7 @@ from beadlog.cli.render.issue_line import titled
 @click.argument("name")
 @click.option("--force", is_flag=True, help="Even if someone else is working on it.")
 @means_empty("name")
+@needs("writing")
 def command(app: App, issue_id: str, name: str, force: bool) -> None:
     """Assign an issue; an empty name unassigns it."""
     tracker = app.tracker

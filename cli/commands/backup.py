@@ -12,6 +12,7 @@ from beadlog.sync.bundle import read_bundle
 
 
 @click.group("backup", cls=parsing.Group, aliases={"add": "init", "rm": "remove"})
+@needs("own_clone")
 def command() -> None:
     """Keep the whole history in a bundle in another folder."""
 

@@ -7,6 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import read_source
+from beadlog.cli.needs import needs
 from beadlog.projections.tracker.scripts import run_script
 
 
@@ -14,6 +15,7 @@ from beadlog.projections.tracker.scripts import run_script
 @click.option("-f", "--file", "path", default="-", help="The script; else standard input.")
 @click.option("--dry-run", is_flag=True, help="Try every line, and store nothing.")
 @click.option("-m", "--message", expose_value=False, help="Ignored: there is no commit to name.")
+@needs("writing")
 def command(app: App, path: str, dry_run: bool) -> None:
     """Run several writes as one transaction: all of them or none.
 

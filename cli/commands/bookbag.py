@@ -54,6 +54,7 @@ def command() -> None:
 @click.option("--files-changed", multiple=True, callback=parsing.comma_list, help="Their paths.")
 @click.option("--blocker", "--blockers", "blockers", multiple=True, help="What stood in the way.")
 @flags.writing
+@needs("writing")
 def submit(
     app: App,
     id: str,
@@ -97,6 +98,7 @@ def submit(
 @click.option("--lens", help="What the judge looked at.")
 @flags.submission("The submission that was judged; by default the current one.")
 @flags.writing
+@needs("writing")
 def verdict(
     app: App,
     id: str,
@@ -137,6 +139,7 @@ def verdict(
 @click.option("--override", "--force", is_flag=True, help="Accept although the rule is not met.")
 @flags.submission(_DECIDED)
 @flags.writing
+@needs("writing")
 def accept(
     app: App,
     id: str,
@@ -167,6 +170,7 @@ def accept(
 @click.option("-r", "--reason", default="", help="Why.")
 @flags.submission(_DECIDED)
 @flags.writing
+@needs("writing")
 def reject(
     app: App,
     id: str,
@@ -304,6 +308,7 @@ def wait(
 @command.command("import")
 @click.argument("folder", metavar="[DIR]", required=False)
 @click.option("--dry-run", is_flag=True, help="Say what would be imported.")
+@needs("writing")
 @click.pass_obj
 def import_(app: App, folder: str | None, dry_run: bool) -> None:
     """Take in what is new in a folder of <bead>.json files; by default $BOOKBAG_DIR."""
@@ -332,6 +337,11 @@ def export(app: App, folder: str | None, repo: str | None, force: bool) -> None:
     """Write each record as NAMESPACE/<bead>.json; by default into $BOOKBAG_DIR."""
     from beadlog.sync.files.bookbag import export_folder
 
+    if app.flags.get("from") and not folder:
+        raise Refusal(
+            "with --from, `bd bookbag export` needs a folder",
+            hint="name one, so that the source's records do not mix with your own",
+        )
     written, unchanged, refused = export_folder(
         app.bookbag, folder, repo=repo, force=force, warn=app.output.warn
     )

@@ -5,6 +5,7 @@ from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.render.import_summary import summary_lines
 from beadlog.cli.shared import sync
 from beadlog.sync.maintenance.bootstrap import set_up
@@ -24,6 +25,7 @@ _WORDS = {
 @click.option(
     "-y", "--yes", "--non-interactive", is_flag=True, expose_value=False, help="It never asks."
 )
+@needs("own_clone")
 def command(app: App, remote: str | None, dry_run: bool) -> None:
     """Set up this clone from the remote, a backup or the tracked export. Removes nothing."""
     workspace = sync.workspace_or_new(app)

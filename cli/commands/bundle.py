@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import needs
+from beadlog.cli.needs import OUTPUT_FILE, needs
 from beadlog.cli.shared import sync
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.streams import SYNCED_STREAMS
@@ -22,7 +22,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("file")
+@click.argument("file", type=OUTPUT_FILE)
 @_stream
 @click.pass_obj
 @needs("fresh_logs")
@@ -41,6 +41,7 @@ def create(app: App, file: str, stream: str | None) -> None:
 @command.command()
 @click.argument("file")
 @_stream
+@needs("writing")
 @click.pass_obj
 def apply(app: App, file: str, stream: str | None) -> None:
     """Merge the events in FILE into this clone."""

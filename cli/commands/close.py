@@ -10,7 +10,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import one_source
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.output import told
 from beadlog.cli.render.issue_line import row_line, titled
 from beadlog.eventstore.errors import Refusal
@@ -33,6 +33,7 @@ _REASON_FLAGS = ("-r", "--reason", "--resolution", "-m", "--message", "--comment
 )
 @click.option("--no-auto", is_flag=True, help="With --continue: only name that step.")
 @click.option("--session", envvar="CLAUDE_SESSION_ID", default="", help="The session closing it.")
+@needs("writing")
 def command(
     app: App,
     ids: tuple[str, ...],

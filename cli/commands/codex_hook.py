@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared.agent_sessions import AgentSession, hook_output
 
 
@@ -11,6 +12,7 @@ from beadlog.cli.shared.agent_sessions import AgentSession, hook_output
 @click.argument(
     "event", type=click.Choice(["SessionStart", "PreCompact", "PostCompact", "UserPromptSubmit"])
 )
+@needs("own_clone")
 def command(app: App, event: str) -> None:
     """Give Codex the text of `bd prime` at the start, and again after compaction."""
     session, context = AgentSession(app), ""

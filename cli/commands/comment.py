@@ -7,7 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import words_or_source
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import refuse_word_for_id
 
@@ -18,6 +18,7 @@ from beadlog.cli.shared.outcomes import refuse_word_for_id
 @click.option("--stdin", is_flag=True, help="Read the text from standard input.")
 @click.option("-f", "--file", "path", help="Read the text from a file.")
 @click.option("-a", "--author", help="Who says so, if not the actor.")
+@needs("writing")
 def command(
     app: App,
     issue_id: str,

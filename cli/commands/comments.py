@@ -7,7 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import words_or_source
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue import comment_lines
 from beadlog.cli.shared.outcomes import refuse_word_for_id
 from beadlog.eventstore.errors import Refusal
@@ -44,6 +44,7 @@ def show(app: App, issue_ids: tuple[str, ...], local_time: bool) -> None:
 @_file_flag
 @_stdin_flag
 @click.option("-a", "--author", help="Who says so, if not the actor.")
+@needs("writing")
 @click.pass_obj
 def add(
     app: App,
@@ -68,6 +69,7 @@ def add(
 @click.argument("text", nargs=-1)
 @_file_flag
 @_stdin_flag
+@needs("writing")
 @click.pass_obj
 def edit(
     app: App,
@@ -86,6 +88,7 @@ def edit(
 @command.command()
 @click.argument("issue_id", type=ISSUE)
 @click.argument("comment_id")
+@needs("writing")
 @click.pass_obj
 def delete(app: App, issue_id: str, comment_id: str) -> None:
     """Delete a comment. Its text stays in history until `bd redact` removes it."""

@@ -7,7 +7,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import means_empty
+from beadlog.cli.needs import means_empty, needs
 from beadlog.cli.output import told
 from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
@@ -33,6 +33,7 @@ def command() -> None:
 @click.argument("value")
 @_force_git_tracked
 @means_empty("value")
+@needs("writing")
 @click.pass_obj
 def set_one(app: App, key: str, value: str) -> None:
     """Set a key, in the log, config.yaml or git's config as the key requires."""
@@ -43,6 +44,7 @@ def set_one(app: App, key: str, value: str) -> None:
 @command.command("set-many")
 @click.argument("pairs", nargs=-1, required=True, metavar="KEY=VALUE...")
 @_force_git_tracked
+@needs("writing")
 @click.pass_obj
 def set_many(app: App, pairs: tuple[str, ...]) -> None:
     """Set several keys; one bad value stops them all."""
@@ -68,6 +70,7 @@ def get(app: App, key: str) -> None:
 
 @command.command()
 @click.argument("key")
+@needs("writing")
 @click.pass_obj
 def unset(app: App, key: str) -> None:
     """Remove a key."""

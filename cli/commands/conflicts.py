@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE, refuses_empty
+from beadlog.cli.needs import ISSUE, needs, refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.conflicts import Conflicts, Entry
@@ -86,6 +86,7 @@ def show(app: App, ids: tuple[str, ...], kind: str | None, field: str | None) ->
 @click.option("--no-commit", is_flag=True, hidden=True, expose_value=False)
 @_selecting
 @refuses_empty("field", "take")
+@needs("writing")
 def resolve(
     app: App,
     ids: tuple[str, ...],

@@ -5,6 +5,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import dry_run_flag, path_from, var_flag
+from beadlog.cli.needs import needs
 from beadlog.cli.render.formulas import formula_lines, library
 from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.formulas.model import walk
@@ -23,6 +24,7 @@ from beadlog.projections.workflows.formulas.model import walk
 @click.option("--persist", is_flag=True, help="Store it as a proto, placeholders intact.")
 @click.option("--force", is_flag=True, help="Replace a proto that is stored already.")
 @click.option("--prefix", default="", help="Put this before the proto's id.")
+@needs("own_clone")
 def command(
     app: App,
     name: str,

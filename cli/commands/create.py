@@ -102,7 +102,7 @@ _PASSED_ON: Final = (
 @click.option("--validate", is_flag=True, help="Require the sections that the type calls for.")
 @click.option("--dry-run", is_flag=True, help="Check everything, and create nothing.")
 @click.option("--silent", is_flag=True, help="Print only the id.")
-@needs("routing_keys")
+@needs("writing", "routing_keys")
 @means_empty("assignee", "labels", "external_ref", "spec_id", "due", "defer")
 def command(
     app: App,

@@ -4,11 +4,13 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.shared.agent_sessions import AgentSession
 
 
 @parsing.command("cursor-hook", hidden=True)
 @click.argument("event", type=click.Choice(["sessionStart", "preCompact", "postToolUse"]))
+@needs("own_clone")
 def command(app: App, event: str) -> None:
     """Give Cursor the text of `bd prime` at the start, and again after compaction."""
     session, context = AgentSession(app), ""

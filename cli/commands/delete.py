@@ -9,7 +9,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import read_source
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Only preview, even with --force.")
 @click.option("--from-file", metavar="FILE", help="Read ids from a file, one a line.")
 @click.option("--hard", is_flag=True, hidden=True, expose_value=False)
+@needs("writing")
 def command(
     app: App, ids: tuple[str, ...], force: bool, cascade: bool, dry_run: bool, from_file: str | None
 ) -> None:

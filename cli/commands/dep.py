@@ -11,7 +11,7 @@ from beadlog import NotFound
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import read_source, source_name
-from beadlog.cli.needs import ID, ISSUE, Issues
+from beadlog.cli.needs import ID, ISSUE, Issues, needs
 from beadlog.cli.render.issue_line import edge_sentence
 from beadlog.cli.shared.listings import max_rows_flag, refuse_too_many
 from beadlog.eventstore.errors import Refusal
@@ -31,6 +31,7 @@ def command() -> None:
 @click.argument("words", nargs=-1)
 @click.option("-b", "--blocks", "blocked", type=ISSUE, help="The issue that is to wait.")
 @_no_cycle_check
+@needs("writing")
 @click.pass_context
 def blocks(context: click.Context, words: tuple[str, ...], blocked: str | None) -> None:
     """Make an issue block another."""
@@ -60,6 +61,7 @@ def blocks(context: click.Context, words: tuple[str, ...], blocked: str | None) 
 @click.option("-t", "--type", "edge_type", default="blocks", help="The kind of dependency.")
 @click.option("--file", "path", help="JSON lines of {from, to, type}; `-` is standard input.")
 @_no_cycle_check
+@needs("writing")
 @click.pass_obj
 def add(
     app: App, ids: tuple[str, ...], other: str | None, edge_type: str, path: str | None
@@ -102,6 +104,7 @@ def _add_from_file(app: App, path: str, edge_type: str) -> None:
 @command.command()
 @click.argument("issue_id", type=ISSUE)
 @click.argument("depends_on", type=ID)
+@needs("writing")
 @click.pass_obj
 def remove(app: App, issue_id: str, depends_on: str) -> None:
     """Remove a dependency."""
@@ -117,6 +120,7 @@ def remove(app: App, issue_id: str, depends_on: str) -> None:
 
 @command.command()
 @click.argument("ids", type=ISSUE, metavar="A B", nargs=2)
+@needs("writing")
 @click.pass_obj
 def relate(app: App, ids: tuple[str, str]) -> None:
     """Mark two issues as related, in both directions."""
@@ -127,6 +131,7 @@ def relate(app: App, ids: tuple[str, str]) -> None:
 
 @command.command()
 @click.argument("ids", type=ISSUE, metavar="A B", nargs=2)
+@needs("writing")
 @click.pass_obj
 def unrelate(app: App, ids: tuple[str, str]) -> None:
     """Undo `relate`."""

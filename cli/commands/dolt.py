@@ -29,6 +29,7 @@ _yes = click.option("-y", "--yes", is_flag=True, expose_value=False, help="It ne
 
 
 @click.group("dolt", cls=parsing.Group)
+@needs("own_clone")
 def command() -> None:
     """The halves of `bd sync`, and its remotes, under bd's names. There is no Dolt."""
 

@@ -5,7 +5,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.closing import force_flag, reason_flag
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.projections.tracker.duplicates import mark_duplicate
 
 
@@ -14,6 +14,7 @@ from beadlog.projections.tracker.duplicates import mark_duplicate
 @click.option("--of", "canonical", required=True, metavar="ID", help="The issue that stays.")
 @reason_flag
 @force_flag
+@needs("writing")
 def command(app: App, issue_id: str, canonical: str, reason: str, force: bool) -> None:
     """Close an issue as a duplicate of another."""
     (duplicate, canonical), changed = app.tracker.outcome(

@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.duplicates import find_duplicates, merge_duplicates
 
@@ -11,6 +12,7 @@ from beadlog.projections.tracker.duplicates import find_duplicates, merge_duplic
 @parsing.command("duplicates")
 @click.option("--auto-merge", is_flag=True, help="Close all but the best connected of each group.")
 @click.option("--dry-run", is_flag=True, help="Only show what --auto-merge would do.")
+@needs("writing", with_switch="auto_merge")
 def command(app: App, auto_merge: bool, dry_run: bool) -> None:
     """Find unclosed issues with identical content."""
     is_merging = auto_merge and not dry_run

@@ -11,7 +11,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections.project.textfiles import read_text
@@ -25,6 +25,7 @@ from beadlog.projections.tracker.people import replace_text
 @click.option("--design", is_flag=True, help="Edit the design.")
 @click.option("--notes", is_flag=True, help="Edit the notes.")
 @click.option("--acceptance", "acceptance_criteria", is_flag=True, help="Edit the criteria.")
+@needs("writing")
 def command(
     app: App,
     issue_id: str,

@@ -8,6 +8,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.output import one_line
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def status(app: App, eligible_only: bool) -> None:
 @command.command("close-eligible")
 @click.option("--dry-run", is_flag=True, help="Only say which would be closed.")
 @click.option("-r", "--reason", default="", help="Instead of `All children completed`.")
+@needs("writing")
 @click.pass_obj
 def close_eligible(app: App, dry_run: bool, reason: str) -> None:
     """Close the epics whose children are all closed."""

@@ -4,13 +4,15 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import refuses_empty
+from beadlog.cli.needs import OUTPUT_FILE, refuses_empty
 from beadlog.projections.values.nouns import counted
 from beadlog.sync.files.bd_export import export_file
 
 
 @parsing.command("export")
-@click.option("-o", "--output", metavar="FILE", help="Write this file, whole or not at all.")
+@click.option(
+    "-o", "--output", metavar="FILE", type=OUTPUT_FILE, help="Write this file, whole or not at all."
+)
 @click.option("--all", "everything", is_flag=True, help="Also templates, wisps, infra, memories.")
 @click.option("--include-infra", is_flag=True, help="Also agents, roles and messages.")
 @click.option("--include-memories", is_flag=True, help="Also memories.")

@@ -20,6 +20,7 @@ _NEVER = "0001-01-01T00:00:00Z"
 
 
 @click.group("federation", cls=parsing.Group)
+@needs("own_clone")
 def command() -> None:
     """Exchange events with named peers: git remotes, other clones or PostgreSQL servers."""
 

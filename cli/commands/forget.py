@@ -4,12 +4,14 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.output import shortened
 from beadlog.projections.tracker.memories import forget
 
 
 @parsing.command("forget")
 @click.argument("key")
+@needs("writing")
 def command(app: App, key: str) -> None:
     """Remove a memory. Its text stays in history until `bd redact` erases it."""
     text = forget(app.tracker, key)

@@ -5,6 +5,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import path_from
+from beadlog.cli.needs import needs
 from beadlog.cli.render import terminal
 from beadlog.cli.render.formulas import formula_lines, library
 from beadlog.eventstore.errors import Refusal
@@ -15,6 +16,7 @@ from beadlog.projections.workflows.formulas.schema import schema as json_schema
 
 
 @click.group("formula", cls=parsing.Group)
+@needs("own_clone")
 def command() -> None:
     """List, show and convert the files that declare workflows."""
 

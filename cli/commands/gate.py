@@ -9,7 +9,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import Duration
 from beadlog.cli.flags.workflows import dry_run_flag, workflows
-from beadlog.cli.needs import ID, ISSUE, refuses_empty
+from beadlog.cli.needs import ID, ISSUE, needs, refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.values.nouns import counted
@@ -32,6 +32,7 @@ def command() -> None:
 @click.option("--timeout", default="", help="A timer's length, such as 1h30m.")
 @click.option("-r", "--reason", default="", help="Why it has to wait.")
 @click.option("--title", default="", help="The gate's title, instead of `Gate: TYPE`.")
+@needs("writing")
 @click.pass_obj
 def create(
     app: App, /, blocks: str, kind: str, *, await_id: str, timeout: str, reason: str, title: str
@@ -74,6 +75,7 @@ def show(app: App, gate_id: str) -> None:
 @command.command()
 @click.argument("gate_id", type=ISSUE)
 @click.option("-r", "--reason", default="", help="Why the work may go on.")
+@needs("writing")
 @click.pass_obj
 def resolve(app: App, gate_id: str, reason: str) -> None:
     """Close a gate without checking it."""
@@ -85,6 +87,7 @@ def resolve(app: App, gate_id: str, reason: str) -> None:
 @command.command("add-waiter")
 @click.argument("gate_id", type=ISSUE)
 @click.argument("waiter")
+@needs("writing")
 @click.pass_obj
 def add_waiter(app: App, gate_id: str, waiter: str) -> None:
     """Record who is waiting for a gate."""
@@ -102,6 +105,7 @@ def add_waiter(app: App, gate_id: str, waiter: str) -> None:
 @click.option("-e", "--escalate", is_flag=True, help="Run `gt escalate` for each that failed.")
 @click.option("-l", "--limit", type=_COUNT, default=100, help="At most this many; 0 for all.")
 @refuses_empty("kind")
+@needs("writing")
 @click.pass_obj
 def check(app: App, kind: str, dry_run: bool, escalate: bool, limit: int) -> None:
     """Close the gates whose condition is met."""

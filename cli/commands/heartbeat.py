@@ -9,7 +9,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import Duration
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import titled
 
 
@@ -20,6 +20,7 @@ from beadlog.cli.render.issue_line import titled
     type=Duration(),
     help="How long the lease lasts from now; by default as before, and at least 5m.",
 )
+@needs("writing")
 def command(app: App, issue_id: str, ttl: timedelta | None) -> None:
     """Say that you are still working on an issue, so that `bd reclaim` leaves it."""
     issue = app.tracker.heartbeat(issue_id, ttl)

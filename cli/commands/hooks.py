@@ -7,7 +7,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import means_empty
+from beadlog.cli.needs import means_empty, needs
 from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.integrations import git_hooks
@@ -16,6 +16,7 @@ from beadlog.sync.maintenance.git_hooks import run_chained_hook, run_hook
 
 
 @click.group("hooks", cls=parsing.Group)
+@needs("own_clone")
 def command() -> None:
     """Install, list and run git hooks. None is required."""
 
@@ -70,6 +71,7 @@ def list_hooks(app: App) -> None:
 @click.argument("name")
 @click.argument("arguments", nargs=-1)
 @means_empty("arguments")
+@needs("own_clone")
 @click.pass_obj
 def run(app: App, name: str, arguments: tuple[str, ...]) -> None:
     """Do a hook's work. Only a failing NAME.old hook of your own stops git."""

@@ -6,7 +6,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.closing import force_flag
 from beadlog.cli.flags.inputs import one_source
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import row_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker import people
@@ -37,6 +37,7 @@ def list_(app: App, status: list[str]) -> None:
 @click.option("-f", "--file", "path", help="Read the answer from a file.")
 @click.option("--stdin", is_flag=True, help="Read the answer from standard input.")
 @force_flag
+@needs("writing")
 @click.pass_obj
 def respond(
     app: App,
@@ -60,6 +61,7 @@ def respond(
 @click.argument("words", metavar="[REASON]...", nargs=-1)
 @click.option("--reason", help="Why it needs no answer, instead of REASON.")
 @force_flag
+@needs("writing")
 @click.pass_obj
 def dismiss(
     app: App, issue_id: str, words: tuple[str, ...], reason: str | None, force: bool

@@ -9,6 +9,7 @@ from msgspec import to_builtins
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.render.import_summary import summary_lines
 from beadlog.eventstore.errors import Refusal
 from beadlog.sync.files.bd_import import import_contents, import_file
@@ -22,6 +23,7 @@ from beadlog.sync.files.original_bd import read_original
 @click.option("--dedup", is_flag=True, help="Skip new issues whose title an open issue has.")
 @click.option("--allow-stale", is_flag=True, help="Let older records replace newer issues.")
 @click.option("--from-bd", metavar="PATH", help="Ask this original bd for all that it has.")
+@needs("writing")
 def command(
     app: App,
     file: str | None,

@@ -4,11 +4,13 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.projections.setup.info import info, schema
 
 
 @parsing.command("info")
 @click.option("--schema", "with_schema", is_flag=True, help="Also describe the stored format.")
+@needs("own_clone")
 def command(app: App, with_schema: bool) -> None:
     """Show where the store is, its size and its shared settings."""
     report = info(app.workspace, app.tracker)

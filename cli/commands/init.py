@@ -12,6 +12,7 @@ from msgspec import to_builtins
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.server import given_address, server_flags
+from beadlog.cli.needs import needs
 from beadlog.cli.render.import_summary import summary_lines
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.init import is_initialized
@@ -85,6 +86,7 @@ class _Init(parsing.Command):
 @click.option("--shared-server", "--external", "shared_server", is_flag=True, hidden=True)
 @server_flags
 @click.argument("url", default="")
+@needs("own_clone")
 @click.pass_obj
 def command(app: App, /, url: str, **flags: Unpack[InitFlags]) -> None:
     """Create a workspace, with the issues of the remote or of bd's export."""

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import means_empty
+from beadlog.cli.needs import means_empty, needs
 from beadlog.cli.shared.lookups import show_value
 from beadlog.projections.tracker import memories
 
@@ -18,6 +18,7 @@ def command() -> None:
 @click.argument("key")
 @click.argument("value")
 @means_empty("value")
+@needs("writing")
 @click.pass_obj
 def set_(app: App, key: str, value: str) -> None:
     """Give a key a value."""
@@ -36,6 +37,7 @@ def get(app: App, key: str) -> None:
 
 @command.command()
 @click.argument("key")
+@needs("writing")
 @click.pass_obj
 def clear(app: App, key: str) -> None:
     """Remove a key."""

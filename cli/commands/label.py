@@ -9,7 +9,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE, Issues
+from beadlog.cli.needs import ISSUE, Issues, needs
 from beadlog.cli.output import one_line, told
 from beadlog.cli.shared.outcomes import split_labels
 from beadlog.eventstore.errors import Refusal
@@ -28,6 +28,7 @@ def command() -> None:
 
 @command.command()
 @_words
+@needs("writing")
 @click.pass_obj
 def add(app: App, words: tuple[str, ...]) -> None:
     """Add a label to issues, or several with commas between them."""
@@ -38,6 +39,7 @@ def add(app: App, words: tuple[str, ...]) -> None:
 
 @command.command()
 @_words
+@needs("writing")
 @click.pass_obj
 def remove(app: App, words: tuple[str, ...]) -> None:
     """Remove a label from issues, or several with commas between them."""
@@ -53,6 +55,7 @@ def remove(app: App, words: tuple[str, ...]) -> None:
 @command.command()
 @click.argument("parent", type=ISSUE)
 @click.argument("label")
+@needs("writing")
 @click.pass_obj
 def propagate(app: App, parent: str, label: str) -> None:
     """Add a label to an issue's direct children."""

@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ID, ISSUE
+from beadlog.cli.needs import ID, ISSUE, needs
 from beadlog.cli.render.issue_line import edge_sentence
 
 
@@ -14,6 +14,7 @@ from beadlog.cli.render.issue_line import edge_sentence
 @click.argument("issue_id", type=ISSUE)
 @click.argument("depends_on", type=ID)
 @click.option("-t", "--type", "edge_type", default="blocks", help="The kind of dependency.")
+@needs("writing")
 def command(app: App, issue_id: str, depends_on: str, edge_type: str) -> None:
     """Make the first issue depend on the second."""
     edge, changed = app.tracker.outcome(lambda: app.tracker.link(issue_id, depends_on, edge_type))

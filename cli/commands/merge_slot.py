@@ -9,7 +9,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.workflows import workflows
-from beadlog.cli.needs import refuses_empty
+from beadlog.cli.needs import needs, refuses_empty
 from beadlog.cli.output import told
 from beadlog.eventstore.errors import Refusal
 
@@ -20,6 +20,7 @@ def command() -> None:
 
 
 @command.command()
+@needs("writing")
 @click.pass_obj
 def create(app: App) -> None:
     """Create the slot, unless it exists."""
@@ -47,6 +48,7 @@ def check(app: App) -> None:
 @click.option("--holder", default="", help="Who takes it; the actor by default.")
 @click.option("--wait", is_flag=True, help="If it is held, join the queue. This does not block.")
 @confirm_flag
+@needs("writing")
 @click.pass_obj
 def acquire(app: App, holder: str, wait: bool, confirm: bool | None) -> None:
     """Take the slot, or exit 1 if it is held."""
@@ -65,6 +67,7 @@ def acquire(app: App, holder: str, wait: bool, confirm: bool | None) -> None:
 @command.command()
 @click.option("--holder", default="", help="Refuse unless this is who holds it.")
 @refuses_empty("holder")
+@needs("writing")
 @click.pass_obj
 def release(app: App, holder: str) -> None:
     """Free the slot."""

@@ -4,6 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.setup import info
 from beadlog.projections.values.nouns import counted
@@ -14,6 +15,7 @@ from beadlog.projections.values.nouns import counted
 @click.option("--dry-run", is_flag=True, expose_value=False, help="It never changes anything.")
 @click.option("-y", "--yes", "--force", is_flag=True, expose_value=False, help="It never asks.")
 @click.argument("others", nargs=-1, metavar="")
+@needs("own_clone")
 def command(app: App, others: tuple[str, ...]) -> None:
     """Report on the stored format, which never needs migrating."""
     if others not in ((), ("schema",)):

@@ -7,7 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.inputs import words_or_source
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import refuse_word_for_id
 
@@ -17,6 +17,7 @@ from beadlog.cli.shared.outcomes import refuse_word_for_id
 @click.argument("text", nargs=-1)
 @click.option("--stdin", is_flag=True, help="Read the text from standard input.")
 @click.option("--file", "path", help="Read the text from a file.")
+@needs("writing")
 def command(app: App, issue_id: str, text: tuple[str, ...], stdin: bool, path: str | None) -> None:
     """Add a line to an issue's notes."""
     refuse_word_for_id(app, issue_id, text)

@@ -4,9 +4,11 @@ import time
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 
 
 @parsing.command("ping")
+@needs("own_clone")
 def command(app: App) -> None:
     """Check that the store can be found and read."""
     started = time.perf_counter()

@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.projections.tracker.vocabulary import checked_priority
 
@@ -14,6 +14,7 @@ from beadlog.projections.tracker.vocabulary import checked_priority
 @parsing.command("priority")
 @click.argument("issue_id", type=ISSUE)
 @click.argument("priority")
+@needs("writing")
 def command(app: App, issue_id: str, priority: str) -> None:
     """Set an issue's priority: 0 (most urgent) to 4."""
     number, tracker = checked_priority(priority), app.tracker

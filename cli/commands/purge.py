@@ -8,7 +8,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import Duration
 from beadlog.cli.flags.workflows import dry_run_flag, workflows
-from beadlog.cli.needs import refuses_empty
+from beadlog.cli.needs import needs, refuses_empty
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workflows.wisps import Removal
 
@@ -23,6 +23,7 @@ from beadlog.projections.workflows.wisps import Removal
 )
 @click.option("--limit", type=click.IntRange(0), help="At most this many, the first closed first.")
 @refuses_empty("pattern")
+@needs("writing")
 def command(
     app: App,
     *,

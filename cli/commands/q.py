@@ -18,7 +18,7 @@ from beadlog.projections.tracker.vocabulary import checked_priority
     "-l", "--labels", "--label", multiple=True, callback=parsing.comma_list, help="Labels."
 )
 @click.option("--parent", type=ISSUE, help="Make it a child of this issue.")
-@needs("routing_keys")
+@needs("writing", "routing_keys")
 def command(
     app: App,
     words: tuple[str, ...],

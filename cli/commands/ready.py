@@ -63,6 +63,7 @@ _ROWS = 100
 @listings.max_rows_flag
 @csv_flag(ISSUE_COLUMNS, not_with=("claim", "explain", "mol", "gated"))
 @needs("routing_keys", "issues")
+@needs("writing", with_switch="claim")
 @refuses_empty(*_FILTERS, "mol", with_switch="claim")
 def command(
     app: App,

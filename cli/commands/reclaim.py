@@ -11,7 +11,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag
 from beadlog.cli.flags.times import Duration
-from beadlog.cli.needs import ISSUE, refuses_empty
+from beadlog.cli.needs import ISSUE, needs, refuses_empty
 from beadlog.projections.tracker.filters import Filter
 
 _SCOPE: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list, "metavar": "A,B"}
@@ -35,6 +35,7 @@ _SCOPE: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list, "met
 @click.option("--dry-run", is_flag=True, help="Only say what would be reclaimed.")
 @confirm_flag
 @refuses_empty("ids", "holders", "labels", "labels_any", "exclude_labels")
+@needs("writing")
 def command(
     app: App,
     *,

@@ -22,7 +22,7 @@ _EVENTS_SHOWN = 10
 @click.option("--text", "secret", help="Also redact every event that contains this; - for stdin.")
 @click.option("--purge", is_flag=True, help="Sync, and rewrite our refs on the remote without it.")
 @click.option("--remote", "remotes", multiple=True, help="The remote to purge, if not the default.")
-@needs("fresh_logs")
+@needs("writing", "fresh_logs")
 def command(
     app: App, hash: str, reason: str, secret: str | None, purge: bool, remotes: tuple[str, ...]
 ) -> None:

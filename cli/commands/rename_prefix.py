@@ -6,6 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.projections.tracker.renaming import rename_prefix
 from beadlog.projections.values.nouns import counted
 
@@ -16,6 +17,7 @@ _SAMPLES = 5
 @click.argument("prefix")
 @click.option("--dry-run", is_flag=True, help="Show what would change.")
 @click.option("--repair", is_flag=True, help="Also move issues that have other prefixes.")
+@needs("writing")
 def command(app: App, prefix: str, dry_run: bool, repair: bool) -> None:
     """Change the prefix of every issue, and of new ones."""
     old, renames = rename_prefix(app.tracker, prefix, repair=repair, dry_run=dry_run)

@@ -6,13 +6,14 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.projections.tracker.vocabulary import OPEN
 
 
 @parsing.command("reopen")
 @click.argument("ids", type=ISSUE, nargs=-1, required=True)
 @click.option("-r", "--reason", default="", help="Why; kept in the history.")
+@needs("writing")
 def command(app: App, ids: tuple[str, ...], reason: str) -> None:
     """Set issues back to open."""
     tracker = app.tracker

@@ -4,11 +4,13 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.projections.values.nouns import counted
 from beadlog.sync.files import repo_copies
 
 
 @click.group("repo", cls=parsing.Group)
+@needs("own_clone")
 def command() -> None:
     """See other repositories' issues here, as copies that never leave this clone."""
 

@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import needs
+from beadlog.cli.needs import OUTPUT_FILE, needs
 from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of, write_file
 from beadlog.projections.audit.report import render_report
 from beadlog.projections.audit.verification import audit_of, check_workspace
@@ -14,7 +14,13 @@ from beadlog.projections.values.nouns import counted
 
 @parsing.command("report")
 @click.option(
-    "-o", "--output", "path", metavar="FILE", required=True, help="The page; - for stdout."
+    "-o",
+    "--output",
+    "path",
+    metavar="FILE",
+    type=OUTPUT_FILE,
+    required=True,
+    help="The page; - for stdout.",
 )
 @anchor_flags
 @needs("fresh_logs")

@@ -11,6 +11,7 @@ from beadlog.projections.trust.roster import ROLES, Member
 
 
 @click.group("roster", cls=parsing.Group)
+@needs("own_clone")
 def command() -> None:
     """Say whose SSH key is whose, and who may judge and decide.
 

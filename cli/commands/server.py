@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 @click.group("server", cls=parsing.Group)
+@needs("own_clone")
 def command() -> None:
     """Move this workspace to a PostgreSQL server, or back."""
 

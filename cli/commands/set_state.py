@@ -4,7 +4,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.projections.tracker.dimensions import set_state
 
 
@@ -12,6 +12,7 @@ from beadlog.projections.tracker.dimensions import set_state
 @click.argument("issue_id", type=ISSUE)
 @click.argument("state", metavar="DIMENSION=VALUE")
 @click.option("--reason", default="", help="Why; kept in the event issue.")
+@needs("writing")
 def command(app: App, issue_id: str, state: str, reason: str) -> None:
     """Set a DIMENSION:VALUE label, and record the change as a child event."""
     dimension, _, value = state.partition("=")

@@ -6,6 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.cli.render import terminal
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.integrations.editors import (
@@ -28,6 +29,7 @@ from beadlog.projections.project.checkouts import find_checkout
 @click.option("--global", "is_global", is_flag=True, help="Install the hooks for every project.")
 @click.option("--project", is_flag=True, expose_value=False, hidden=True)
 @click.option("--stealth", is_flag=True, help="Have Claude's hook ask for no git operations.")
+@needs("own_clone")
 def command(
     app: App,
     editor: str | None,

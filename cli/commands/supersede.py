@@ -5,7 +5,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.closing import force_flag, reason_flag
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.projections.tracker.duplicates import supersede
 
 
@@ -14,6 +14,7 @@ from beadlog.projections.tracker.duplicates import supersede
 @click.option("--with", "replacement", required=True, metavar="ID", help="The newer issue.")
 @reason_flag
 @force_flag
+@needs("writing")
 def command(app: App, issue_id: str, replacement: str, reason: str, force: bool) -> None:
     """Close an issue that a newer one replaces."""
     (old, new), changed = app.tracker.outcome(

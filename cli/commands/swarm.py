@@ -7,7 +7,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import workflows
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.values.nouns import counted
@@ -37,6 +37,7 @@ def validate(app: App, epic: str, verbose: bool) -> None:
 @click.argument("issue_id", type=ISSUE)
 @click.option("--coordinator", default="", help="Who the swarm is assigned to.")
 @click.option("--force", is_flag=True, help="Create it even if the epic has one.")
+@needs("writing")
 @click.pass_obj
 def create(app: App, issue_id: str, coordinator: str, force: bool) -> None:
     """Start a swarm on an epic, or on an issue, which is wrapped in one."""

@@ -35,7 +35,7 @@ from beadlog.sync.exchange import ATTEMPTS
 )
 @click.option("-y", "--yes", is_flag=True, expose_value=False, help="sync never asks.")
 @click.pass_context
-@needs("fresh_logs")
+@needs("own_clone", "fresh_logs")
 def command(
     context: click.Context,
     remote: str | None,

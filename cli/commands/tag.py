@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import split_labels
 
@@ -14,6 +14,7 @@ from beadlog.cli.shared.outcomes import split_labels
 @parsing.command("tag")
 @click.argument("issue_id", type=ISSUE)
 @click.argument("label")
+@needs("writing")
 def command(app: App, issue_id: str, label: str) -> None:
     """Add a label to an issue, or several with commas between them."""
     labels, tracker = split_labels(label), app.tracker

@@ -5,7 +5,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.closing import force_flag
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.issue_line import row_line, titled
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.tracker.people import finish_todos
@@ -31,6 +31,7 @@ def list_(app: App, include_closed: bool) -> None:
 @click.argument("words", nargs=-1, required=True)
 @click.option("-p", "--priority", default="2", help="0 (most urgent) to 4.")
 @click.option("-d", "--description", default="", help="More about it.")
+@needs("writing")
 @click.pass_obj
 def add(app: App, words: tuple[str, ...], priority: str, description: str) -> None:
     """Add a task."""
@@ -47,6 +48,7 @@ def add(app: App, words: tuple[str, ...], priority: str, description: str) -> No
 @click.argument("ids", type=ISSUE, nargs=-1, required=True)
 @click.option("--reason", default="Completed", help="Why it is finished.")
 @force_flag
+@needs("writing")
 @click.pass_obj
 def done(app: App, ids: tuple[str, ...], reason: str, force: bool) -> None:
     """Close tasks."""

@@ -6,7 +6,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.shared.outcomes import apply_to_each
 
 
@@ -15,6 +15,7 @@ from beadlog.cli.shared.outcomes import apply_to_each
 @click.option("-r", "--reason", default="", help="Why; added as a comment.")
 @click.option("--force", is_flag=True, help="Even if someone else holds it.")
 @click.option("--if-assignee", metavar="NAME", help="Only if this is who holds it; else exit 13.")
+@needs("writing")
 def command(
     app: App, ids: tuple[str, ...], reason: str, *, force: bool, if_assignee: str | None
 ) -> None:

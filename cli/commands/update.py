@@ -13,7 +13,7 @@ from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag, ttl_flag
 from beadlog.cli.flags.fields import field_flags, given_fields, inline_description
 from beadlog.cli.flags.inputs import at_most_one, pairs
-from beadlog.cli.needs import ID, ISSUE, means_empty
+from beadlog.cli.needs import ID, ISSUE, means_empty, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import apply_to_each
 from beadlog.eventstore.errors import Refusal
@@ -81,6 +81,7 @@ if TYPE_CHECKING:
     "set_labels",
     "if_assignee",
 )
+@needs("writing")
 def command(
     app: App,
     ids: tuple[str, ...],

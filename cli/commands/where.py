@@ -4,11 +4,13 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.needs import needs
 from beadlog.projections.project.discovery import NoWorkspace
 from beadlog.projections.setup.info import whereabouts
 
 
 @parsing.command("where")
+@needs("own_clone")
 def command(app: App) -> None:
     """Print the .beads folder that commands use from here."""
     try:

@@ -6,12 +6,13 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
-from beadlog.cli.needs import refuses_empty
+from beadlog.cli.needs import needs, refuses_empty
 from beadlog.cli.render.terminal import aligned
 from beadlog.projections.project.worktrees import Worktrees
 
 
 @click.group("worktree", cls=parsing.Group)
+@needs("own_clone")
 def command() -> None:
     """Make and remove git worktrees. They all share this project's issues."""
 

@@ -10,7 +10,6 @@ from beadlog.cli.needs import ID
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.bookbag.values import tracker_field
 from beadlog.projections.values import jsontext
-from beadlog.projections.values.durations import parse_duration_ns
 
 Run = Callable[..., None]
 _TRACKER_FLAGS = ("status", "assignee", "priority", "deps", "labels", "parent")
@@ -48,6 +47,8 @@ def writing(run: Run) -> Run:
 
 
 def seconds(context: click.Context, option: click.Parameter, given: str) -> float:
+    from beadlog.projections.values.durations import parse_duration_ns
+
     with suppress(ValueError):
         if float(given) >= 0:  # Also `inf`, to wait for ever.
             return float(given)

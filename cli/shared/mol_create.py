@@ -8,7 +8,7 @@ import click
 from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.workflows import dry_run_flag, path_from, var_flag, workflows
-from beadlog.cli.needs import ISSUE
+from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.output import one_line
 from beadlog.cli.render.formulas import library
 from beadlog.eventstore.errors import Refusal
@@ -28,6 +28,7 @@ _BOND_TYPE = click.Choice(list(BOND_EDGES))
     "--attach", multiple=True, callback=parsing.comma_list, help="A proto or formula to bond to it."
 )
 @click.option("--attach-type", type=_BOND_TYPE, default=SEQUENTIAL, help="How that is bonded.")
+@needs("writing")
 def pour(
     app: App,
     source: str,
@@ -59,6 +60,7 @@ def pour(
 @var_flag
 @dry_run_flag
 @click.option("--root-only", is_flag=True, help="Leave out the steps.")
+@needs("writing")
 def create_wisp(
     app: App, source: str, values: dict[str, str], dry_run: bool, root_only: bool
 ) -> None:
@@ -85,6 +87,7 @@ def create_wisp(
 @click.option("--ephemeral", is_flag=True, help="Pour wisps, whatever the molecule is.")
 @click.option("--pour", "lasting", is_flag=True, help="Pour permanent issues, even onto a wisp.")
 @dry_run_flag
+@needs("writing")
 def bond(
     app: App,
     first: str,
@@ -127,6 +130,7 @@ def bond(
 @var_flag
 @click.option("--output", default="", help="The folder to write to.")
 @dry_run_flag
+@needs("writing")
 def distill(
     app: App, issue_id: str, name: str, values: dict[str, str], output: str, dry_run: bool
 ) -> None:

@@ -11,7 +11,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.times import Duration
 from beadlog.cli.flags.workflows import dry_run_flag, workflows
-from beadlog.cli.needs import ISSUE, refuses_empty
+from beadlog.cli.needs import ISSUE, needs, refuses_empty
 from beadlog.cli.output import one_line
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.values.nouns import counted
@@ -23,6 +23,7 @@ from beadlog.projections.workflows.wisps import Removal, Wisps
 @click.option("--summary", default="", help="The digest's text; by default a list of the steps.")
 @click.option("--keep-children", is_flag=True, help="Do not delete the wisps.")
 @dry_run_flag
+@needs("writing")
 def squash(app: App, issue_id: str, summary: str, keep_children: bool, dry_run: bool) -> None:
     """Replace a molecule's wisps by one permanent digest."""
     wisps = workflows(app).wisps
@@ -42,6 +43,7 @@ def squash(app: App, issue_id: str, summary: str, keep_children: bool, dry_run: 
 @click.argument("ids", type=ISSUE, nargs=-1, required=True)
 @click.option("-y", "--yes", "--force", "force", is_flag=True, help="Do not ask first.")
 @dry_run_flag
+@needs("writing")
 def burn(app: App, ids: tuple[str, ...], force: bool, dry_run: bool) -> None:
     """Delete molecules with all their steps, leaving no digest."""
     app.tracker.read(lambda board: board.refuse_stray_words(ids))
@@ -70,6 +72,7 @@ def burn(app: App, ids: tuple[str, ...], force: bool, dry_run: bool) -> None:
 @click.option("--exclude-type", multiple=True, callback=parsing.comma_list, help="Types to spare.")
 @dry_run_flag
 @refuses_empty("exclude_type")
+@needs("writing")
 def collect(
     app: App,
     age: timedelta,

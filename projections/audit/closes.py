@@ -71,7 +71,15 @@ def closes(source: Stores | Past, said: Sequence[str] = ()) -> list[Close]:
             lambda board: closes_in(board, Standings(board, bookbag, witness))
         )
     )
+    if found and not source.bookbag.access.read(_has_records):
+        source.surroundings.warn(
+            "there is no bookbag at all: nothing was ever submitted, or the judgments were left out"
+        )
     return [close for close in found if close["said"] in wanted or not wanted]
+
+
+def _has_records(bookbag: View[BookbagState]) -> bool:
+    return next(bookbag.projection.queue(EVERY_RECORD), None) is not None
 
 
 def closes_in(board: Board, standings: "Standings") -> list[Close]:

@@ -14,6 +14,7 @@ from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections.project import discovery, layout, write_guard
 from beadlog.projections.stores import SERVER_KEY
 from beadlog.projections.streams import SYNCED_STREAMS
+from beadlog.projections.tracker.vocabulary import CONFIRM_KEY
 from beadlog.projections.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class Client(Workspace):
 
     def confirm_claims(self, choice: bool) -> None:
         """As `--confirm` and `--no-confirm`: overrule `claim.confirm` for this client."""
-        self.config.overrides["claim.confirm"] = str(choice)
+        self.config.overrides[CONFIRM_KEY] = str(choice)
 
     def at(self, point: datetime | str) -> Past:
         self.catch_up()
@@ -278,8 +279,12 @@ class Client(Workspace):
 
     @property
     def _has_routes(self) -> bool:
-        has_file = os.path.exists(os.path.join(self.location.files_dir, layout.ROUTES))
-        return has_file or self._is_set("routing.mode") or self._is_set("routing.default")
+        return self._has_route_file or any(map(self._is_set, ("routing.mode", "routing.default")))
+
+    @cached_property
+    def _has_route_file(self) -> bool:
+        """Asked once, as the config files are read once."""
+        return os.path.exists(os.path.join(self.location.files_dir, layout.ROUTES))
 
     @property
     def _has_folder_labels(self) -> bool:

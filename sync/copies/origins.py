@@ -24,7 +24,7 @@ from beadlog.sync.git.refs import RefNames, ref_names
 from beadlog.sync.git.remote import GitRemote
 from beadlog.sync.local_clone import Neighbour
 from beadlog.sync.mailbox import START, Mailbox
-from beadlog.sync.remotes import checked_url, find_remote, git_of
+from beadlog.sync.remotes import checked_url, find_remote, git_of, refuse_libpq_settings
 from beadlog.sync.stream_exchange import read_events
 
 
@@ -66,6 +66,8 @@ def find_origin(
     path = os.path.normpath(os.path.join(start, os.path.expanduser(source)))
     if os.path.isfile(path):
         return Origin(path, [Place(lambda: _digest_of(path), lambda: _bundled(path))])
+    if not os.path.exists(path):
+        refuse_libpq_settings(source)
     if source != "." and not re.search(r"[:/\\]", source):
         with Workspace(_location(start, environ, warn), environ=environ, read_only=True) as here:
             return _named(source, here, warn)

@@ -8,7 +8,6 @@ import subprocess
 import pytest
 
 import beadlog
-from beadlog.cli.flags.source import ABOUT_THIS_CLONE
 from beadlog.sync.git.objects import Chain, write_chains
 from beadlog.sync.git.process import Git
 from tests.cli.invocations import INVOCATIONS, STORING, Stage
@@ -52,6 +51,11 @@ def holds(folder, text):
     return any(text.encode() in data for data in contents(folder).values())
 
 
+ABOUT_THIS_CLONE = {
+    *("backup", "bootstrap", "context", "dolt", "federation", "init", "migrate", "ping", "repo"),
+    *("codex-hook", "cursor-hook", "hook", "hooks", "server", "setup", "sync", "where", "worktree"),
+    *("cook", "formula", "info", "roster"),
+}
 ALSO_WRITING = {"mol distill", "merge-slot create", "merge-slot release"}
 
 
@@ -126,6 +130,20 @@ def test_a_server_is_read_and_its_password_is_kept_nowhere(ana, auditor, postgre
 
     postgres.execute("audited", "UPDATE beadlog_batches SET data = 'x' WHERE stream = 'bookbag'")
     assert "is damaged" in auditor.attempt("list", "--from", with_password).err
+
+
+@pytest.mark.parametrize("given", ["dbname=d password={}", "host=/run password = '{} a:b'"])
+def test_a_password_among_libpq_settings_is_not_shown(bd, given):
+    refusal = bd.fails("list", "--from", given.format(SECRET))
+    assert "postgresql://" in refusal and SECRET not in refusal
+    assert SECRET not in bd.fails("sync", "--remote", given.format(SECRET))
+
+
+def test_closes_says_when_there_is_no_bookbag_at_all(bd):
+    bd.run("close", work := bd.create("Work"))
+    assert "no bookbag at all" in bd.attempt("closes", "--json").err
+    bd.run("bookbag", "submit", work, "--output", "Done")
+    assert bd.attempt("closes").err == ""
 
 
 def test_a_password_in_a_git_url_is_neither_shown_nor_kept(team, ana, auditor, cache):
