@@ -32,6 +32,13 @@ class Header(Struct, array_like=True, frozen=True, gc=False):
     """The SSH public key that signs its transaction, if any."""
 
 
+class HeaderWithProvenance(Header, frozen=True):
+    """Few headers have this slot and no fold reads it, so the others do without."""
+
+    provenance: str = ""
+    """The writer's own label for where the transaction came from."""
+
+
 class Parts(Struct, array_like=True, frozen=True, gc=False, forbid_unknown_fields=True):
     """The stored bytes of an event, which are copied but never encoded again."""
 
@@ -108,6 +115,7 @@ class Change(Struct, frozen=True, gc=False):
 
 encode = msgpack.Encoder().encode
 decode_header = msgpack.Decoder(Header).decode
+_decode_provenance = msgpack.Decoder(HeaderWithProvenance).decode
 decode_parts = msgpack.Decoder(Parts).decode
 
 
@@ -118,6 +126,13 @@ def digest(data: bytes) -> bytes:
 def seal(header: Header, body: bytes, text: bytes) -> Event:
     stored = encode(header)
     return Event(digest(stored), header, Parts(stored, body, text, b""))
+
+
+def provenance_of(event: Event) -> str:
+    try:
+        return _decode_provenance(event.parts.header).provenance
+    except ValueError:
+        return ""
 
 
 def erased(event: Event) -> Event:

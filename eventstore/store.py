@@ -142,7 +142,8 @@ class Store(Generic[P]):
                 for name, staged in events.items():
                     view.register(name, staged, set())
                 for name in self.streams:
-                    self._append(name, OWN, events.get(name, []))
+                    if staged := events.get(name, []):
+                        self._append(name, self._log_for(staged[0]), staged)
                 return result
 
             return self.exclusively(commit)
@@ -501,6 +502,10 @@ class Store(Generic[P]):
                 )
         except OSError as error:
             raise StorageFailure("record this clone's identity", error) from None
+
+    def _log_for(self, first: Event) -> int:
+        """A chain that was started for another writer must not break into this clone's own."""
+        return OWN if first.header.previous or first.header.writer == self._writer() else RECEIVED
 
     def _last_written(self, stream: str, writer: bytes) -> bytes:
         end = self.follower.heads[stream][OWN]

@@ -7,10 +7,19 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Generic
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.eventstore.event import SALT_BYTES, Change, Event, Header, digest, encode, seal
+from beadlog.eventstore.event import (
+    SALT_BYTES,
+    Change,
+    Event,
+    Header,
+    HeaderWithProvenance,
+    digest,
+    encode,
+    seal,
+)
 from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.projection import Subject
 
@@ -41,10 +50,21 @@ class Transaction(Generic[P]):
         self.actor = actor
         self.now = now
         self.random = random
+        self.provenance = ""
+        """Goes into the headers of the events that are emitted while it is set."""
         self._last_written = last_written
+        self._seen: Iterable[bytes] | None = None
         self._signers = signers
         self._steps: list[_Step] = []
         self._staged: dict[str, list[Event]] = {}
+
+    def start_chain(
+        self, writer: bytes, seen: Iterable[bytes], signers: Mapping[str, Signer]
+    ) -> None:
+        """Write one stream's events for a new writer, who knows only the past of `seen`."""
+        assert not self._steps
+        self.writer, self._seen, self._signers = writer, seen, signers
+        self._last_written = lambda stream: b""
 
     def key_for(self, stream: str) -> bytes:
         """The public key that will sign this stream's events, if any."""
@@ -114,7 +134,8 @@ class Transaction(Generic[P]):
             previous = staged[-1].hash
         else:
             previous = self._last_written(stream)
-            seen = tuple(tip for tip in self.view.tips[stream].keys() if tip != previous)  # noqa: SIM118
+            tips = self.view.tips[stream].keys() if self._seen is None else self._seen
+            seen = tuple(tip for tip in tips if tip != previous)
         newest: dict[bytes, Event] = {}
         events: list[Event] = []
         key = self.key_for(stream)
@@ -140,6 +161,8 @@ class Transaction(Generic[P]):
                     bool(events) or _is_unfinished(staged or []),
                     key,
                 )
+                if self.provenance:
+                    header = HeaderWithProvenance(**asdict(header), provenance=self.provenance)
                 event = newest[change.subject] = seal(header, body, text)
             except UnicodeEncodeError as error:
                 raise Refusal(

@@ -123,7 +123,7 @@ def test_what_a_later_release_adds_to_a_header_a_body_or_a_text_is_ignored(bd):
         body = msgpack.encode({"names": ["title", "priority", "mood"], "values": values, "why": 1})
         text = bytes(range(16)) + msgpack.encode({"title": "New", "subtitle": "Unknown"})
         slots = [b"", "bead.updated", False, old.subject, [basis], [basis], old.order + 1, old.time]
-        slots += [b"w" * 16, "zoe", True, digest(body), digest(text), False, b"", "a new slot"]
+        slots += [b"w" * 16, "zoe", True, digest(body), digest(text), False, b"", "", "a new slot"]
         header = msgpack.encode(slots)
         parts = Parts(header, body, text, b"a signature")
         store.adopt("tracker", [Event(digest(header), decode_header(header), parts)])

@@ -90,4 +90,6 @@ def _line(entry: Entry, *, has_roster: bool) -> str:
     who = f"{brief(entry['actor'], 40)}@{entry['writer'][:8]}"
     who += proof_note(entry, has_roster=has_roster)
     what = brief(" ".join(filter(None, (entry["id"], entry["summary"]))), 240)
+    if "provenance" in entry:
+        what += f" (provenance: {brief(entry['provenance'], 80)})"
     return f"{entry['hash'][:12]} {local_time(entry['time'])} {who} {entry['stream']} {what}"

@@ -6,7 +6,7 @@ from typing import Any, assert_never
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from beadlog.eventstore.event import Event, Lost, Redacted
+from beadlog.eventstore.event import Event, Lost, Redacted, provenance_of
 from beadlog.eventstore.projection import Fact
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.fold.apply import text_of, updated_value
@@ -39,6 +39,8 @@ def entry(
         "ends_transaction": header.ends_transaction,
         "body": _plain(fact.body) if fact else None,
     }
+    if provenance := provenance_of(event):
+        result["provenance"] = provenance
     if event.is_erased:
         result["redacted"] = True
     elif fact and fact.text:

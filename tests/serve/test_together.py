@@ -57,6 +57,17 @@ def test_waiting_writes_share_an_append_and_no_refusal(bd, api, monkeypatch):
     assert bd.json("verify")["ok"]
 
 
+def test_a_provenance_does_not_pass_to_the_writes_that_share_its_append(bd, api):
+    def batch(actor, **fields):
+        items = [{"kind": "create", "create": {"title": actor, "issue_type": "task", **fields}}]
+        return "POST", "issues:batchApply", {"actor": actor, "items": items, "provenance": actor}
+
+    piled_up(bd, api, [batch("a"), creation("b"), batch("c", status="unheard of"), creation("d")])
+
+    logged = bd.json("log", "--type", "created")
+    assert {e["actor"]: e.get("provenance") for e in logged} == {"a": "a", "b": None, "d": None}
+
+
 def test_of_writes_from_one_revision_one_wins_and_learns_the_next(bd, api):
     id = api.create("Wanted")
     guard = {"actor": "ana", "expected_version": bd.show(id)["revision"]}

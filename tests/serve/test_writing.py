@@ -150,6 +150,15 @@ def test_a_batch_refers_to_its_own_issues_and_names_the_item_that_stops_it(bd, a
     assert api.get("issues:count") == {"total": 2}
 
 
+def test_a_batchs_provenance_is_on_its_events_and_on_no_others(bd, api):
+    api.post("issues:batchApply", items=[new("a"), new("b")], provenance="planner: run 7")
+    api.create("Unlabelled")
+
+    labels = [entry.get("provenance") for entry in bd.json("log", "--type", "created")]
+    assert labels == ["planner: run 7", "planner: run 7", None]
+    assert bd.run("log").count("(provenance: planner: run 7)") == 2 and bd.json("verify")["ok"]
+
+
 def test_a_sweep_keeps_what_is_named_and_a_deleted_issue_keeps_its_history(bd, api):
     named, gone = (api.create(title, status="closed") for title in ("Named", "Gone"))
     api.create("Open", description=f"As in {named}, but not {gone}x")
@@ -186,7 +195,7 @@ def test_a_write_carries_the_callers_name_and_neither_a_signature_nor_a_hook(bd,
     assert names == [("alice", False), ("alice", True), ("student", False)]
 
 
-def test_remote_judges_accept_work_unless_a_roster_wants_their_keys(bd, api, tmp_path):
+def test_remote_judges_accept_work_unsigned_unless_there_is_a_roster(bd, api, tmp_path):
     record = f"{OURS}bookbag/{api.create('Judged')}"
     assert api.get(f"{record}:check")["missing"] == ["nothing was submitted"]
     api.post(f"{record}:submit", output="Patch")

@@ -13,6 +13,7 @@ from beadlog.serve.routes import (  # noqa: F401
     reading,
     removing,
     settings,
+    signing,
     working,
 )
 

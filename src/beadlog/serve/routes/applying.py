@@ -7,6 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 from msgspec import UNSET, Raw, UnsetType
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import NEEDS_CONFIRMATION
 from beadlog.serve.operations import LARGE_BODY, Shape, operation
 from beadlog.serve.problems import invalid, problem_of
@@ -75,7 +76,7 @@ class Item(Shape, kw_only=True):
 
 
 class ApplyBatch(Acted, kw_only=True):
-    """`provenance` and `skip_per_edge_cycle_check` are accepted, and change nothing."""
+    """`bd log` shows `provenance` with each event. `skip_per_edge_cycle_check` changes nothing."""
 
     items: Batch[Item]
     force_id_prefix: bool = False
@@ -102,7 +103,15 @@ _LABEL_ARGUMENTS = {"replace": "set_labels", "add": "add_labels", "remove": "rem
 @operation("POST", "issues:batchApply", "issues.batchApply", max_body_bytes=LARGE_BODY)
 def apply_batch(project: Project, body: ApplyBatch) -> AppliedBatch:
     """Apply all of the items, or none. Each `revision` is the issue's after the last item."""
-    return _Batch(project, body).apply()
+
+    def apply(session: Session) -> AppliedBatch:
+        session.transaction.provenance = body.provenance
+        try:
+            return _Batch(project, body).apply()
+        finally:
+            session.transaction.provenance = ""  # Other requests may follow in the same append.
+
+    return project.tracker.write(apply)
 
 
 class _Batch:
