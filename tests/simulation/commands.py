@@ -5,17 +5,13 @@ import json
 from functools import partial
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from beadlog.eventstore.event import Change, Redacted
 from beadlog.projections.bookbag.importing import import_record
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.tracker.queries import crossings
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
-from beadlog.projections.tracker.service import Tracker
 from beadlog.sync.files.bd_import import import_file
-from tests.simulation import composites, model, views
+from tests.simulation import composites, model, reading, views, wisps
 from tests.simulation.model import Act
 
 LONG_AGO = "2020-01-01T00:00:00Z"
@@ -26,6 +22,7 @@ EXPORTED = {
     "created_at": LONG_AGO,
     "updated_at": LONG_AGO,
     "labels": ["x"],
+    "dependencies": [{"issue_id": "t-old", "depends_on_id": "t-absent", "type": "related"}],
     "comments": [{"id": 1, "author": "ana", "text": "from bd", "created_at": LONG_AGO}],
 }
 FILED = {
@@ -47,13 +44,15 @@ class Command(NamedTuple):
     about: tuple = ()
 
 
-def choose(history, machine):
+def choose(history, machine, edit=None):
     chance = history.chance
-    if chance.random() < history.bookbag_share:
+    if not edit and chance.random() < history.bookbag_share:
         return _judging(history, machine)
     known = model.by_subject(machine.knows["tracker"])
-    known.pop(model.PREFIX, None)
+    known = {name: acts for name, acts in known.items() if name not in model.SETTINGS}
     names = sorted(name for name, acts in known.items() if not model.only(acts, "delete"))
+    if edit:
+        return edit(_Bead(history, machine, names, known))
     if not names and history.starts_with_a_molecule:
         return POUR(_Bead(history, machine, names, known))
     if not names or chance.random() < 0.5 / len(names) ** 2:
@@ -75,25 +74,25 @@ class _Bead:
         self.beads = machine.workspace.tracker.read(lambda b: {n: b[self.uids[n]] for n in names})
         self.bead, self.target = self.beads.get(self.name), self.beads.get(self.other)
         self.id = self.bead and self.bead.id
+        self.mention = self.target and f"{self.text} about {self.target.id}"
+
+    def name_of(self, id):
+        uid = self.machine.workspace.tracker.read(lambda board: board.find(id).uid)
+        return reading.name_of(uid, self.history.names)
 
     def does(self, run, kind, slot=None, value=None):
         acts = [Act(self.name, kind, slot, value)]
         return Command("tracker", acts, lambda workspace: run(workspace.tracker))
 
-    def emits(self, rule, *act):
-        def run(tracker):
-            tracker.write(lambda session: session.emit(rule(session.board)))
-
-        return self.does(run, *act)
-
-    def new(self):
-        how = self.chance.choice(("plain", "plain", "child", "same id", "import"))
+    def new(self, how=None):
+        how = how or self.chance.choice(("plain", "plain", "child", "same id", "import"))
         if how == "import":
             values = {
                 "id": "t-old",
                 "title": "exported",
                 ("label", "x"): 1,
                 "comments": ["from bd"],
+                "dangles": True,
             }
             file = io.BytesIO(json.dumps(EXPORTED).encode())
             act = Act("imported", "create", value=values)
@@ -128,13 +127,12 @@ class _Bead:
         text = self.text
         return self.does(lambda t: t.update(self.id, append_notes=text), "note", value=text)
 
-    def redact(self):
-        texts = [act for act in self.acts if act.kind == "comment" or act.slot == "description"]
-        if not (texts := model.only(texts, "comment", "set")):
-            return self.chance.choice((self.comment, self.describe))()
-        act = self.chance.choice(texts)
-        change = Change("tracker", self.bead.uid, Redacted(act.tie_break))
-        return self.emits(lambda board: [change], "redact", None, act)
+    def edit_comment(self):
+        ids = [act.slot for act in model.only(self.acts, "comment")]
+        if not ids:
+            return self.comment()
+        id, text = self.chance.choice(ids), self.chance.choice((self.text, self.text, None))
+        return self.does(lambda t: t.edit_comment(self.id, id, text), "edit comment", id, text)
 
     def edge(self):
         slot, target = ("blocker", self.other), self.target
@@ -154,11 +152,9 @@ class _Bead:
             return self.does(lambda t: t.unclaim(self.id, force=True), "release")
         if self.chance.random() < 0.8:
             return self.does(lambda t: t.claim(self.id), "claim", None, actor)
-
-        def confirmed(tracker):
-            Tracker(tracker.access, replace(tracker.locality, is_confirming=True)).claim(self.id)
-
-        return self.does(confirmed, "claim", "confirmed", actor)
+        return self.does(
+            lambda t: composites.confirming(t).claim(self.id), "claim", "confirmed", actor
+        )
 
     def assign(self):
         name = self.chance.choice(("", "dana", "eli"))
@@ -170,12 +166,10 @@ class _Bead:
         if self.bead.status in ("closed", "blocked"):
             return self.does(lambda t: t.reopen(self.id), "reopen")
         if self.chance.random() < 0.25:
-            return self.does(lambda t: t.update(self.id, status="blocked"), "block")
+            return self.does(
+                lambda t: t.update(self.id, status="blocked"), "block", None, "blocked"
+            )
         return self.composite(composites.close)
-
-    def describe(self):
-        text = f"{self.text} about {self.target.id}"
-        return self.does(lambda t: t.update(self.id, description=text), "set", "description", text)
 
     def judge(self):
         """Hands in work on this bead, or accepts it, under whatever id the bead has here."""
@@ -228,6 +222,8 @@ def _each(*operations):
 POUR, DELETE, CLOSE, RENAME = _each(
     composites.pour, composites.delete, composites.close, composites.rename
 )
+DESCRIBE, REDACT = _each(composites.describe, composites.redact)
+MAKE_A_WISP, PROMOTE, SQUASH = _each(wisps.make, wisps.promote, wisps.squash)
 RESOLVE = _Bead.resolve
 EDITS = (
     _Bead.field,
@@ -235,7 +231,7 @@ EDITS = (
     _Bead.metadata,
     _Bead.comment,
     _Bead.note,
-    _Bead.redact,
+    REDACT,
     _Bead.edge,
     _Bead.parent,
     _Bead.claim,
@@ -247,8 +243,8 @@ EDITS = (
     _Bead.resolve,
 )
 THEMES = (
-    (_Bead.describe, _Bead.describe, _Bead.describe, _Bead.redact, _Bead.redact, RENAME),
-    (_Bead.describe, _Bead.describe, _Bead.edge, RENAME, DELETE, *_each(composites.rename_prefix)),
+    (DESCRIBE, DESCRIBE, DESCRIBE, REDACT, REDACT, RENAME),
+    (DESCRIBE, DESCRIBE, _Bead.edge, RENAME, DELETE, *_each(composites.rename_prefix)),
     (_Bead.judge, _Bead.judge, _Bead.judge, _Bead.new, RENAME, RENAME),
     (_Bead.judge, *_each(composites.init, composites.rename_prefix, composites.set_state)),
     (CLOSE, CLOSE, _Bead.status, _Bead.new, _Bead.parent, *_each(composites.close_epics)),
@@ -257,6 +253,23 @@ THEMES = (
     _each(composites.swarm, composites.swarm, composites.gate, composites.gate),
     (_Bead.claim, *_each(composites.merge_slot, composites.give_back, composites.respond)),
     (_Bead.metadata, *_each(composites.set_state, composites.propagate, composites.replace_all)),
+    (_Bead.edit_comment, _Bead.edit_comment, _Bead.edit_comment, REDACT),
+    (_Bead.field, DELETE, *_each(composites.batch, composites.batch, composites.update_several)),
+    (CLOSE, DELETE, *_each(composites.plan, composites.create_blocker, composites.link_several)),
+    (
+        _Bead.claim,
+        *_each(composites.close_several, composites.close_all_or_none),
+        *_each(composites.close_and_go_on, composites.reopen_several),
+    ),
+    (_Bead.claim, _Bead.claim, _Bead.claim, CLOSE, *_each(composites.reclaim, composites.defer)),
+    (
+        partial(_Bead.new, how="import"),
+        *_each(composites.relate, composites.relate, composites.repair, composites.configure),
+    ),
+    (DELETE, POUR, _Bead.label, *_each(composites.store_proto, composites.store_proto)),
+    (_Bead.parent, _Bead.status, _Bead.comment, *_each(wisps.burn, wisps.purge, wisps.purge)),
+    (PROMOTE, PROMOTE, SQUASH, _Bead.field, REDACT, *_each(wisps.edit, wisps.edit)),
+    (PROMOTE, SQUASH, SQUASH, CLOSE, DELETE, *_each(wisps.edit, wisps.burn)),
 )
 """Commands that are worth meeting each other."""
 

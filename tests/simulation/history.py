@@ -15,7 +15,7 @@ from beadlog.sync.mailbox import RemoteFailure
 from beadlog.sync.report import Unfinished
 from tests.eventstore.faults import Died, FaultyDisk
 from tests.projections.world import START_US
-from tests.simulation import commands, composites, model, views
+from tests.simulation import commands, model, reading, views
 from tests.simulation.machine import STREAMS, Machine
 from tests.simulation.network import Connection, Remote, break_after
 
@@ -37,10 +37,10 @@ def _listed(fields):
     yield from (n[6:] for n, value in fields.items() if n.startswith("lists_") and value is True)
 
 
-def simulate(seed):
-    """Run one history, and count what happened in it."""
+def simulate(seed, theme=None):
+    """Run one history, and count what happened in it. Without a theme, the seed may pick one."""
     with tempfile.TemporaryDirectory(prefix="beadlog-", dir=_MEMORY_FOLDER) as folder:
-        history = History(seed, folder)
+        history = History(seed, folder, theme)
         try:
             # A history is too short to fill the usual tail, and would never save a checkpoint.
             with (
@@ -63,7 +63,7 @@ def simulate(seed):
 
 
 class History:
-    def __init__(self, seed, folder):
+    def __init__(self, seed, folder, theme):
         self.chance = chance = random.Random(seed)
         self.folder = folder
         self.now, self.steps = START_US, 0
@@ -71,8 +71,12 @@ class History:
         self.edits = chance.sample(commands.EDITS, chance.randint(2, 6))
         self.bookbag_share = chance.choice((0.05, 0.05, 0.05, 0.3, 0.9, 0.9))
         self.starts_with_a_molecule = False
-        if self.bookbag_share < 0.5 and chance.random() < 0.6:
-            self.edits = [*chance.choice(commands.THEMES), *self.edits[:1], commands.RESOLVE]
+        if theme:
+            self.bookbag_share = 0.05
+        elif self.bookbag_share < 0.5 and chance.random() < 0.75:
+            theme = chance.choice(commands.THEMES)
+        if theme:
+            self.edits = [*theme, *self.edits[:1], commands.RESOLVE]
             self.starts_with_a_molecule = chance.random() < 0.6
         self.segment_bytes = chance.choice((1500, 1 << 20))
         self.tail_rows = chance.choice((16, 32))
@@ -115,17 +119,23 @@ class History:
         for machine in self.machines:
             if machine is self.machines[0] or self.chance.random() < 0.7:
                 self.exchange(machine, self.remotes[0], streams=self.used_streams)
+        if commands.PROMOTE in self.edits:  # Only the copies of a clone can have the same wisp.
+            self.work(self.machines[0], edit=commands.MAKE_A_WISP)
+            self.copy(self.machines[0])
 
-    def work(self, machine, disk=None):
-        command = commands.choose(self, machine)
+    def copy(self, machine):
+        if len(self.machines) < MOST_CLONES:
+            can_tell = self.chance.random() < 0.5
+            self.machines.append(machine.copy(f"m{len(self.machines)}", can_tell=can_tell))
+
+    def work(self, machine, disk=None, edit=None):
+        command = commands.choose(self, machine, edit)
         self.tell(machine, "command", *(command.acts or command.about))
-        if command.about:
-            self.counts[f"command: {command.about[0]}"] += 1
         if disk:
             machine.restart(disk)
-        outcome = "done"
+        outcome, result = "done", None
         try:
-            command.run(machine.workspace)
+            result = command.run(machine.workspace)
         except Refusal as refusal:
             outcome = "refused"
             self.story[-1] += f" (refused: {refusal.message})"
@@ -135,6 +145,8 @@ class History:
         if disk:
             self.recover(machine, disk)
         self.record(machine, command, outcome)
+        if command.about and result:
+            self.hold_to(machine, result)
 
     def record(self, machine, command, outcome):
         """Tell the model what a command did: all of it, or nothing."""
@@ -142,11 +154,13 @@ class History:
         logged = machine.events(stream)
         new = [event for event in logged if event.hash not in self.acts]
         if command.acts is None:
-            acts = composites.acts_of(new, self.names)
+            acts = reading.acts_of(new, self.names, self.acts)
             self.story[-1] += "".join(f"\n        {act}" for act in acts)
-            assert not new or new[-1].header.ends_transaction, "a part of a command was kept"
+            self.counts[f"stored: {command.about[0]}"] += bool(new)
         else:
             acts = command.acts * len(new) if command.is_import else command.acts
+        ends = [event for event in new if event.header.ends_transaction]
+        assert ends == new[-1:], "a command was not stored as one whole transaction"
         assert not new or outcome != "refused", "a refused command wrote"
         assert len(new) in (0, len(acts)), f"{len(new)} event(s) for {len(acts)} act(s)"
         for act, event in zip(acts, new, strict=False):
@@ -157,6 +171,8 @@ class History:
                 act.value["uid"] = uid
                 if "id" not in act.value:
                     act.value["id"] = machine.id_asked_for(uid)
+            elif act.kind == "comment":
+                act.slot = reading.comment_id(event)
             self.acts[event.hash] = act
             known.add(act)
         self.observe(machine, stream, logged)
@@ -165,6 +181,17 @@ class History:
             self.compare(machine, stream, [act.place(known, machine.now) for act in acts])
         elif self.chance.random() < 0.25:
             self.compare(machine, stream)
+
+    def hold_to(self, machine, promise):
+        """The command's own clone shows what was asked for, and not just what its events say."""
+        shown = views.tracker(machine.workspace, self.names)
+        for name, fields in promise.items():
+            assert (name in shown) == (fields is not None), f"{name} was promised as {fields}"
+            for field, value in (fields or {}).items():
+                assert value == shown[name][field], (
+                    f"{machine.name} shows {field} of {name} as {shown[name][field]!r}, "
+                    f"but was promised {value!r}"
+                )
 
     def sync(self, machine, disk=None):
         chance = self.chance
@@ -248,10 +275,8 @@ class History:
         elif what == "partition":
             for each in self.machines:
                 each.remotes = [remote for remote in self.remotes if chance.random() < 0.6]
-        elif what == "copy" and len(self.machines) < MOST_CLONES:
-            self.machines.append(
-                machine.copy(f"m{len(self.machines)}", can_tell=chance.random() < 0.5)
-            )
+        elif what == "copy":
+            self.copy(machine)
         elif what == "emptied":
             chance.choice(self.remotes).empty()
         machine.restart()
@@ -263,7 +288,11 @@ class History:
         machine.knows[stream] = holds
 
     def compare(self, machine, stream, implied=()):
-        expected = getattr(model, stream)([*machine.knows[stream], *implied])
+        acts = [*machine.knows[stream], *implied]
+        if stream == "tracker":
+            expected = model.tracker(acts, views.above_open_wisps(machine.workspace, self.names))
+        else:
+            expected = model.bookbag(acts)
         shown = getattr(views, stream)(machine.workspace, self.names)
         assert sorted(shown) == sorted(expected), f"shows {sorted(shown)}, not {sorted(expected)}"
         for name, fields in expected.items():

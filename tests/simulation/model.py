@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 SETS_STATUS = ("claim", "release", "close", "reopen", "block")
 SETS_ASSIGNEE = ("claim", "release", "assign")
-PREFIX = "prefix"
+PREFIX, CUSTOM_KEYS = "issue_prefix", ("custom.a", "custom.b")
+SETTINGS = {PREFIX: "t"} | dict.fromkeys(CUSTOM_KEYS)
+"""Each with its value before anyone sets it."""
 JUDGED = "judged"
 RETIRING = ("duplicates", "supersedes")
-STATUS_AFTER = {"claim": "in_progress", "close": "closed", "block": "blocked"}
+STATUS_AFTER = {"claim": "in_progress", "close": "closed", "release": "open", "reopen": "open"}
 
 
 @dataclass(eq=False)
@@ -57,9 +59,26 @@ class AnyOf:
         return f"any of {self.allowed}"
 
 
+class Having:
+    def __init__(self, *items):
+        self.items = set(items)
+
+    def __eq__(self, collection):
+        return self.items.issubset(collection)
+
+    def __repr__(self):
+        return f"{type(self).__name__.lower()} {sorted(self.items)}"
+
+
+class Lacking(Having):
+    def __eq__(self, collection):
+        return self.items.isdisjoint(collection)
+
+
 def by_subject(acts):
+    """A bead that two clones made is made first, and then changed."""
     subjects = {}
-    for act in sorted(acts, key=lambda act: (act.order, act.tie_break)):
+    for act in sorted(acts, key=lambda act: (act.kind != "create", act.order, act.tie_break)):
         subjects.setdefault(act.subject, []).append(act)
     return subjects
 
@@ -73,10 +92,10 @@ def unanswered(acts):
     return [act for act in acts if not any(act in other.past for other in acts)]
 
 
-def tracker(acts):
+def tracker(acts, above_open_wisps=()):
     """Each bead that is not deleted, by the name that the simulation gave it."""
     subjects = by_subject(acts)
-    prefix = _prefix(subjects.pop(PREFIX, []))
+    settings = {key: _setting(subjects.pop(key, []), usual) for key, usual in SETTINGS.items()}
     live = {name: own for name, own in subjects.items() if not only(own, "delete")}
     beads = {name: _bead(own, live) for name, own in live.items()}
     born = {name: _birth(only(own, "create")[-1]) for name, own in live.items()}
@@ -102,27 +121,29 @@ def tracker(acts):
         )
         bead["lists_crossings"] = {
             kind
-            for kind, causes in _suspicions(name, subjects)
+            for kind, causes in _suspicions(name, subjects, above_open_wisps)
             if _is_crossed(kind, causes, subjects[name])
         }
-    return beads | {PREFIX: prefix}
+    return beads | settings
 
 
 def _birth(creation):
     return creation.value.get("created_at", creation.time), creation.value["uid"]
 
 
-def _prefix(acts):
-    """The first that was given at init, unless someone has renamed it."""
+def _setting(acts, usual):
+    """The last that was set, or else the first that was given at init."""
     standing = only(acts, "set")[-1:] or acts[:1]
     return {
-        "value": standing[0].value if standing else "t",
-        "lists_prefix": len({act.value for act in unanswered(acts)}) > 1,
+        "value": standing[0].value if standing else usual,
+        "lists_setting": len({act.value for act in unanswered(acts)}) > 1,
     }
 
 
 def _bead(acts, live):
-    values = dict(only(acts, "create")[-1].value)
+    made = only(acts, "create")
+    values = {s: v for act in made for s, v in act.value.items() if s[0] in ("label", "blocker")}
+    values |= made[-1].value
     for act in acts:  # The later wins.
         if act.kind == "set" and act.slot == "health":
             values = {s: v for s, v in values.items() if not str(s[1]).startswith("health:")}
@@ -148,20 +169,36 @@ def _bead(acts, live):
         "metadata": group("metadata"),
         "blockers": group("blocker").keys() & live.keys(),
         "parents": _edges(acts, "parent-child").keys() & live.keys(),
-        "comments": [
-            *values.get("comments", ()),
-            *("[redacted]" if act in erased else act.value for act in only(acts, "comment")),
-        ],
+        "related": _edges(acts, "relates-to").keys() & live.keys(),
+        "dangles": values.get("dangles", False),
+        "is_ephemeral": values.get("is_ephemeral", False),
+        "comments": [*values.get("comments", ()), *_comments(acts, erased)],
         "notes": [act.value for act in only(acts, "note")],
         "status": status,
         "assignee": claims[0].value if claims and status != "closed" else _assignee(acts),
         "lists_rival_claims": len({claim.value for claim in claims}) > 1,
         "lists_title": _is_listed(acts, "title"),
         "lists_priority": _is_listed(acts, "priority"),
+        "lists_description": _is_listed(acts, "description", erased),
+        "lists_status": _is_status_listed(acts),
+        "lists_comment": _is_a_comment_listed(acts, erased),
         "lists_health": _is_listed(acts, "health"),
         "lists_waiters": _is_listed(acts, "waiters"),
         "lists_redaction": _may_repeat_erased_text(acts, erased),
     }
+
+
+def _comments(acts, erased):
+    """One that two clones promoted is there once. A deletion outlasts any edit."""
+    texts = {}
+    for act in only(acts, "comment", "edit comment"):
+        if act.slot not in texts or (act.kind == "edit comment" and texts[act.slot]):
+            texts[act.slot] = _text(act, erased)
+    return filter(None, texts.values())
+
+
+def _text(act, erased):
+    return "[redacted]" if act in erased else act.value
 
 
 def _description(acts, erased):
@@ -170,7 +207,7 @@ def _description(acts, erased):
     rewrites = only(acts, "rewrite")
     for act in acts:
         if act.kind == "set" and act.slot == "description":
-            text = "[redacted]" if act in erased else act.value
+            text = _text(act, erased)
         elif act.kind == "rewrite":
             new = dict(act.value)
             for rival in rewrites[: rewrites.index(act)]:
@@ -185,13 +222,14 @@ def _description(acts, erased):
 def _may_repeat_erased_text(acts, erased):
     settlements = [act for act in only(acts, "settle") if act.slot == "redacted"]
     return any(
-        edit.slot == redaction.value.slot == "description"
+        edit.slot == redaction.value.slot
+        and edit.value
         and edit not in erased
         and redaction.value in edit.past
         and edit.crosses(redaction)
         and not any({edit, redaction} <= each.past for each in settlements)
         for redaction in only(acts, "redact")
-        for edit in only(acts, "set")
+        for edit in only(acts, "set", "edit comment")
     )
 
 
@@ -217,7 +255,7 @@ def _edges(acts, *kinds):
     return edges
 
 
-def _suspicions(name, subjects):
+def _suspicions(name, subjects, above_open_wisps):
     """The states about several beads that may not be meant, each with the acts that made it."""
 
     def is_closed(each):
@@ -260,17 +298,21 @@ def _suspicions(name, subjects):
     for blocker, link in _edges(acts, "blocker").items():
         if deletion(blocker) and not is_closed(blocker):
             yield "orphan", [link, *deletion(blocker)]
-    if made(name).get("type") == "molecule":
+    if made(name).get("type") == "molecule" and not made(name).get("is_template"):
         steps = [name]
         for step in steps:
             steps += (child for child in pointing_at(step, "parent-child") if child not in steps)
         closes = [act for step in steps[1:] for act in close(step)]
-        if all(map(is_closed, steps[1:])) and len(closes) > 1:
+        if (
+            all(map(is_closed, steps[1:]))
+            and len(closes) > 1
+            and not {*steps} & {*above_open_wisps}
+        ):
             yield "finished", closes + _reopening(acts)
     if made(name).get("type") in ("epic", "molecule"):
         related = pointing_at(name, "relates-to")
         links = [
-            related[each] for each in related if made(each)["is_swarm"] and not is_closed(each)
+            related[each] for each in related if made(each).get("is_swarm") and not is_closed(each)
         ]
         if len(links) > 1:
             yield "swarm", links
@@ -317,10 +359,14 @@ def _status(acts, claims):
         return "in_progress"
     if not (writes := only(acts, *SETS_STATUS)):
         return "open"
-    latest = STATUS_AFTER.get(writes[-1].kind, "open")
+    latest = _status_after(writes[-1])
     # A claim outlasts a change that missed it, even if the claim has been ended since.
     is_missed = any(claim.crosses(writes[-1]) for claim in only(acts, "claim"))
     return AnyOf(latest, "in_progress") if is_missed else latest
+
+
+def _status_after(act):
+    return act.value if act.kind == "block" else STATUS_AFTER[act.kind]
 
 
 def _assignee(acts):
@@ -333,10 +379,29 @@ def _assignee(acts):
     return last.value or ""
 
 
-def _is_listed(acts, slot):
-    rivals = unanswered([act for act in only(acts, "set") if act.slot == slot])
-    seen = [set(rivals) & act.past for act in only(acts, "settle") if act.slot == slot]
-    if len({act.value for act in rivals}) < 2 or set(rivals) in seen:
+def _is_listed(acts, slot, erased=()):
+    writes = {act: _text(act, erased) for act in only(acts, "set") if act.slot == slot}
+    return _are_at_odds(writes, [act for act in only(acts, "settle") if act.slot == slot])
+
+
+def _is_status_listed(acts):
+    writes = {act: _status_after(act) for act in only(acts, *SETS_STATUS)}
+    return _are_at_odds(writes, [act for act in only(acts, "settle") if act.slot == "status"])
+
+
+def _is_a_comment_listed(acts, erased):
+    edits, answers = only(acts, "edit comment"), []
+    for id in {act.slot for act in edits}:
+        writes = {act: _text(act, erased) for act in edits if act.slot == id}
+        answers.append(_are_at_odds(writes, [a for a in only(acts, "settle") if a.slot == id]))
+    return any(each is True for each in answers) or next(filter(None, answers), False)
+
+
+def _are_at_odds(writes, settlements):
+    """`writes` gives the value of each act that set one slot."""
+    rivals = unanswered(writes)
+    seen = [set(rivals) & act.past for act in settlements]
+    if len({writes[act] for act in rivals}) < 2 or set(rivals) in seen:
         return False
     return AnyOf(True, False) if any(seen) else True
 

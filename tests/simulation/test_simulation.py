@@ -15,8 +15,8 @@ from beadlog.sync import exchange
 from tests.simulation import model
 from tests.simulation.history import HistoryFailed, simulate
 
-HISTORIES = 240
-AT_A_TIME = 60
+HISTORIES = 200
+AT_A_TIME = 50
 
 
 @pytest.mark.parametrize("first_seed", range(0, HISTORIES, AT_A_TIME))

@@ -4,7 +4,7 @@ from beadlog.projections.bookbag.queries import NoRecord
 from beadlog.projections.tracker.queries import crossings
 from beadlog.projections.tracker.queries.conflicts import list_conflicts
 from beadlog.projections.values import jsontext
-from tests.simulation.model import PREFIX
+from tests.simulation.model import PREFIX, SETTINGS
 
 
 def tracker(workspace, names):
@@ -12,14 +12,31 @@ def tracker(workspace, names):
 
     def everything(board):
         listed = list_conflicts(board)
-        beads = [bead for uid in names if (bead := board.get(uid))]
+        beads = [bead for uid in names if (bead := board.get(uid)) and not bead.is_local]
         assert len({bead.id for bead in beads}) == len(beads), "two beads show one id"
         assert all(board.find(bead.id).uid == bead.uid for bead in beads), "an id finds another"
-        is_listed = any(entry["id"] == "issue_prefix" for entry in listed)
-        prefix = {PREFIX: {"value": board.prefix, "lists_prefix": is_listed}}
-        return {names[bead.uid]: _bead(board, bead, names, listed) for bead in beads} | prefix
+        ids = {entry["id"] for entry in listed}
+        settings = {k: {"value": board.setting(k), "lists_setting": k in ids} for k in SETTINGS}
+        settings[PREFIX]["value"] = board.prefix
+        return {names[bead.uid]: _bead(board, bead, names, listed) for bead in beads} | settings
 
     return workspace.tracker.read(everything)
+
+
+def above_open_wisps(workspace, names):
+    """The lasting beads that have a step on this clone alone."""
+
+    def parents(board):
+        wisps = filter(None, map(board.get, board.state.wisps.keys()))
+        return {
+            names.get(above.uid)
+            for wisp in wisps
+            if wisp.is_local and wisp.status != "closed"
+            for parent in board.parents(wisp)
+            for above in (board.parents(parent) if parent.is_local else [parent])
+        }
+
+    return workspace.tracker.read(parents)
 
 
 def _bead(board, bead, names, listed):
@@ -41,7 +58,10 @@ def _bead(board, bead, names, listed):
         "metadata": jsontext.load(bead.metadata or "{}"),
         "blockers": targets("blocks"),
         "parents": targets("parent-child"),
-        "comments": [comment.text for comment in bead.comments],
+        "related": targets("relates-to"),
+        "dangles": any(target is None for _, target in board.edges(bead)),
+        "is_ephemeral": bead.ephemeral,
+        "comments": [comment.text for comment in bead.comments if not comment.is_deleted],
         "notes": bead.notes.splitlines(),
         "status": bead.status,
         "assignee": bead.assignee,
@@ -50,6 +70,9 @@ def _bead(board, bead, names, listed):
         "lists_rival_claims": ("claim", None) in own,
         "lists_title": ("field", "title") in own,
         "lists_priority": ("field", "priority") in own,
+        "lists_description": ("field", "description") in own,
+        "lists_status": ("field", "status") in own,
+        "lists_comment": any(kind == "comment" for kind, _ in own),
         "lists_health": ("state", "health") in own,
         "lists_waiters": ("field", "waiters") in own,
         "lists_redaction": ("redacted", None) in own,
