@@ -31,6 +31,9 @@ class Access(Protocol[P]):
 
     def transact(self, decide: Callable[[Transaction[P]], T]) -> T: ...
 
+    def transact_bulk(self, decide: Callable[[Transaction[P]], T]) -> T:
+        """See `Store.transact_bulk`."""
+
 
 class LiveAccess(Generic[P]):
     is_confirming = False
@@ -49,6 +52,11 @@ class LiveAccess(Generic[P]):
     def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
         return self.store.transact(self.identity.actor, decide)
 
+    def transact_bulk(self, decide: Callable[[Transaction[P]], T]) -> T:
+        if self.store.is_busy or self.is_confirming:
+            return self.transact(decide)
+        return self.store.transact_bulk(self.identity.actor, decide)
+
 
 class UnconnectedAccess(LiveAccess[P]):
     """In server mode, until the layer that can reach the server has taken over."""
@@ -58,6 +66,8 @@ class UnconnectedAccess(LiveAccess[P]):
             "this workspace is in server mode, and is not connected to its server",
             hint="open it with beadlog.open",
         )
+
+    transact_bulk = transact
 
 
 class PastAccess(Generic[P]):
@@ -77,3 +87,5 @@ class PastAccess(Generic[P]):
 
     def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
         raise Refusal("the past cannot be changed", hint="leave out --at to write")
+
+    transact_bulk = transact

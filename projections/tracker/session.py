@@ -131,6 +131,12 @@ class Sessions:
             return self.access.transact(lambda transaction: _part(transaction, write, decide))
         return self._transact(self.access, decide)
 
+    def write_bulk(self, decide: Callable[[Session], T]) -> T:
+        """As `write`, on a snapshot: what others write meanwhile merges as another clone's work."""
+        if self.is_writing:
+            return self.write(decide)
+        return self._transact(self.access, decide, is_bulk=True)
+
     def batch(self, calls: Callable[[], T]) -> T:
         """Make several calls one transaction: all are stored, with one fsync, or none."""
         return self.write(lambda session: calls())
@@ -171,7 +177,9 @@ class Sessions:
 
         return self.write(run)
 
-    def _transact(self, access: Access[TrackerState], decide: Callable[[Session], T]) -> T:
+    def _transact(
+        self, access: Access[TrackerState], decide: Callable[[Session], T], *, is_bulk: bool = False
+    ) -> T:
         write = _Write(access, self.locality)
 
         def take_back_if_undecided() -> None:
@@ -194,7 +202,7 @@ class Sessions:
 
         while True:
             try:
-                result = access.transact(attempt)
+                result = access.transact_bulk(attempt) if is_bulk else access.transact(attempt)
                 break
             except _TakenBack:
                 pass

@@ -93,7 +93,7 @@ def _refuse_to_lose(workspace: Workspace, path: str) -> None:
         hint = "it was not replaced; fix and import it, or remove it"
         raise Refusal(refusal.message, hint=hint) from None
     matches = workspace.tracker.read(lambda board: match_all(board, records))
-    if absent := sum(match.bead is None for match in matches):
+    if absent := sum(not match.is_stored for match in matches):
         raise Refusal(
             f"{path} has {absent} issue(s) that this clone lacks, so it was not replaced",
             hint="`bd sync` or `bd import` brings them in",

@@ -1,24 +1,31 @@
 """Imports bd's JSONL. The file is read and checked first, then stored as one transaction."""
 
 import os
-from itertools import chain, islice
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import IO, cast
 
+from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.errors import Refusal
-from beadlog.eventstore.follower import no_progress
+from beadlog.eventstore.event import Change
+from beadlog.eventstore.follower import Progress, no_progress
 from beadlog.projections.project import layout
 from beadlog.projections.stores import takes_in
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.reports import ImportReport
 from beadlog.projections.tracker.rules import import_gaps
 from beadlog.projections.tracker.rules.import_records import Contents
-from beadlog.projections.tracker.rules.importing import ImportPlan
+from beadlog.projections.tracker.rules.importing import ImportPlan, suffixed_uids
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.files.bd_records import parse_records
 from beadlog.sync.files.jsonl import read_objects
+from beadlog.sync.files.record_spool import has_overflowed
 
-_CHUNK_ISSUES = 5000
+QUEUED_ISSUES = 2000
+"""A server keeps a writer's place in its queue for a few seconds, which is enough for this many."""
+_CHUNK_CHANGES, _CHUNK_CHARACTERS = 2000, 8 << 20
+_LONG_READ_BYTES = 4 << 20
 
 
 def default_path(workspace: Workspace) -> str:
@@ -26,19 +33,23 @@ def default_path(workspace: Workspace) -> str:
     return os.path.join(workspace.location.files_dir, name)
 
 
-def read_file(path: str | os.PathLike[str]) -> Contents:
+def read_file(path: str | os.PathLike[str], progress: Progress = no_progress) -> Contents:
     """The records of an export, in any of the forms that `import_file` takes."""
     name = os.fspath(path)
     try:
         with open(name, "rb") as file:
-            return read_stream(file, name)
+            return read_stream(file, name, progress)
     except OSError as error:
         hint = "check the path; `bd export -o FILE` makes such a file"
         raise Refusal(f"cannot read {name}: {error.strerror}", hint=hint) from None
 
 
-def read_stream(file: IO[bytes], name: str) -> Contents:
-    return parse_records(read_objects(file, name), name)
+def read_stream(file: IO[bytes], name: str, progress: Progress = no_progress) -> Contents:
+    size = 0
+    with suppress(OSError, ValueError, AttributeError):
+        size = os.fstat(file.fileno()).st_size
+    with (progress if size > _LONG_READ_BYTES else no_progress)("Reading", size) as advance:
+        return parse_records(read_objects(cast("IO[bytes]", _Metered(file, advance)), name), name)
 
 
 @takes_in
@@ -56,10 +67,11 @@ def import_file(
     replaces an issue even if it is older.
     """
     path = default_path(workspace) if path is None else path
+    progress = workspace.surroundings.progress
     if isinstance(path, str | os.PathLike):
-        source, contents = os.fspath(path), read_file(path)
+        source, contents = os.fspath(path), read_file(path, progress)
     else:
-        source, contents = "stdin", read_stream(path, "stdin")
+        source, contents = "stdin", read_stream(path, "stdin", progress)
     return import_contents(
         workspace, contents, source, dry_run=dry_run, dedup=dedup, allow_stale=allow_stale
     )
@@ -79,22 +91,60 @@ def import_contents(
 
     def rehearse(board: Board) -> ImportReport:
         plan = ImportPlan(board, contents, allow_stale=allow_stale, dedup=dedup)
-        for _ in plan.steps():
-            pass
+        with progress("Comparing", len(plan) + 1) as advance:
+            for _, steps in _chunks(plan.steps()):
+                advance(steps)
         return plan.report
 
-    def store(session: Session) -> ImportReport:
+    def store(session: Session) -> tuple[ImportPlan, set[bytes]]:
         plan = ImportPlan(session.board, contents, allow_stale=allow_stale, dedup=dedup)
-        progress = workspace.surroundings.progress if len(plan) > _CHUNK_ISSUES else no_progress
-        steps = plan.steps()
         with progress("Importing", len(plan) + 1) as advance:
-            while chunk := list(islice(steps, _CHUNK_ISSUES)):
-                session.emit(chain.from_iterable(chunk))
-                advance(len(chunk))
-        return plan.report
+            for changes, steps in _chunks(plan.steps()):
+                session.emit(changes)
+                advance(steps)
+        return plan, suffixed_uids(session.board)
 
-    report = workspace.tracker.read(rehearse) if dry_run else workspace.tracker.write(store)
+    tracker, outside = workspace.tracker, workspace.surroundings
+    is_long = len(contents.issues) > QUEUED_ISSUES
+    progress = outside.progress if is_long else no_progress
+    if dry_run:
+        report = tracker.read(rehearse)
+    elif has_overflowed(contents.issues) or (is_long and tracker.access.is_confirming):
+        plan, known = tracker.write_bulk(store)
+        report = plan.report
+        with aftermath("looking for shared ids", outside.warn):
+            if shared := tracker.read(lambda board: plan.note_namesakes(board, known)):
+                outside.warn(import_gaps.namesake_warning(shared))
+    else:
+        report = tracker.write(store)[0].report  # Quicker, and over in about a second.
     report.source, report.dry_run = source, dry_run
     for warning in import_gaps.warnings(report):
-        workspace.surroundings.warn(warning)
+        outside.warn(warning)
     return report
+
+
+def _chunks(steps: Iterable[list[Change]]) -> Iterator[tuple[list[Change], int]]:
+    """As many changes at a time as are worth holding in memory, with the steps that they make."""
+    chunk: list[Change] = []
+    count = size = 0
+    for step in steps:
+        chunk += step
+        count += 1
+        for change in step:
+            size += sum(map(len, change.text.values())) if change.text else 0
+        if max(count, len(chunk)) >= _CHUNK_CHANGES or size >= _CHUNK_CHARACTERS:
+            yield chunk, count
+            chunk, count, size = [], 0, 0
+    yield chunk, count
+
+
+class _Metered:
+    """A stream that tells how much of it has been read."""
+
+    def __init__(self, file: IO[bytes], advance: Callable[[int], None]) -> None:
+        self._file, self._advance = file, advance
+
+    def read(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self._advance(len(data))
+        return data

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from msgspec import Raw
@@ -22,9 +22,11 @@ from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 from beadlog.projections.values import jsontext
 from beadlog.sync.files import bd_values
 from beadlog.sync.files.jsonl import BadLine, Members
+from beadlog.sync.files.record_spool import RecordSpool
 
 TOMBSTONE = "tombstone"
-Reader = Callable[[Raw], Any]
+Reader = Callable[[bytes], Any]
+_SHORT_BYTES = 100
 
 
 class _BadRecord(Exception):
@@ -33,24 +35,20 @@ class _BadRecord(Exception):
         self.hint = hint
 
 
-def _dropped(raw: Raw) -> None:
+def _dropped(raw: bytes) -> None:
     """For what bd derives from the rest."""
 
 
-def _count(raw: Raw) -> int | None:
+def _count(raw: bytes) -> int | None:
     """It is derived, so a spoilt one is no reason to refuse the record."""
     with suppress(ValueError):
         return bd_values.integer(raw)
     return None
 
 
-def _shared(reader: Callable[[Any], Any]) -> Reader:
-    """For values that recur: each is read once, and held in memory once."""
-    remembered = lru_cache(4096)(reader)
-    return lambda raw: remembered(bytes(raw)) if len(raw) < 100 else reader(raw)
-
-
-_WORD, _TIME, _NAME = map(_shared, (bd_values.text, bd_values.time, bd_values.issue_id))
+@cache
+def _remembering(reader: Reader) -> Reader:
+    return lru_cache(4096)(reader)
 
 
 class _Schema:
@@ -58,23 +56,26 @@ class _Schema:
 
     def __init__(self, stem: str, readers: dict[str, Reader], synonyms: dict[str, str]) -> None:
         self._stem, self._readers = stem, readers
+        # Short values recur, so each is read once, and held in memory once.
+        self._remembering = {key: _remembering(reader) for key, reader in readers.items()}
         keys = {bd_values.squeezed(key): key for key in readers if key[0] != "_"} | synonyms
         self._meaning = lru_cache(1024)(lambda key: keys.get(bd_values.squeezed(key)))
 
     def read(self, members: Members, unknown: Counter[str]) -> dict[str, Any]:
         """The values that are not null or empty. What is not understood goes under `extra`."""
-        values, others, readers = {}, [], self._readers
+        values, others, remembering, readers = {}, [], self._remembering, self._readers
         try:
-            for key, raw in members.items():
-                if (reader := readers.get(key)) is None:
+            for key, raw in zip(members, map(bytes, members.values()), strict=True):
+                reader = (remembering if len(raw) < _SHORT_BYTES else readers).get(key)
+                if reader is None:
                     others.append(key)
                 elif (value := reader(raw)) is not None and value != "":
                     values[key] = value
             if others:
                 extra = {}
                 for key in others:
-                    if not self._adopt(key, members[key], values):
-                        extra[key] = bd_values.any_json(members[key])
+                    if not self._adopt(key, raw := bytes(members[key]), values):
+                        extra[key] = bd_values.any_json(raw)
                         unknown[self._stem + key] += 1
                 if extra:
                     values["extra"] = jsontext.join(extra)
@@ -83,7 +84,7 @@ class _Schema:
             raise _BadRecord(f"invalid {self._stem}{key[:60]} {found}: expected {error}") from None
         return values
 
-    def _adopt(self, key: str, raw: Raw, values: dict[str, Any]) -> bool:
+    def _adopt(self, key: str, raw: bytes, values: dict[str, Any]) -> bool:
         """Take a key in another spelling, unless bd's own is there too."""
         meant = self._meaning(key)
         if meant is None or meant in values:
@@ -99,31 +100,30 @@ class _Schema:
 
 _ISSUE = _Schema(
     "",
-    dict.fromkeys((*Fields.__struct_fields__, "_type"), _WORD)
-    | dict.fromkeys((*PLAIN_TEXTS, "uid"), bd_values.text)
-    | dict.fromkeys((*TIME_FIELDS, "lease_expires_at", "heartbeat_at"), _TIME)
+    dict.fromkeys((*Fields.__struct_fields__, "_type", *PLAIN_TEXTS, "uid"), bd_values.text)
+    | dict.fromkeys((*TIME_FIELDS, "lease_expires_at", "heartbeat_at"), bd_values.time)
     | dict.fromkeys(("ephemeral", "no_history", "pinned", "is_template"), bd_values.boolean)
     | dict.fromkeys(("wisp", "wisp_plane"), bd_values.boolean)
     | dict.fromkeys(("estimated_minutes", "compaction_level", "original_size"), bd_values.integer)
-    | dict.fromkeys(("labels", "waiters", "blockedBy"), _shared(bd_values.names))
+    | dict.fromkeys(("labels", "waiters", "blockedBy"), bd_values.names)
     | dict.fromkeys(("metadata", "bonded_from"), bd_values.metadata)
     | dict.fromkeys(("dependencies", "comments"), bd_values.array)
     | dict.fromkeys(("id", "parent"), bd_values.issue_id)
-    | dict.fromkeys(("assignee", "lease_granted_node"), _shared(bd_values.name))
+    | dict.fromkeys(("assignee", "lease_granted_node"), bd_values.name)
     | dict.fromkeys(("dependency_count", "dependent_count"), _dropped)
     | dict.fromkeys(("dependents", "revision", "schema_version", "comments_omitted"), _dropped)
     | dict.fromkeys(("epic_total_children", "epic_closed_children", "epic_closeable"), _dropped)
-    | {"status": _shared(bd_values.status), "issue_type": _shared(bd_values.issue_type)}
-    | {"priority": _shared(bd_values.priority), "timeout": bd_values.integer}
+    | {"status": bd_values.status, "issue_type": bd_values.issue_type}
+    | {"priority": bd_values.priority, "timeout": bd_values.integer}
     | {"comment_count": _count},
     {"body": "description", "type": "issue_type"},
 )
 _EDGE = _Schema(
     "dependencies.",
     dict.fromkeys(("issue_id", "depends_on_id"), bd_values.issue_id)
-    | dict.fromkeys(("created_by", "thread_id"), _WORD)
-    | {"type": _shared(bd_values.edge_type), "created_at": _TIME}
-    | {"metadata": _shared(bd_values.edge_metadata)},
+    | dict.fromkeys(("created_by", "thread_id"), bd_values.text)
+    | {"type": bd_values.edge_type, "created_at": bd_values.time}
+    | {"metadata": bd_values.edge_metadata},
     {"dependencytype": "type"},
 )
 _COMMENT = _Schema(
@@ -134,25 +134,30 @@ _COMMENT = _Schema(
 )
 _MEMORY = _Schema("memory.", dict.fromkeys(("_type", "key", "value"), bd_values.text), {})
 _TEXTS = sorted(TEXTS)
+_read_name = _remembering(bd_values.issue_id)
 
 
 def parse_records(objects: Iterable[tuple[int, Members]], name: str) -> Contents:
     """Refuses the lot at the first record that cannot be stored, naming its line."""
-    contents = Contents()
-    by_uid: dict[bytes, Incoming] = {}
+    contents, issues = Contents(), RecordSpool()
+    first_with_uid: dict[bytes, int] = {}
     for number, members in objects:
         try:
-            if (record := _add(contents, members)) and record.uid:
-                _refuse_copy(record, by_uid.setdefault(record.uid, record))
+            if record := _add(contents, members):
+                place = len(issues)
+                if record.uid and (first := first_with_uid.setdefault(record.uid, place)) != place:
+                    _refuse_copy(record, issues[first])
+                issues.append(record)
         except _BadRecord as error:
             issue_id = _peek(members, "id")
             problem = f"{issue_id}: {error}" if issue_id else str(error)
             raise BadLine(name, number, problem, error.hint) from None
         except RecursionError:
             raise BadLine(name, number, f"nested over {jsontext.MAX_NESTING} deep") from None
+    contents.issues = issues
     if contents.deleted_at:
-        kept = [issue for issue in contents.issues if not _is_buried(issue, contents.deleted_at)]
-        contents.buried, contents.issues = len(contents.issues) - len(kept), kept
+        contents.issues = RecordSpool(i for i in issues if not _is_buried(i, contents.deleted_at))
+        contents.buried = len(issues) - len(contents.issues)
     return contents
 
 
@@ -174,7 +179,7 @@ def _note_tombstone(contents: Contents, members: Members) -> None:
     times = []
     for key in members.keys() & {"deleted_at", "updated_at"}:
         with suppress(ValueError):
-            times.append(_TIME(members[key]))
+            times.append(bd_values.time(bytes(members[key])))
     contents.tombstones += 1
     if issue_id := _peek(members, "id"):
         times.append(contents.deleted_at.get(issue_id))
@@ -189,14 +194,17 @@ def _refuse_copy(record: Incoming, first: Incoming) -> None:
 
 
 def _peek(members: Members, key: str) -> str:
+    if key not in members:
+        return ""
+    raw = bytes(members[key])
     try:
-        return (key in members and _NAME(members[key])) or ""
+        return (_read_name if len(raw) < _SHORT_BYTES else bd_values.issue_id)(raw) or ""
     except (ValueError, RecursionError):
         return ""
 
 
 def _add(contents: Contents, members: Members) -> Incoming | None:
-    """Returns the record if it is an issue."""
+    """Returns an issue's record, for the caller to keep. Anything else goes into `contents`."""
     kind = _peek(members, "_type").lower() or "issue"
     if "_schema" in members and "title" not in members:
         return None
@@ -211,7 +219,7 @@ def _add(contents: Contents, members: Members) -> Incoming | None:
     elif _peek(members, "status").lower() == TOMBSTONE:
         _note_tombstone(contents, members)
     else:
-        contents.issues.append(issue := _issue(members, contents.unknown_keys))
+        issue = _issue(members, contents.unknown_keys)
         if contents.deleted_at.get(issue.id, 0) is None:
             del contents.deleted_at[issue.id]  # With no time to go by, the later line counts.
         return issue
@@ -228,9 +236,10 @@ def _issue(members: Members, unknown: Counter[str]) -> Incoming:
     if not values.get("title", "").strip():
         raise _BadRecord("the issue has no title")
     take("_type", None)
-    issue_id, uid, labels = take("id", ""), _uid(take("uid", "")), take("labels", ())
+    issue_id, labels = take("id", ""), take("labels", ())
+    uid = _uid(take("uid")) if "uid" in values else b""
     edges, lease = _edges(values, unknown), _lease(values)
-    comments = tuple(_comment(raw, unknown) for raw in take("comments", ()))
+    comments = tuple([_comment(raw, unknown) for raw in take("comments", ())])
     count = take("comment_count", 0)
     texts = {name: take(name) for name in _TEXTS if name in values}
     if take("wisp", False):

@@ -24,7 +24,7 @@ _SECONDS_END = 10**11
 """A count since 1970 above this (the year 5138) is in a smaller unit than seconds."""
 
 
-def text(raw: Raw) -> str | None:
+def text(raw: bytes) -> str | None:
     """A string. A number stands for its digits, as in the ids of old comments."""
     value = _decode(raw)
     if type(value) is str:
@@ -38,7 +38,7 @@ def text(raw: Raw) -> str | None:
     raise ValueError("a string")
 
 
-def name(raw: Raw) -> str | None:
+def name(raw: bytes) -> str | None:
     """Short text that goes into an index."""
     return checked_name(text(raw))
 
@@ -49,14 +49,14 @@ def checked_name(value: str | None) -> str | None:
     return value
 
 
-def issue_id(raw: Raw) -> str | None:
+def issue_id(raw: bytes) -> str | None:
     value = (name(raw) or "").strip()
     if not value.isprintable():
         raise ValueError("printable characters")
     return value or None
 
 
-def integer(raw: Raw) -> int | None:
+def integer(raw: bytes) -> int | None:
     spelling = (text(raw) or "").strip()
     if not spelling:
         return None
@@ -67,32 +67,32 @@ def integer(raw: Raw) -> int | None:
     return number
 
 
-def boolean(raw: Raw) -> bool | None:
+def boolean(raw: bytes) -> bool | None:
     value = _decode(raw)
     if value is not None and (value := _TRUTHS.get(str(value).strip().lower())) is None:
         raise ValueError("true or false")
     return None if value is None else bool(value)
 
 
-def priority(raw: Raw) -> int | None:
+def priority(raw: bytes) -> int | None:
     spelling = (text(raw) or "").strip().removesuffix(".0")
     if spelling and spelling not in _PRIORITIES:
         raise ValueError("0 to 4, or P0 to P4")
     return _PRIORITIES.get(spelling)
 
 
-def status(raw: Raw) -> str | None:
+def status(raw: bytes) -> str | None:
     lower = (name(raw) or "").strip().lower()
     return vocabulary.IN_PROGRESS if squeezed(lower) == "inprogress" else lower or None
 
 
-def issue_type(raw: Raw) -> str | None:
+def issue_type(raw: bytes) -> str | None:
     spelling = (name(raw) or "").strip()
     is_known = spelling.lower() in vocabulary.UNREADY_TYPES
     return spelling.lower() if is_known else vocabulary.canonical_type(spelling) or None
 
 
-def edge_type(raw: Raw) -> str | None:
+def edge_type(raw: bytes) -> str | None:
     spelling = (name(raw) or "").strip()
     return _EDGE_TYPES.get(squeezed(spelling), spelling) or None
 
@@ -105,21 +105,21 @@ def squeezed(word: str) -> str:
 _EDGE_TYPES = {squeezed(each): each for each in vocabulary.EDGE_TYPES}
 
 
-def names(raw: Raw) -> tuple[str, ...] | None:
+def names(raw: bytes) -> tuple[str, ...] | None:
     """An array of names, or one string of them with commas between."""
-    if bytes(raw)[:1] == b'"':
+    if raw[:1] == b'"':
         found = [checked_name(part.strip()) for part in (text(raw) or "").split(",")]
     else:
-        found = [name(item) for item in array(raw)]
+        found = [name(bytes(item)) for item in array(raw)]
     return tuple(filter(None, found)) or None
 
 
-def array(raw: Raw) -> list[Raw]:
+def array(raw: bytes) -> list[Raw]:
     try:
         return _decode_list(raw) or []
     except ValueError:
-        if bytes(raw)[:1] == b"{":
-            return [raw]  # PowerShell writes an array of one as the item alone.
+        if raw[:1] == b"{":
+            return [Raw(raw)]  # PowerShell writes an array of one as the item alone.
         raise ValueError("an array") from None
 
 
@@ -130,28 +130,28 @@ def members(raw: Raw) -> dict[str, Raw]:
         raise ValueError("an object") from None
 
 
-def any_json(raw: Raw) -> str:
+def any_json(raw: bytes) -> str:
     """JSON as text, exact but for white space."""
     if len(raw) > MAX_TEXT_BYTES:
         raise ValueError(f"at most {MAX_TEXT_BYTES >> 20} MiB of JSON")
     try:
-        return jsontext.compact(bytes(raw))
+        return jsontext.compact(raw)
     except Refusal:
         raise ValueError(f"JSON nested at most {jsontext.MAX_NESTING} deep") from None
 
 
-def metadata(raw: Raw) -> str | None:
+def metadata(raw: bytes) -> str | None:
     value = any_json(raw)
     return None if value in ("{}", "null") else value
 
 
-def edge_metadata(raw: Raw) -> str | None:
+def edge_metadata(raw: bytes) -> str | None:
     """bd writes it as a string that holds JSON."""
-    value = text(raw) if bytes(raw)[:1] == b'"' else metadata(raw)
+    value = text(raw) if raw[:1] == b'"' else metadata(raw)
     return None if value == "{}" else value
 
 
-def time(raw: Raw) -> int | None:
+def time(raw: bytes) -> int | None:
     """Microseconds since 1970, cut to the second. A time without a zone is UTC."""
     value: Any = _decode(raw)
     if value is None or value == "":
@@ -161,7 +161,9 @@ def time(raw: Raw) -> int | None:
         time_us = from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError, OSError):
         raise ValueError("a time such as 2026-03-01T09:00:00Z") from None
-    return min(max(whole_seconds(time_us), EARLIEST_US), LATEST_US)
+    if EARLIEST_US <= time_us <= LATEST_US:
+        return whole_seconds(time_us)
+    return EARLIEST_US if time_us < 0 else LATEST_US
 
 
 def _moment(spelling: str) -> datetime:

@@ -140,7 +140,9 @@ def _import(
 
     if prefix:
         workspace.default_prefix = init.checked_prefix(prefix)  # For lines with no id.
-    return import_contents(workspace, contents or read_file(name), name)
+    return import_contents(
+        workspace, contents or read_file(name, workspace.surroundings.progress), name
+    )
 
 
 def _refuse_without_export(workspace: Workspace, *, is_asked_for: bool) -> None:

@@ -7,35 +7,52 @@ from beadlog.eventstore.event import digest
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.reports import ImportReport
-from beadlog.projections.tracker.rules.import_match import Match
-from beadlog.projections.tracker.vocabulary import CLOSED, EXTERNAL, HARD_BLOCKERS
+from beadlog.projections.tracker.rules.import_records import Incoming
+from beadlog.projections.tracker.vocabulary import CLOSED, EDGE_TYPES, EXTERNAL, HARD_BLOCKERS
 from beadlog.projections.values.nouns import counted
 
 FETCH_COMMAND = "bd import --from-bd PATH"
 _NAMES_SHOWN = 6
 
 
-def missing_comments(matches: Iterable[Match]) -> dict[str, int]:
-    """By id, how many comments the records count that neither they nor the store hold."""
-    missing = {}
-    for match in matches:
-        record, bead = match.record, match.bead
-        if record.comment_count > len(record.comments) and not (bead and bead.is_deleted):
-            held = max(len(record.comments), comments_from_elsewhere(bead) if bead else 0)
-            if record.comment_count > held:
-                missing[match.id] = record.comment_count - held
-    return missing
+class Gaps:
+    """Takes note of the records as they pass, and keeps none."""
+
+    def __init__(self) -> None:
+        self._missing_comments: dict[str, int] = {}
+        self._statuses, self._types = Counter[str](), Counter[str]()
+        self._edge_types, self._projects = Counter[str](), Counter[str]()
+
+    def note(self, issue_id: str, record: Incoming, bead: Bead | None) -> None:
+        if record.comment_count and (missing := missing_comments(record, bead)):
+            self._missing_comments[issue_id] = missing
+        self._statuses[record.fields.status] += 1
+        self._types[record.fields.issue_type] += 1
+        for edge in record.edges:
+            self._edge_types[edge.type] += 1
+        if record.edges and record.fields.status != CLOSED:
+            targets = (edge.depends_on_id for edge in record.edges if edge.type in HARD_BLOCKERS)
+            self._projects.update({t.split(":")[1] for t in targets if t.startswith(EXTERNAL)})
+
+    def tell(self, board: Board, report: ImportReport) -> None:
+        report.missing_comments = self._missing_comments
+        known = (p for p in self._projects if board.locality.config(f"external_projects.{p}"))
+        report.unknown_projects = _without(self._projects, known)
+        report.unknown_statuses = _without(self._statuses, board.statuses())
+        report.unknown_types = _without(self._types, (*board.issue_types(), *board.infra_types()))
+        report.unknown_dependency_types = _without(self._edge_types, EDGE_TYPES)
 
 
-def unknown_projects(board: Board, matches: Iterable[Match]) -> dict[str, int]:
-    """By name, how many unclosed issues wait for a project that this clone cannot ask."""
-    waiting = Counter[str]()
-    for record in (match.record for match in matches if match.record.edges):
-        targets = (edge.depends_on_id for edge in record.edges if edge.type in HARD_BLOCKERS)
-        if record.fields.status != CLOSED:
-            waiting.update({each.split(":")[1] for each in targets if each.startswith(EXTERNAL)})
-    is_known = board.locality.config
-    return {p: n for p, n in sorted(waiting.items()) if not is_known(f"external_projects.{p}")}
+def _without(counts: Counter[str], known: Iterable[str]) -> dict[str, int]:
+    return {name: counts[name] for name in sorted(counts.keys() - set(known))}
+
+
+def missing_comments(record: Incoming, bead: Bead | None) -> int:
+    """How many comments the record counts that neither it nor the store holds."""
+    if record.comment_count <= len(record.comments) or (bead and bead.is_deleted):
+        return 0
+    held = max(len(record.comments), comments_from_elsewhere(bead) if bead else 0)
+    return max(record.comment_count - held, 0)
 
 
 def warnings(report: ImportReport) -> Iterator[str]:
@@ -61,6 +78,13 @@ def warnings(report: ImportReport) -> Iterator[str]:
     ):
         if names:
             yield f"{what}: {some_names(names)}"
+
+
+def namesake_warning(ids: list[str]) -> str:
+    return (
+        f"also given to other issues while the import ran: {some_names(ids)}. Of each pair, the "
+        "issue that was created later now has a suffix; see `bd conflicts`"
+    )
 
 
 def some_names(names: list[str]) -> str:

@@ -1,7 +1,8 @@
 """Which bead an imported record is about. Clones that import the same record must agree."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import count
 
 from msgspec import Struct
@@ -18,11 +19,31 @@ from beadlog.projections.values.times import whole_seconds
 
 
 class Match(Struct, gc=False):
-    record: Incoming
-    uid: bytes
+    """The few facts that are kept in memory for each record of a file."""
+
     id: str
-    bead: Bead | None
-    """As it was stored before the import, deleted or not."""
+    uid: bytes
+    is_local: bool
+    """Of the bead if it is stored, and else of the record."""
+    place: int = 0
+    """Where the record is among all."""
+    created_at: int | None = None
+    updated_at: int | None = None
+    repeats: list[int] | None = None
+    """The places of all records with this id, if there are several."""
+    is_stored: bool = False
+    """Whether the bead was there before the import, deleted or not."""
+
+    def record(self, records: Sequence[Incoming]) -> Incoming:
+        if self.repeats:
+            return reduce(_newest, (records[place] for place in self.repeats))
+        return records[self.place]
+
+    def bead(self, board: Board) -> Bead | None:
+        return board.state.record(self.uid) if self.is_stored else None
+
+    def bind(self, bead: Bead) -> None:
+        self.uid, self.is_local, self.is_stored = bead.uid, bead.is_local, True
 
 
 def hashed(*parts: object) -> bytes:
@@ -30,33 +51,42 @@ def hashed(*parts: object) -> bytes:
     return digest("\0".join(map(str, parts)).encode())[:UID_BYTES]
 
 
-def match_all(board: Board, records: Iterable[Incoming]) -> list[Match]:
+def match_all(board: Board, records: Sequence[Incoming]) -> list[Match]:
     """One match for each bead: of several records about it, the newest, and then the last."""
-    by_id: dict[object, Incoming] = {}
-    nameless: list[Incoming] = []
-    for record in records:
-        if not record.id:
-            nameless.append(record)
-            continue
-        key: object = record.id
-        if (rival := by_id.get(key)) is not None and _are_two_beads(rival, record):
-            key = (record.id, record.uid)
-        by_id[key] = _newest(by_id[key], record) if key in by_id else record
-    indexes = board.state.indexes
-    is_empty = not board.size() and not any(indexes.former_ids.keys())
+    by_id: dict[object, Match] = {}
+    nameless: list[Match] = []
+    for place, record in enumerate(records):
+        times = record.created_at, record.updated_at
+        match = Match(record.id, record.uid, record.is_local, place, *times)
+        if not match.id:
+            nameless.append(match)
+        elif (rival := by_id.setdefault(match.id, match)) is not match:
+            key = (match.id, match.uid) if _are_two_beads(rival, match) else match.id
+            by_id[key] = _repeated(by_id[key], match) if key in by_id else match
+    is_empty = not board.size() and not any(board.state.indexes.former_ids.keys())
     by_uid: dict[bytes, Match] = {}
-    for record in by_id.values():
-        uid = record.uid or hashed("import", record.id, record.created_at)
-        bead = None if is_empty else _stored(board, record, uid)
-        uid = bead.uid if bead else uid
-        if uid not in by_uid or _is_as_new(record, by_uid[uid].record):
-            by_uid[uid] = Match(record, uid, record.id, bead)
-    for match in _name(board, nameless, set(by_id)) if nameless else ():
+    for match in by_id.values():
+        uid = match.uid or hashed("import", match.id, match.created_at)
+        if not is_empty and (bead := _stored(board, match, uid)):
+            match.bind(bead)
+        else:
+            match.uid = uid
+        if match.uid not in by_uid or _is_as_new(match, by_uid[match.uid]):
+            by_uid[match.uid] = match
+    for match in _named(board, records, nameless, set(by_id)) if nameless else ():
         by_uid.setdefault(match.uid, match)
     return list(by_uid.values())
 
 
-def _are_two_beads(first: Incoming, second: Incoming) -> bool:
+def _repeated(earlier: Match, later: Match) -> Match:
+    places = earlier.repeats or [earlier.place]
+    places.append(later.place)
+    winner = later if _is_as_new(later, earlier) else earlier
+    winner.repeats = places
+    return winner
+
+
+def _are_two_beads(first: Match, second: Match) -> bool:
     have_own_uids = first.uid and second.uid and first.uid != second.uid
     return bool(have_own_uids) and first.created_at != second.created_at
 
@@ -78,42 +108,42 @@ def _newest(earlier: Incoming, later: Incoming) -> Incoming:
     return replace(winner, comments=(*winner.comments, *(c for c in more if c.id not in uuids)))
 
 
-def _is_as_new(record: Incoming, rival: Incoming) -> bool:
-    return None in (record.updated_at, rival.updated_at) or (
-        record.fields.updated_at >= rival.fields.updated_at
-    )
+def _is_as_new(record: Incoming | Match, rival: Incoming | Match) -> bool:
+    time, rival_time = record.updated_at, rival.updated_at
+    return time is None or rival_time is None or time >= rival_time
 
 
-def _stored(board: Board, record: Incoming, uid: bytes) -> Bead | None:
-    if record.uid and (bead := board.state.record(uid)):
+def _stored(board: Board, match: Match, uid: bytes) -> Bead | None:
+    if match.uid and (bead := board.state.record(uid)):
         return bead
-    live = board.by_id(record.id)
-    if live and whole_seconds(live.created_at) == record.created_at:
-        return board.state.record(live.uid)
-    for bead in board.formerly(record.id):
-        if whole_seconds(bead.created_at) == record.created_at:
+    live = board.by_id(match.id)
+    if live and whole_seconds(live.created_at) == match.created_at:
+        return live
+    for bead in board.formerly(match.id):
+        if whole_seconds(bead.created_at) == match.created_at:
             return bead
-    if record.uid:
-        return None
-    return board.state.record(uid) or (board.state.record(live.uid) if live else None)
+    return None if match.uid else board.state.record(uid) or live
 
 
-def _name(board: Board, records: list[Incoming], taken: set[object]) -> list[Match]:
+def _named(
+    board: Board, records: Sequence[Incoming], nameless: Iterable[Match], taken: set[object]
+) -> Iterator[Match]:
     """Records without an id are known by their content, so a second import finds them."""
-    matches, seen, next_id = [], Counter[bytes](), _id_source(board)
-    for record in records:
-        texts = record.texts
-        content = hashed(texts["title"], texts.get("description", ""), record.created_at)
-        seed = uid = record.uid or hashed("import", content.hex(), seen[content])
+    seen, next_id = Counter[bytes](), _id_source(board)
+    for match in nameless:
+        texts = records[match.place].texts
+        content = hashed(texts["title"], texts.get("description", ""), match.created_at)
+        seed = match.uid = match.uid or hashed("import", content.hex(), seen[content])
         seen[content] += 1
-        if bead := board.state.record(uid):
-            matches.append(Match(record, uid, bead.id, bead))
-            continue
-        while (issue_id := next_id(seed)) in taken:
-            seed = digest(seed)
-        taken.add(issue_id)
-        matches.append(Match(record, uid, issue_id, None))
-    return matches
+        if bead := board.state.record(match.uid):
+            match.id = bead.id
+            match.bind(bead)
+        else:
+            while (issue_id := next_id(seed)) in taken:
+                seed = digest(seed)
+            taken.add(issue_id)
+            match.id = issue_id
+        yield match
 
 
 def _id_source(board: Board) -> Callable[[bytes], str]:

@@ -1,13 +1,14 @@
 """Records from another store, as an import takes them."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec import Struct, field
 
 from beadlog.projections.tracker.events import Fields
 
 
-class IncomingEdge(Struct, gc=False):
+class IncomingEdge(Struct, array_like=True, gc=False):
     depends_on_id: str = ""
     type: str = "blocks"
     issue_id: str = ""
@@ -18,7 +19,7 @@ class IncomingEdge(Struct, gc=False):
     extra: str = ""
 
 
-class IncomingComment(Struct, gc=False):
+class IncomingComment(Struct, array_like=True, gc=False):
     id: str = ""
     author: str = ""
     text: str = ""
@@ -32,7 +33,7 @@ class IncomingLease(Struct, gc=False):
     node: str
 
 
-class Incoming(Struct, gc=False):
+class Incoming(Struct, array_like=True, gc=False):
     """One issue. Its times are whole seconds, counted in microseconds."""
 
     id: str
@@ -57,7 +58,8 @@ class Incoming(Struct, gc=False):
 class Contents(Struct):
     """All that a file holds."""
 
-    issues: list[Incoming] = []
+    issues: Sequence[Incoming] = ()
+    """They may be read from a disk, so whoever goes through them should not keep them."""
     memories: dict[str, str] = {}
     settings: dict[str, str] = {}
     """Shared config and key-value pairs, which only the original program can give."""

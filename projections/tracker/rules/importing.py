@@ -1,7 +1,6 @@
 """What a file of records adds to the tracker. An import never deletes, and never revives."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
@@ -28,7 +27,7 @@ from beadlog.projections.tracker.rules.import_match import Match, are_different_
 from beadlog.projections.tracker.rules.import_records import Contents, Incoming
 from beadlog.projections.tracker.rules.settings import change_setting
 from beadlog.projections.tracker.rules.values import split
-from beadlog.projections.tracker.vocabulary import EDGE_TYPES, EXTERNAL, OPEN
+from beadlog.projections.tracker.vocabulary import EXTERNAL, OPEN
 from beadlog.projections.values.times import whole_seconds
 
 OLDER, SAME, NEWER = -1, 0, 1
@@ -56,33 +55,46 @@ class ImportPlan:
         self._note_what_is_passed_over()
         if dedup:
             self._drop_known_titles()
-        for match in self._matches:
-            if match.bead and _is_promoted(match.bead, match.record):
-                match.record = import_diff.with_parts_of(board, match.bead, match.record)
-                match.bead = None
+        self._promoted = self._take_promotions()
         self._is_first = not board.size()
+        self._gaps = import_gaps.Gaps()
 
     def __len__(self) -> int:
         return len(self._matches)
 
     def steps(self) -> Iterator[list[Change]]:
         """The changes for each issue in turn, and last those that concern no single record."""
-        rebinding = [] if self._is_first else self._rebind()
-        for match in self._matches:
-            changes = self._changes_for(match)
-            self.report.comments += sum(type(each.body) is events.Commented for each in changes)
-            yield changes
+        rebinding = []
+        if not self._is_first:
+            self._note_shared_ids()
+            rebinding = self._rebind()
+        yield from map(self._changes_for, self._matches)
         settings = self._settings()
         self._complete_report()
         yield rebinding + settings
 
+    def note_namesakes(self, board: Board, known: Container[bytes]) -> list[str]:
+        """After a bulk write: the ids that it gave out, and that someone else gave out meanwhile.
+
+        `known` has the beads that had a suffix before it met the work of others.
+        """
+        losers = (board.state.bead(uid) for uid in suffixed_uids(board) if uid not in known)
+        shared = sorted({bead.id for bead in losers if bead and bead.id in self._targets})
+        self.report.shared_ids = list(dict.fromkeys(self.report.shared_ids + shared))
+        return shared
+
     def _changes_for(self, match: Match) -> list[Change]:
-        if match.bead is None:
-            return self._create(match)
-        if match.bead.is_deleted:
+        """No other step touches this bead, so it is still as it was before the import."""
+        record = self._promoted.get(match.uid) or match.record(self._contents.issues)
+        bead = match.bead(self._board)
+        self._gaps.note(match.id, record, bead)
+        if bead and bead.is_deleted:
             self.report.deleted_skipped_ids.append(match.id)
             return []
-        return self._update(match, match.bead)
+        changes = self._update(match, record, bead) if bead else self._create(match, record)
+        if record.comments:
+            self.report.comments += sum(type(each.body) is events.Commented for each in changes)
+        return changes
 
     def _settings(self) -> list[Change]:
         """A memory replaces the one here. Any other setting fills only a gap."""
@@ -104,22 +116,38 @@ class ImportPlan:
         for issue_id in sorted(self._contents.deleted_at.keys() - self._targets.keys()):
             if self._board.by_id(issue_id):
                 self.report.tombstoned_ids.append(issue_id)
-        for record in self._contents.issues if self.report.repeats_skipped else ():
+        records = self._contents.issues
+        for place, record in enumerate(records) if self.report.repeats_skipped else ():
             match, title = self._targets.get(record.id), record.texts["title"]
-            is_namesake = match and are_different_issues(match.record, title, record.created_at)
-            if is_namesake and not record.uid:
+            if match is None or match.place == place or record.uid:
+                continue
+            if are_different_issues(records[match.place], title, record.created_at):
                 self.report.overwritten_issues.append(f"{record.id} ({title})")
 
-    def _create(self, match: Match) -> list[Change]:
-        record, uid, board = match.record, match.uid, self._board
-        if not self._is_first and (rival := board.by_id(match.id)) and rival.uid != uid:
-            self.report.shared_ids.append(match.id)
+    def _note_shared_ids(self) -> None:
+        for match in (match for match in self._matches if not match.is_stored):
+            if (rival := self._board.by_id(match.id)) and rival.uid != match.uid:
+                self.report.shared_ids.append(match.id)
+
+    def _take_promotions(self) -> dict[bytes, Incoming]:
+        """By uid, the records that replace a wisp. Each is created anew, with the wisp's parts."""
+        promoted = {}
+        for match in self._matches:
+            if match.is_local and (wisp := match.bead(self._board)):
+                record = match.record(self._contents.issues)
+                if _is_promoted(wisp, record):
+                    promoted[match.uid] = import_diff.with_parts_of(self._board, wisp, record)
+                    match.is_stored = match.is_local = False
+        return promoted
+
+    def _create(self, match: Match, record: Incoming) -> list[Change]:
+        uid, board = match.uid, self._board
         self.report.created += 1
         self.report.ids.append(match.id)
         fields = import_diff.completed(record, None, board.now)
         stream = LOCAL if record.is_local else TRACKER
         own, local = [], []
-        for edge, is_to_wisp in self._edges(match, fields) if record.edges else ():
+        for edge, is_to_wisp in self._edges(match, record, fields) if record.edges else ():
             if is_to_wisp and stream != LOCAL:
                 local.append(Change(LOCAL, LOCAL_EDGES + uid, events.Linked(edge)))
             else:
@@ -130,8 +158,8 @@ class ImportPlan:
         changes += import_diff.new_comments(stream, uid, record, fields.created_at, ())
         return changes + import_diff.newer_lease(board, uid, record, None)
 
-    def _update(self, match: Match, bead: Bead) -> list[Change]:
-        record, board, report = match.record, self._board, self.report
+    def _update(self, match: Match, record: Incoming, bead: Bead) -> list[Change]:
+        board, report = self._board, self.report
         age = NEWER if self._allow_stale else _age(record.updated_at, bead)
         if age == SAME and self._wins_ties:
             age = NEWER
@@ -156,7 +184,7 @@ class ImportPlan:
             changes = self._overwrite(match, bead, fields, changed)
         elif changed:
             report.tie_kept_local_ids.append(match.id)
-        changes += self._additions(match, bead, fields, age)
+        changes += self._additions(match, record, bead, fields, age)
         if age == NEWER or not changed:
             changes += import_diff.newer_lease(board, bead.uid, record, bead)
         if changes:
@@ -170,18 +198,20 @@ class ImportPlan:
     def _overwrite(
         self, match: Match, bead: Bead, fields: Fields, changed: dict[str, object]
     ) -> list[Change]:
-        record, time = match.record, fields.updated_at
+        time = fields.updated_at
         bodies: list[tuple[Body, dict[str, str] | None]] = []
         if match.id not in (bead.id, self._board[bead.uid].id, *bead.former_ids):
             bodies.append((events.Renamed(match.id), None))
-        if bodies or changed or record.updated_at not in (None, whole_seconds(bead.updated_at)):
+        if bodies or changed or match.updated_at not in (None, whole_seconds(bead.updated_at)):
             values, texts = split(changed | {"updated_at": time})
             bodies.append((events.Updated(tuple(changed), values, is_imported=True), texts))
         return [Change(bead.stream, bead.uid, body, text, max(time, 0)) for body, text in bodies]
 
-    def _additions(self, match: Match, bead: Bead, fields: Fields, age: int) -> list[Change]:
+    def _additions(
+        self, match: Match, record: Incoming, bead: Bead, fields: Fields, age: int
+    ) -> list[Change]:
         """Labels, edges and comments, but for those removed here since the record was written."""
-        record, time = match.record, max(fields.updated_at, 0)
+        time = max(fields.updated_at, 0)
         local = self._board.state.local_edges.get(bead.uid)
         removed = (
             {} if self._allow_stale else dict((*bead.removed, *(local.removed if local else ())))
@@ -197,7 +227,7 @@ class ImportPlan:
         if added := tuple(label for label in labels if is_wanted(label_slot(label))):
             changes.append(Change(bead.stream, bead.uid, events.Labelled(added), None, time))
         present = {(edge.target, edge.type) for edge in bead.edges}
-        for edge, is_to_wisp in self._edges(match, fields):
+        for edge, is_to_wisp in self._edges(match, record, fields):
             names = [(uid, edge.type) for uid in (edge.target, absent_uid(edge.target_id))]
             if present.isdisjoint(names) and all(
                 is_wanted(edge_slot(*name), edge.created_at) for name in names
@@ -207,10 +237,10 @@ class ImportPlan:
             bead.stream, bead.uid, record, bead.created_at, bead.comments
         )
 
-    def _edges(self, match: Match, fields: Fields) -> Iterator[tuple[Edge, bool]]:
+    def _edges(self, match: Match, record: Incoming, fields: Fields) -> Iterator[tuple[Edge, bool]]:
         """A record's edges, each once, and whether each points at a wisp."""
         seen = set()
-        for given in match.record.edges:
+        for given in record.edges:
             target_id = given.depends_on_id
             uid, is_wisp = self._target(target_id)
             if not target_id or uid == match.uid or given.issue_id not in ("", match.id):
@@ -229,7 +259,7 @@ class ImportPlan:
 
     def _target(self, issue_id: str) -> tuple[bytes, bool]:
         if match := self._targets.get(issue_id):
-            return match.uid, (match.bead or match.record).is_local
+            return match.uid, match.is_local
         bead = self._board.by_id(issue_id) or max(
             self._board.formerly(issue_id), key=lambda each: each.created_at, default=None
         )
@@ -241,35 +271,37 @@ class ImportPlan:
         for issue_id, match in self._targets.items():
             absent = absent_uid(issue_id)
             waiting = {key[-UID_BYTES:] for key in board.state.indexes.incoming.keys(absent)}
-            if match.bead and match.bead.is_deleted:
+            if not waiting or ((target := match.bead(board)) and target.is_deleted):
                 continue
             for bead in (board[uid] for uid in sorted(waiting - {match.uid})):
                 loose = [edge for edge in bead.edges if edge.target == absent]
                 changes += links.remove_edges(board, bead, loose)
-                is_wisp = (match.bead or match.record).is_local
-                changes += (_link(bead, replace(e, target=match.uid), is_wisp) for e in loose)
+                bound = (replace(edge, target=match.uid) for edge in loose)
+                changes += (_link(bead, edge, match.is_local) for edge in bound)
                 self.report.rebound_dependencies += len(loose)
         return changes
 
     def _drop_known_titles(self) -> None:
         """Leave out new records whose title an open issue has. Their edges go to that issue."""
-        titles = {b.title.strip().casefold(): b for b in listing.listed(self._board, Filter())}
-        kept = []
+        titles = {
+            bead.title.strip().casefold(): Match(bead.id, bead.uid, bead.is_local, is_stored=True)
+            for bead in listing.listed(self._board, Filter())
+        }
+        kept, records = [], self._contents.issues
         for match in self._matches:
-            if not match.bead and (
-                twin := titles.get(match.record.texts["title"].strip().casefold())
+            if not match.is_stored and (
+                twin := titles.get(records[match.place].texts["title"].strip().casefold())
             ):
-                self._targets[match.id] = Match(match.record, twin.uid, twin.id, twin)
+                self._targets[match.id] = twin
                 self.report.dedup_skipped += 1
             else:
                 kept.append(match)
         self._matches = kept
 
     def _complete_report(self) -> None:
-        report, contents, board = self.report, self._contents, self._board
+        report, contents = self.report, self._contents
         report.memories, report.tombstones_skipped = len(contents.memories), contents.tombstones
-        report.missing_comments = import_gaps.missing_comments(self._matches)
-        report.unknown_projects = import_gaps.unknown_projects(board, self._matches)
+        self._gaps.tell(self._board, report)
         report.other_records_skipped = dict(contents.other_records)
         report.unknown_keys = dict(sorted(contents.unknown_keys.items()))
         report.skipped = (
@@ -277,12 +309,11 @@ class ImportPlan:
             + (len(report.stale_skipped_ids) + len(report.deleted_skipped_ids))
             + contents.other_records.total()
         )
-        records = [match.record for match in self._matches]
-        types = {*board.issue_types(), *board.infra_types()}
-        report.unknown_statuses = _unknown((r.fields.status for r in records), {*board.statuses()})
-        report.unknown_types = _unknown((r.fields.issue_type for r in records), types)
-        edge_types = (edge.type for record in records for edge in record.edges)
-        report.unknown_dependency_types = _unknown(edge_types, set(EDGE_TYPES))
+
+
+def suffixed_uids(board: Board) -> set[bytes]:
+    """The beads whose id an earlier one has."""
+    return set(board.state.indexes.aliases.keys())
 
 
 def _age(updated_at: int | None, bead: Bead) -> int:
@@ -307,10 +338,6 @@ def _link(bead: Bead, edge: Edge, is_to_wisp: bool) -> Change:
     if is_to_wisp and not bead.is_local:
         return Change(LOCAL, LOCAL_EDGES + bead.uid, events.Linked(edge))
     return change(bead, events.Linked(edge))
-
-
-def _unknown(values: Iterator[str], known: set[str]) -> dict[str, int]:
-    return {value: n for value, n in sorted(Counter(values).items()) if value not in known}
 
 
 def _summary(changes: list[Change]) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.sync.files import jsonl as reader
@@ -22,7 +23,8 @@ CLEAN = jsonl(*RECORDS)
 
 
 def read(data):
-    return read_stream(io.BytesIO(data.encode() if isinstance(data, str) else data), "f")
+    contents = read_stream(io.BytesIO(data.encode() if isinstance(data, str) else data), "f")
+    return replace(contents, issues=list(contents.issues))
 
 
 FORMS = {
