@@ -50,6 +50,7 @@ class Checkpoint:
         self.rows_read = 0
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._stamp: bytes | None = None
         self.tables: set[str] = set()
         """The names of the tables that have ever had a row. Changed in place."""
 
@@ -68,7 +69,8 @@ class Checkpoint:
         self._run("BEGIN")
         self.tables.clear()
         self.tables.update(name for (name,) in self._run("SELECT name FROM sqlite_master"))
-        return self.get("stamp", b"")
+        self._stamp = self.get("stamp", b"")
+        return self._stamp
 
     def end(self) -> None:
         self.is_writing = False
@@ -152,28 +154,34 @@ class Checkpoint:
             self._connection = None
         self.tables.clear()
 
-    def discard(self) -> bool:
-        """Remove the file; False if that is not possible."""
+    def discard(self, *, unless_remade: bool = False) -> bool:
+        """Remove or empty the file; False if neither is possible."""
         self.close()
         try:
             for suffix in ("-wal", "-shm", ""):
                 with suppress(FileNotFoundError):
                     os.remove(self.path + suffix)
         except OSError:
-            self._wipe()
-            return False
+            return self._wipe(unless_remade)
         return True
 
-    def _wipe(self) -> None:
+    def _wipe(self, unless_remade: bool) -> bool:
         """Windows removes no file that another process has open, and it may hold redacted text."""
         with suppress(sqlite3.Error), closing(self._connect()) as connection:
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("BEGIN IMMEDIATE")
             query = "SELECT name FROM sqlite_master WHERE type = 'table'"
-            for (table,) in connection.execute(query).fetchall():
+            tables = [name for (name,) in connection.execute(query)]
+            if unless_remade and "stamp" in tables:
+                stamps = connection.execute("SELECT value FROM stamp").fetchall()
+                if self._stamp and stamps != [(self._stamp,)]:
+                    return True
+            for table in tables:
                 connection.execute(f'DROP TABLE "{table}"')
             connection.execute("COMMIT")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            return True
+        return False
 
     def _connect(self) -> sqlite3.Connection:
         if not self.path:

@@ -198,7 +198,8 @@ class Follower(Generic[P]):
         elif isinstance(fault, CheckpointBusy) or checkpoint.is_replaced:
             is_usable = True  # Others are making it anew at this moment.
         else:
-            is_usable = isinstance(fault, CheckpointBroken) and not attempt and checkpoint.discard()
+            is_broken = isinstance(fault, CheckpointBroken) and not attempt
+            is_usable = is_broken and checkpoint.discard(unless_remade=True)
         self.reset(use_checkpoint=is_usable)
 
 

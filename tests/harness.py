@@ -26,6 +26,11 @@ def skip_on_windows(what):
         pytest.skip(f"it needs {what}, which Windows under wine lacks")
 
 
+def sized(usual, under_wine):
+    """Wine is slow to start a process or touch a file, so exhaustive tests are smaller there."""
+    return under_wine if IS_WINDOWS else usual
+
+
 class Result(NamedTuple):
     code: int
     out: str

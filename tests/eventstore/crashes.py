@@ -54,13 +54,13 @@ class Story:
         """Checks of the story's own, once the machine is back."""
 
 
-def fail_every_step(story_type, root, disk_type=FaultyDisk):
+def fail_every_step(story_type, root, disk_type=FaultyDisk, stride=1):
     """Returns the steps of a run without faults, and how often each outcome was seen."""
     story, disk = _start(story_type, root, disk_type)
     story.act(disk)
     steps, outcomes = disk.steps, Counter()
     for step, name in enumerate([*steps, "after the end"]):
-        for trial in story.trials:
+        for trial in story.trials[step % stride :: stride]:
             story, disk = _start(story_type, root, disk_type)
             try:
                 outcomes[_trial(story, disk, step, trial)] += 1

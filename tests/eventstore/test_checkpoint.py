@@ -14,7 +14,7 @@ import pytest
 from beadlog.eventstore import checkpoint, folding, tables
 from tests.eventstore.ledger import Ledger, amounts, files, open_ledger, post, problems
 from tests.eventstore.processes import exit_code, fork
-from tests.harness import skip_on_windows
+from tests.harness import sized, skip_on_windows
 
 NOBODY = 65534
 
@@ -221,7 +221,7 @@ def test_each_statement_fails_in_turn(tmp_path, monkeypatch, code, is_lasting):
     monkeypatch.setattr(
         checkpoint.sqlite3, "connect", lambda *a, **k: real(*a, factory=Failing, **k)
     )
-    for number in itertools.count(1):
+    for number in itertools.count(1, sized(1, 7)):
         root = shutil.copytree(tmp_path / "start", tmp_path / str(number))
         statements, failing = [], number
         fill(root, range(100, 140))

@@ -13,10 +13,12 @@ from json import loads
 from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.store import Surroundings
 from tests.eventstore.processes import Gate, exit_code, fork, kill
+from tests.harness import sized
 from tests.projections.world import UnflushedDisk
 
 KILLS = 1000
 WRITERS = 4
+CLAIMANTS, TASKS = sized((16, 200), (4, 8))
 
 
 class DoomedDisk(Disk):
@@ -97,7 +99,7 @@ def test_a_thousand_kills_among_writers_lose_nothing_acknowledged(bd, tmp_path):
 def test_sixteen_processes_claim_each_of_two_hundred_beads_once(bd):
     with bd.open() as workspace:
         tracker = workspace.tracker
-        ids = tracker.write(lambda _: [tracker.create(f"task {n}")["id"] for n in range(200)])
+        ids = tracker.write(lambda _: [tracker.create(f"task {n}")["id"] for n in range(TASKS)])
 
     def work(actor):
         claimed = []
@@ -109,8 +111,8 @@ def test_sixteen_processes_claim_each_of_two_hundred_beads_once(bd):
                 return claimed
             claimed += [(issue["id"], actor) for issue in issues]
 
-    with ThreadPoolExecutor(16) as pool:
-        claims = list(itertools.chain(*pool.map(work, [f"agent-{n}" for n in range(16)])))
+    with ThreadPoolExecutor(CLAIMANTS) as pool:
+        claims = list(itertools.chain(*pool.map(work, [f"agent-{n}" for n in range(CLAIMANTS)])))
     assert sorted(issue_id for issue_id, _ in claims) == sorted(ids)
     held = bd.json("list", "--status", "in_progress", "--limit", "0")
     assert {issue["id"]: issue["assignee"] for issue in held} == dict(claims)

@@ -26,6 +26,7 @@ from tests.eventstore.ledger import (
     redact,
     segment,
 )
+from tests.harness import sized
 
 SECRET = "hunter2-hunter2"
 
@@ -257,7 +258,7 @@ STORIES = [
 
 @pytest.mark.parametrize("story", STORIES)
 def test_a_fault_at_any_step_leaves_each_transaction_whole_or_absent(story, tmp_path):
-    steps, outcomes = fail_every_step(story, tmp_path)
+    steps, outcomes = fail_every_step(story, tmp_path, stride=sized(1, 4))
     print(f"{story.__name__}: {len(steps)} steps, {outcomes.total()} trials")
     assert outcomes.keys() == {"died", "refused", "done"}
 

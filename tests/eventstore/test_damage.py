@@ -20,6 +20,7 @@ from tests.eventstore.ledger import (
     problems,
     segment,
 )
+from tests.harness import sized
 
 
 @pytest.fixture
@@ -55,7 +56,7 @@ def test_a_write_torn_at_any_byte_is_invisible_and_then_set_aside(tmp_path):
     size, head = segment(store).stat().st_size, head_of(store).read_bytes()
     post(store, 2, 3)
     whole = segment(store).read_bytes()
-    for end in range(size + 1, len(whole)):
+    for end in range(size + 1, len(whole), sized(1, 17)):
         segment(store).write_bytes(whole[:end])
         head_of(store).write_bytes(head)
         store = open_ledger(tmp_path)
@@ -72,7 +73,7 @@ def test_a_changed_byte_anywhere_is_reported_at_its_frame(store, tmp_path):
     starts = [place(store, event) for event in events(store)]
     for path in sorted({path for path, _ in starts}):
         content = path.read_bytes()
-        for offset in range(0, len(content), 7):
+        for offset in range(0, len(content), sized(7, 47)):
             flip(path, offset)
             start = max((at for file, at in starts if file == path and at <= offset), default=0)
             assert refusal(tmp_path) == (str(path), start)

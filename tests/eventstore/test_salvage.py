@@ -28,6 +28,7 @@ from tests.eventstore.ledger import (
     segment,
     send,
 )
+from tests.harness import sized
 
 TRANSACTIONS = ((1,), (2, 3, 4), (5,), (6, 7), (8,))
 
@@ -166,7 +167,7 @@ def befall(path, kind, offset, size):
         path.write_bytes(start + endings.get(kind, bytes(len(rest[:size])) + rest[size:]))
 
 
-@settings(max_examples=200)
+@settings(max_examples=sized(200, 20))
 @given(st.lists(accidents, min_size=1, max_size=4), st.booleans())
 def test_after_any_accidents_all_that_is_intact_is_kept(tmp_path_factory, blows, has_copy):
     root = tmp_path_factory.getbasetemp() / "accidents"

@@ -14,9 +14,10 @@ from beadlog.eventstore.store import Surroundings
 from beadlog.eventstore.verify import verify
 from beadlog.projections.tracker.events import setting_subject
 from tests.fuzz.strange_events import IDS, UIDS, WORDS, StrangeHistory
+from tests.harness import sized
 from tests.projections.world import UnflushedDisk
 
-HISTORIES = int(os.environ.get("FUZZ_HISTORIES", "25"))
+HISTORIES = int(os.environ.get("FUZZ_HISTORIES", sized(25, 5)))
 COMMANDS = {
     "tracker": (
         *("list --all", "ready", "blocked", "status", "count", "search a", "export", "prime"),

@@ -11,6 +11,7 @@ from msgspec.structs import astuple
 from beadlog.eventstore.segments import Position, checksummed
 from tests.eventstore.ledger import amounts, open_ledger
 from tests.fuzz.targets import Targets
+from tests.harness import sized
 
 MEMORY_LIMIT_BYTES = 8 * 1024 * 1024
 
@@ -34,7 +35,7 @@ def test_a_reader_survives_changed_and_arbitrary_bytes(tmp_path, name):
     targets = Targets(tmp_path)
     seeds, read = targets.seeds[name], getattr(targets, name)
 
-    @settings(max_examples=150)
+    @settings(max_examples=sized(150, 15))
     @given(st.integers(0, len(seeds)), st.binary(max_size=200), edits)
     def survives(choice, noise, changes):
         data = [*seeds, noise][choice]

@@ -12,6 +12,7 @@ from beadlog.projections.bookbag import fold as bookbag_fold
 from beadlog.projections.tracker.fold import apply
 from beadlog.projections.tracker.queries import crossings
 from beadlog.sync import exchange
+from tests.harness import sized
 from tests.simulation import model
 from tests.simulation.history import HistoryFailed, simulate
 
@@ -19,7 +20,7 @@ HISTORIES = 200
 AT_A_TIME = 50
 
 
-@pytest.mark.parametrize("first_seed", range(0, HISTORIES, AT_A_TIME))
+@pytest.mark.parametrize("first_seed", range(0, sized(HISTORIES, 1), AT_A_TIME))
 def test_clones_converge_lose_nothing_and_agree_with_the_model(first_seed):
     counts = sum(
         (simulate(seed).counts for seed in range(first_seed, first_seed + AT_A_TIME)), Counter()

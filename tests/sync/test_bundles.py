@@ -19,6 +19,7 @@ from beadlog.sync import batch
 from beadlog.sync.bundle import create_bundle, decode_bundle
 from beadlog.sync.intake import take_in
 from beadlog.sync.sources import read_source
+from tests.harness import sized
 from tests.sync.remote_tools import hashes, refs, titles
 
 
@@ -160,7 +161,7 @@ def target(tmp_path_factory):
         yield workspace
 
 
-@settings(max_examples=400)
+@settings(max_examples=sized(400, 40))
 @given(st.integers(0, 3), st.integers(0, 300), st.integers(0, 4), st.binary(max_size=6))
 def test_a_mutated_header_is_adopted_or_refused_and_the_store_goes_on(
     sample, target, index, at, removed, inserted

@@ -17,6 +17,7 @@ from beadlog.projections.tracker.filters import EVERYTHING
 from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.queries.ready import ready_count
 from beadlog.projections.values.times import HOUR_US, format_time, to_datetime
+from tests.harness import sized
 from tests.projections.world import World, exchange, send
 
 NAMES = ("ana", "ben", "cy")
@@ -209,4 +210,4 @@ class Clones(RuleBasedStateMachine):
 
 
 TestClones = Clones.TestCase
-TestClones.settings = settings(max_examples=40, stateful_step_count=40)
+TestClones.settings = settings(max_examples=sized(40, 4), stateful_step_count=40)

@@ -12,6 +12,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.sync.files import jsonl as reader
 from beadlog.sync.files.bd_export import export_file
 from beadlog.sync.files.bd_import import import_file, read_stream
+from tests.harness import sized
 from tests.jsonl_lines import JANUARY, edge, event_count, issue, jsonl
 from tests.projections.world import World
 
@@ -113,7 +114,7 @@ def test_of_a_repeated_id_the_newest_wins(bd):
     assert [each["title"] for each in bd.json("list")] == ["Newest"]
 
 
-@settings(max_examples=300)
+@settings(max_examples=sized(300, 30))
 @given(
     st.sampled_from(sorted(FORMS)),
     st.lists(st.tuples(st.integers(0, 700), st.integers(0, 5), st.binary(max_size=4)), max_size=4),
@@ -190,7 +191,7 @@ def is_readable(record):
     return False
 
 
-@settings(max_examples=100)
+@settings(max_examples=sized(100, 10))
 @given(st.lists(RECORD, min_size=1, max_size=6))
 def test_whatever_is_read_is_stored_once_and_survives_a_round_trip(tmp_path_factory, records):
     world = World(tmp_path_factory.mktemp("fuzz"))
