@@ -119,6 +119,8 @@ def test_the_checks_come_in_order(bd, monkeypatch):
 
 
 def test_a_bad_query_or_body_names_its_parameter(api):
+    assert api.refusal("config/", "GET") == {"status": 404, "code": "not_found"}
+
     def fault(path, body=None):
         reply = api.send("GET" if body is None else "POST", path, body)
         assert reply.status == 400, reply.json

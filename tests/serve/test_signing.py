@@ -8,6 +8,7 @@ from msgspec import json
 
 from beadlog.projections.trust import proposals
 from tests.serve.served import serving
+from tests.serve.test_twins import state
 from tests.test_doc_examples import ROOT, examples
 
 BOOKBAG = "/v0/beadlog/bookbag"
@@ -81,6 +82,25 @@ def test_work_that_guests_sign_is_accepted_and_proved_on_another_clone(team, key
     assert auditor.json("bookbag", "check", id)["accepted"]
     assert {e["proof"] for e in auditor.json("log", id, "--stream", "bookbag")} == {"proved"}
     assert "fork" not in host.run("verify")
+
+
+def test_signed_writes_give_the_state_that_signed_commands_give(team, keys):
+    served, typed = team.project("served"), team.project("typed")
+    with serving(served) as api:
+        Guests(api, keys).write(
+            "t-1", {"submit": {"actor": "sam", "output": "A"}}, CTO, COO, ACCEPT
+        )
+    for actor, command in {
+        "sam": "submit t-1 --output A",
+        "cat": "verdict t-1 --judge cto --verdict PASS --score 90",
+        "oli": "verdict t-1 --judge coo --verdict PASS --score 80",
+        "pia": "accept t-1",
+    }.items():
+        typed.run("config", "set", "sign.key", keys / actor)
+        typed.run("--actor", actor, "bookbag", *command.split())
+
+    with served.open() as over_http, typed.open() as by_hand:
+        assert state(over_http) == state(by_hand)
 
 
 def test_a_strict_audit_passes_signed_judgments_and_names_an_unsigned_claim(bd, api, keys):

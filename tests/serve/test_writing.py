@@ -51,6 +51,7 @@ def test_each_reply_has_the_revision_that_show_then_gives(bd, api):
 
 
 def test_a_claim_is_one_actors(api):
+    assert "labels" not in api.post(f"issues/{api.create('New', labels=['x'])}:claim")["issue"]
     id = api.create("Wanted")
     assert api.refusal(f"issues/{id}:release") == conflict("not_releasable")
     assert [api.post(f"issues/{id}:claim")["already_claimed"] for _ in "12"] == [False, True]
@@ -112,6 +113,16 @@ def test_edges_are_added_all_or_none(api):
     assert api.refusal("issues", id=a, title="Twin", issue_type="task") == conflict(
         "already_exists", param="id"
     )
+
+
+def test_an_issue_is_not_moved_under_its_own_blocker(api):
+    blocker, blocked = api.create("Blocker"), api.create("Blocked")
+    api.post("dependencies:add", edges=link(blocked, blocker))
+
+    refusal = api.refusal(f"issues/{blocked}", "PATCH", patch={"parent_id": blocker})
+
+    types = {"existing_type": "blocks", "requested_type": "parent-child"}
+    assert refusal == conflict("dependency_exists", **types)
 
 
 def test_metadata_is_swapped_only_from_what_is_expected(api):

@@ -70,15 +70,8 @@ def link(
     present = [edge.type for edge in bead.edges if edge.target == uid]
     if edge_type in present and not _is_contested(bead, uid, edge_type):
         return []
-    if present and edge_type not in present and one_per_pair:
-        raise Obstacle(
-            "dependency_exists",
-            f'dependency {bead.id} -> {target_id} already exists with type "{present[0]}" '
-            f"(requested \"{edge_type}\"); remove it first with 'bd dep remove' then re-add",
-            hint=f"`bd dep remove {bead.id} {target_id}`",
-            existing_type=present[0],
-            requested_type=edge_type,
-        )
+    if one_per_pair:
+        refuse_second_type(bead, target, edge_type)
     if isinstance(target, Bead):
         _check_direction(board, bead, target, edge_type, check_cycles=check_cycles)
     for doubt in _doubts(board, bead, target, edge_type):
@@ -147,6 +140,21 @@ def reparent(board: Board, actor: str, bead: Bead, parent: Bead | None) -> list[
     own = board.state.wisps if bead.is_local else board.state.beads
     left = tuple((own.get(bead.uid) or bead).parent_uids)
     return [change(bead, events.Reparented(edge, left)), *local]
+
+
+def refuse_second_type(bead: Bead, target: Bead | str, edge_type: str) -> None:
+    """bd has one edge for each pair of issues."""
+    uid, target_id = _names(target)
+    present = [edge.type for edge in bead.edges if edge.target == uid]
+    if present and edge_type not in present:
+        raise Obstacle(
+            "dependency_exists",
+            f'dependency {bead.id} -> {target_id} already exists with type "{present[0]}" '
+            f"(requested \"{edge_type}\"); remove it first with 'bd dep remove' then re-add",
+            hint=f"`bd dep remove {bead.id} {target_id}`",
+            existing_type=present[0],
+            requested_type=edge_type,
+        )
 
 
 def reaches(board: Board, start: Bead, goal: Bead, edge_types: Sequence[str]) -> bool:

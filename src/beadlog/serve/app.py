@@ -88,6 +88,8 @@ def _refusal(error: Exception, request_id: str) -> Response:
 
 
 async def _perform(service: Service, operation: Operation, request: Request) -> Response:
+    if "" in request.path_params.values():
+        return await _no_such_operation(request)
     _admit(service, operation, request)
     arguments: dict[str, Any] = dict(request.path_params)
     query = decoding.decode_query(request.query_params.multi_items(), operation.query or Shape)

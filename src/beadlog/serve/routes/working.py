@@ -76,10 +76,11 @@ class CloseOutcomes(TypedDict):
 
 @operation("POST", "issues/{id}:claim", "issues.claim")
 def claim_issue(project: Project, id: str, body: Acted) -> Claimed:
-    """As `bd update --claim`. The holder may repeat it."""
+    """As `bd update --claim`. The holder may repeat it. As in bd, the issue has no labels."""
     if project.bead(id).ephemeral:
         raise NotFound(id)
     issue, changed = project.tracker.outcome(lambda: project.tracker.claim(id))
+    issue.pop("labels", None)
     return {"issue": issue, "already_claimed": not changed}
 
 
