@@ -93,6 +93,17 @@ def past(
     return found
 
 
+def past_hashes(hashes: Iterable[bytes], find: Callable[[bytes], Event | None]) -> set[bytes]:
+    """As `past`, for more events than memory holds."""
+    found: set[bytes] = set()
+    waiting = list(hashes)
+    while waiting:
+        if (wanted := waiting.pop()) not in found and (event := find(wanted)) is not None:
+            found.add(wanted)
+            waiting += event.causes
+    return found
+
+
 def causes_first(events: Iterable[Event]) -> list[Event]:
     """Whole transactions, each after those it rests on, and otherwise by time and hash.
 

@@ -18,10 +18,10 @@ from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import BadEvents, Damage, StorageFailure
 from beadlog.eventstore.event import Event, Header, Lost, declared_lost, digest, encode, seal
 from beadlog.eventstore.folding import P, View
-from beadlog.eventstore.segments import OWN, RECEIVED, Log, Position
+from beadlog.eventstore.segments import OWN, RECEIVED, Log, Position, place_of
 from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import EMPTY_HEAD, Stream
-from beadlog.eventstore.survey import Survey, declared_losses, gaps
+from beadlog.eventstore.survey import Gaps, LogSurvey, Survey
 from beadlog.eventstore.tables import Tables
 from beadlog.eventstore.writer import WRITER_BYTES, known_writer
 
@@ -38,6 +38,18 @@ class Salvage(NamedTuple):
     """Acknowledged events that are gone, whether or not their hashes are known."""
     missing: list[bytes]
     """The hashes that are known."""
+
+
+class _Remains(Survey):
+    """A survey, with the events that it found."""
+
+    def __init__(self, files: Stream, *, is_synced: bool) -> None:
+        self._found: list[Event] = []
+        super().__init__(files, is_synced=is_synced, take=self._found.append)
+        self.events = {event.hash: event for event in self._found}
+
+    def events_in(self, log: LogSurvey) -> list[Event]:
+        return [event for event in self._found if place_of(event.location)[0] == log.log.index]
 
 
 def salvage(
@@ -59,14 +71,14 @@ def _salvage(
 ) -> Salvage:
     files = store.streams[stream]
     files.disk.settle(files.folder)
-    found = Survey(files, is_synced=is_synced)
+    found = _Remains(files, is_synced=is_synced)
     survivors = _survivors(found, is_synced=is_synced)
     restored = _admitted(store, stream, survivors, copies)
     events = survivors | restored
     own = _own_hashes(found, events, known_writer(store.log_folder))
     missing, lost_count = _losses(found, events, own, is_synced=is_synced)
     if is_synced:
-        undeclared = gaps(events).keys() - declared_losses(events.values())
+        undeclared = _gaps(events) - Gaps(events.values()).declared
         if undeclared or lost_count:
             loss = Lost(tuple(sorted(undeclared)), lost_count)
             record = _record(loss, actor, store, stream)
@@ -78,7 +90,11 @@ def _salvage(
     return Salvage(found.faults, kept, len(survivors), len(restored), lost_count, missing)
 
 
-def _survivors(found: Survey, *, is_synced: bool) -> Events:
+def _gaps(events: Events) -> set[bytes]:
+    return set(Gaps(events.values()).found())
+
+
+def _survivors(found: _Remains, *, is_synced: bool) -> Events:
     """The events of whole transactions. Compaction leaves parts of them, which stand."""
     suspects = _unvouched(found)
     own = found.logs[OWN]
@@ -94,13 +110,13 @@ def _survivors(found: Survey, *, is_synced: bool) -> Events:
     return survivors
 
 
-def _unvouched(found: Survey) -> set[bytes]:
+def _unvouched(found: _Remains) -> set[bytes]:
     """In a log that was edited, checksums and all, an event that nothing names may be forged."""
     suspects = {
         event.hash
         for log in found.logs
         if log.is_altered
-        for event in log.events
+        for event in found.events_in(log)
         if event.hash not in log.before_gap and not declared_lost(event)
     }
     if suspects:
@@ -140,7 +156,7 @@ def _admitted(store: Store[P], stream: str, survivors: Events, copies: Sequence[
 
     take(survivors.values())
     # What is gone from here and from the copies must not keep out the rest.
-    for lost in gaps(offered | survivors).keys() - offered.keys():
+    for lost in _gaps(offered | survivors) - offered.keys():
         view.lost[stream].put(lost, b"")
     admitted: Events = {}
     try:
@@ -149,37 +165,37 @@ def _admitted(store: Store[P], stream: str, survivors: Events, copies: Sequence[
         for transaction in _runs(offered):
             with suppress(BadEvents):
                 admitted |= take(admit(view, stream, transaction))
-    for needed in gaps(survivors | admitted).keys() & survivors.keys() & offered.keys():
+    for needed in _gaps(survivors | admitted) & survivors.keys() & offered.keys():
         text = offered[needed].parts.text
         if digest(text) == (event := survivors[needed]).header.text_digest:
             admitted[needed] = Event(needed, event.header, replace(event.parts, text=text))
     return admitted
 
 
-def _own_hashes(found: Survey, events: Events, writer: bytes | None) -> set[bytes]:
+def _own_hashes(found: _Remains, events: Events, writer: bytes | None) -> set[bytes]:
     """The own log's events, and if it is damaged, those of its writers that come back."""
     log = found.logs[OWN]
-    own = {event.hash for event in log.events}
+    own = {event.hash for event in found.events_in(log)}
     if log.faults:
-        writers = {event.header.writer for event in log.events} | {writer}
+        writers = {event.header.writer for event in found.events_in(log)} | {writer}
         own |= {h for h in events.keys() - found.events if events[h].header.writer in writers}
     return own & events.keys()
 
 
 def _losses(
-    found: Survey, events: Events, own: set[bytes], *, is_synced: bool
+    found: _Remains, events: Events, own: set[bytes], *, is_synced: bool
 ) -> tuple[list[bytes], int]:
     """The hashes of what is missing, and how many events this damage cost."""
     dropped = found.events.keys() - events.keys()
     sizes = len(own), len(events) - len(own)
-    named, count = set(gaps(events) if is_synced else ()), 0
+    named, count = _gaps(events) if is_synced else set(), 0
     for log, size in zip(found.logs, sizes, strict=True):
         if log.faults:
-            named |= dropped & {event.hash for event in log.events if not log.is_altered}
+            named |= dropped & {event.hash for event in found.events_in(log) if not log.is_altered}
             if log.end and log.end.count:
                 named |= {log.end.last_hash} - events.keys()
                 count += max(0, log.end.count - size)
-    return sorted(named), max(count, len(named - declared_losses(events.values())))
+    return sorted(named), max(count, len(named - Gaps(events.values()).declared))
 
 
 def _record(loss: Lost, actor: str, store: Store[P], stream: str) -> Event:
@@ -205,7 +221,7 @@ def _record(loss: Lost, actor: str, store: Store[P], stream: str) -> Event:
     return signer.signed(stream, record) if signer else record
 
 
-def _keep(files: Stream, found: Survey, survivors: Events) -> list[str]:
+def _keep(files: Stream, found: _Remains, survivors: Events) -> list[str]:
     """Copy aside every file that holds anything which the new segments will not."""
     paths = found.logs[OWN].unclean | found.logs[RECEIVED].unclean
     paths |= {files.where(e)[0] for e in found.events.values() if e.hash not in survivors}
@@ -223,12 +239,13 @@ def _keep(files: Stream, found: Survey, survivors: Events) -> list[str]:
     return kept
 
 
-def _change_over(files: Stream, found: Survey, wanted: tuple[list[Event], list[Event]]) -> None:
+def _change_over(files: Stream, found: _Remains, wanted: tuple[list[Event], list[Event]]) -> None:
     ends = list(found.head or EMPTY_HEAD)
     for old, events in zip(found.logs, wanted, strict=True):
         index = old.log.index
-        stored = {event.hash: event.parts for event in old.events}
-        is_sound = found.head and not old.unclean and len(old.events) == ends[index].count
+        kept = found.events_in(old)
+        stored = {event.hash: event.parts for event in kept}
+        is_sound = found.head and not old.unclean and len(kept) == ends[index].count
         if not (is_sound and stored == {event.hash: event.parts for event in events}):
             ends[index] = _write_anew(old.log, ends[index], events)
     head = ends[OWN], ends[RECEIVED]

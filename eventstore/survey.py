@@ -2,21 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from blake3 import blake3
 
 from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import (
     Event,
+    Redacted,
     content_fault,
     declared_lost,
     signature_fault,
 )
+from beadlog.eventstore.follower import Progress, no_progress
 from beadlog.eventstore.frames import PREFIX, BadFrame, decode_frames, payload_length, prefix_for
-from beadlog.eventstore.redactions import Redactions
+from beadlog.eventstore.redactions import Redactions, text_key
 from beadlog.eventstore.segments import HEADER_BYTES, Log, Position, locate, place_of
 from beadlog.eventstore.stream import Stream
+
+Witness = tuple[bytes, int]
+"""The hash and the location of the event that shows a gap."""
 
 # Every payload is an array of four that begins with the header's bytes.
 _PAYLOAD_START = re.compile(rb"\x94[\xc4-\xc6]")
@@ -25,10 +30,10 @@ _PAYLOAD_START = re.compile(rb"\x94[\xc4-\xc6]")
 class LogSurvey:
     """One log. Past the acknowledged `end`, a fault is a torn tail and is not listed."""
 
-    def __init__(self, log: Log, end: Position | None) -> None:
+    def __init__(self, log: Log, end: Position | None, take: Callable[[Event], None]) -> None:
+        """`take` is given each event that verifies."""
         self.log = log
         self.end = end
-        self.events: list[Event] = []
         self.faults: list[Damage] = []
         self.unclean: set[str] = set()
         """Files with bytes that are no event."""
@@ -37,6 +42,9 @@ class LogSurvey:
         """Events next to such bytes. One past the end counts as before a gap."""
         self.is_altered = False
         """Every frame is sound, yet they are not the ones that were acknowledged."""
+        self._take = take
+        self._last_hash = b""
+        self._chain = Position().digest
         self._is_after_gap = False
         self._stream = os.path.basename(log.folder)
         self._read_segments()
@@ -96,17 +104,15 @@ class LogSurvey:
             return
         if self._is_after_gap:
             self.after_gap.add(event.hash)
-        if not self._is_acknowledged(segment, offset):
+        if self._is_acknowledged(segment, offset):
+            self._chain = blake3(self._chain + event.hash).digest()
+        else:
             self.before_gap.add(event.hash)
-        self._is_after_gap = False
-        self.events.append(event)
+        self._is_after_gap, self._last_hash = False, event.hash
+        self._take(event)
 
     def _check_digest(self, end: Position) -> None:
-        chain = Position().digest
-        for event in self.events:
-            if self._is_acknowledged(*place_of(event.location)[1:]):
-                chain = blake3(chain + event.hash).digest()
-        if chain != end.digest:
+        if self._chain != end.digest:
             self.is_altered = True
             problem = "the events up to here are not the ones that were acknowledged"
             self.faults.append(Damage(self.log.path(end.segment), end.offset, problem))
@@ -123,7 +129,8 @@ class LogSurvey:
     def _gap(self, segment: int, offset: int, problem: str, *, may_be_torn: bool = False) -> None:
         path = self.log.path(segment)
         self.unclean.add(path)
-        self.before_gap.update(event.hash for event in self.events[-1:])
+        if self._last_hash:
+            self.before_gap.add(self._last_hash)
         self._is_after_gap = True
         if self._is_acknowledged(segment, offset) and not (may_be_torn and self.end is None):
             self.faults.append(Damage(path, offset, problem))
@@ -132,55 +139,82 @@ class LogSurvey:
         return self.end is None or (segment, offset) < (self.end.segment, self.end.offset)
 
 
+class Gaps:
+    """Finds what is named but absent, or erased without a redaction. It keeps only hashes."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.declared: set[bytes] = set()
+        """The losses that repairs have recorded."""
+        self._present: set[bytes] = set()
+        self._needed: dict[bytes, Witness] = {}
+        self._erased: dict[bytes, Witness] = {}
+        self._redacted: set[bytes] = set()
+        for event in events:
+            self.add(event)
+
+    def add(self, event: Event) -> None:
+        self._present.add(event.hash)
+        self._needed.pop(event.hash, None)
+        for needed in (*event.causes, *event.header.basis):
+            if needed not in self._present:
+                self._needed.setdefault(needed, (event.hash, event.location))
+        if event.is_erased:
+            self._erased[text_key(event)] = event.hash, event.location
+        if event.header.type == Redacted.TYPE:
+            self._redacted |= Redactions([event]).keys
+        self.declared.update(declared_lost(event))
+
+    def found(self) -> dict[bytes, Witness]:
+        blank = (each for key, each in self._erased.items() if key not in self._redacted)
+        return self._needed | {each[0]: each for each in blank}
+
+
 class Survey:
     """A whole stream. One that is not synced may have gaps in its chain, from compaction."""
 
-    def __init__(self, files: Stream, *, is_synced: bool) -> None:
+    def __init__(
+        self, files: Stream, *, is_synced: bool, take: Callable[[Event], None] = lambda event: None
+    ) -> None:
+        """It keeps no event: `take` is given each one that verifies."""
+        chain = Gaps()
+
+        def note(event: Event) -> None:
+            if is_synced:
+                chain.add(event)
+            take(event)
+
         self.head = head = files.acknowledged()
-        self.logs = [LogSurvey(log, head[log.index] if head else None) for log in files.logs]
-        self.events = {event.hash: event for log in self.logs for event in log.events}
+        self.logs = [LogSurvey(log, head[log.index] if head else None, note) for log in files.logs]
         self.faults = [fault for log in self.logs for fault in log.faults]
-        self.gaps = gaps(self.events) if is_synced else {}
-        if not self.faults:
-            declared = declared_losses(self.events.values())
-            for needed, event in self.gaps.items():
-                if needed not in declared:
-                    self.faults.append(Damage(*files.where(event), _describe_gap(needed, event)))
+        self.gaps = chain.found()
+        for needed, (witness, location) in () if self.faults else self.gaps.items():
+            if needed not in chain.declared:
+                log, segment, offset = place_of(location)
+                path = files.logs[log].path(segment)
+                self.faults.append(Damage(path, offset, _describe_gap(needed, witness)))
         self.faults += _bookkeeping_faults(files, self)
 
 
-def survey(files: Stream, *, is_synced: bool) -> Survey:
+def survey(files: Stream, *, is_synced: bool, progress: Progress = no_progress) -> Survey:
     """Needs no lock. It looks again if a compaction or a repair moved the files under it."""
+
+    def look() -> Survey:
+        with progress("Reading", sum(end.count for end in files.acknowledged() or ())) as step:
+            return Survey(files, is_synced=is_synced, take=lambda event: step(1))
+
     while True:
         before = _first_segments(files)
         try:
-            found = Survey(files, is_synced=is_synced)
+            found = look()
         except Damage:  # A file went between its listing and its reading.
-            found = Survey(files, is_synced=is_synced)
+            found = look()
         if not found.faults or before == _first_segments(files):
             return found
 
 
-def gaps(events: dict[bytes, Event]) -> dict[bytes, Event]:
-    """Each event that is named but absent, or erased without a redaction, and who shows that."""
-    redacted = Redactions(events.values())
-    found: dict[bytes, Event] = {}
-    for event in events.values():
-        for needed in (*event.causes, *event.header.basis):
-            if needed not in events:
-                found.setdefault(needed, event)
-        if redacted.is_blank(event):
-            found[event.hash] = event
-    return found
-
-
-def declared_losses(events: Iterable[Event]) -> set[bytes]:
-    return {lost for event in events for lost in declared_lost(event)}
-
-
-def _describe_gap(needed: bytes, event: Event) -> str:
-    name = f"event {event.hash.hex()[:12]}"
-    if needed == event.hash:
+def _describe_gap(needed: bytes, witness: bytes) -> str:
+    name = f"event {witness.hex()[:12]}"
+    if needed == witness:
         return f"{name} lacks its text, and no redaction allows that"
     return f"{name} rests on event {needed.hex()[:12]}, which is missing"
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-from msgspec import Struct, msgpack
+from msgspec import Raw, Struct, msgpack
 
 from beadlog.eventstore.checkpoint import Checkpoint, CheckpointBroken
 from beadlog.eventstore.event import encode
@@ -84,6 +84,17 @@ class Table(Generic[V]):
 
     def keys(self, prefix: bytes = b"") -> Iterator[bytes]:
         return (key for key, _ in self.scan(prefix))
+
+    def encodable_rows(self) -> Iterator[tuple[bytes, object]]:
+        """All rows in order, with values that only serve to be encoded. None is decoded for it."""
+        changed = self.changed
+        if self.name not in self._stored_tables:
+            return ((key, changed[key]) for key in sorted(changed) if changed[key] is not None)
+        if self._value_type is bytes:
+            return self.scan()
+        stored = Table(self.name, bytes, self._base)
+        stored.changed = {k: None if v is None else encode(v) for k, v in changed.items()}
+        return ((key, Raw(value)) for key, value in stored.scan())
 
     def write_to(self, checkpoint: Checkpoint) -> None:
         """Move the changed rows into the checkpoint's open write."""

@@ -1,31 +1,33 @@
-"""Checks every byte of a store, and its checkpoint against a fresh replay."""
+"""Checks every byte of a store, and its checkpoint against a fresh replay.
+
+Events pass a chunk at a time, and the replay lies in a temporary file. No lock is taken.
+"""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import ExitStack
-from typing import Any, Generic
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from heapq import merge
+from itertools import islice
+from typing import Generic, NamedTuple
+from weakref import finalize
 
-from blake3 import blake3
 from msgspec import Struct
 
-from beadlog.eventstore.admission import link_fault
+from beadlog.eventstore.chain import Chain
+from beadlog.eventstore.digests import digests
+from beadlog.eventstore.erasure import unerased
 from beadlog.eventstore.errors import Damage
-from beadlog.eventstore.event import (
-    Event,
-    Lost,
-    content_fault,
-    declared_lost,
-    encode,
-    signature_fault,
-)
-from beadlog.eventstore.folding import P, View, replay
-from beadlog.eventstore.redactions import Redactions
+from beadlog.eventstore.event import Event, Redacted, signature_fault
+from beadlog.eventstore.folding import P, View, chunks
+from beadlog.eventstore.follower import Heads, Progress, no_progress
+from beadlog.eventstore.scratch import scratch_view
+from beadlog.eventstore.segments import Log, Position
 from beadlog.eventstore.store import Store
-from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream
-from beadlog.eventstore.tables import Table, Tables
+from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
+from beadlog.eventstore.tables import Tables
 
 Where = Callable[[Event], tuple[str, int | None]]
-_DIGESTED_ROWS = 4096
+_ATTEMPTS = 4
 
 
 class Problem(Struct, omit_defaults=True):
@@ -37,8 +39,8 @@ class Problem(Struct, omit_defaults=True):
 
 
 class Verification(Struct, Generic[P]):
-    events: dict[str, list[Event]]
-    """Each stream's events, as far as they could be read."""
+    events: Mapping[str, Collection[Event]]
+    """Each stream's events, as far as they could be read. Each pass over them may read the logs."""
     problems: list[Problem]
     notes: list[str]
     """Harmless things that an auditor may want to know."""
@@ -48,138 +50,40 @@ class Verification(Struct, Generic[P]):
     """Of the replay before any unsynced stream was added to it."""
 
 
+class _Input(NamedTuple):
+    events: Collection[Event]
+    where: Where
+    damage: list[Problem]
+    """Complete after one pass over the events."""
+
+
 def verify(store: Store[P], unsynced: Collection[str] = ()) -> Verification[P]:
     """Streams named in `unsynced` may have gaps from compaction, and are not in the digest."""
-
-    def check(cached: View[P] | None) -> Verification[P]:
-        with ExitStack() as workers:
-            return check_beside(workers, cached)
-
-    def check_beside(workers: ExitStack, cached: View[P] | None) -> Verification[P]:
-        problems: list[Problem] = []
-        uncleared = {}
-        notes: list[str] = []
-        events = {}
-        for name, files in store.streams.items():
-            head = store.follower.heads[name] if cached else None
-            events[name], damage = _read_stream(name, files, head)
-            uncleared[name] = _hand_out_signatures(name, events[name], workers)
-            is_whole = name not in unsynced and not damage
-            problems += damage + _chain_problems(name, events[name], files.where, is_whole=is_whole)
-            notes += _leftovers(name, files)
-        result = _replayed(store.make_projection, events, unsynced, problems, notes)
-        if cached and not problems and (table := first_difference(cached, result.view)):
-            message = f"the cache differs from a replay of the log, in its table {table!r}"
-            problems.append(Problem(next(iter(events)), message, path))
-        for name, files in store.streams.items():
-            problems += _signature_problems(name, uncleared[name](), files.where)
-        return result
-
-    checkpoint = store.follower.checkpoint
-    if checkpoint is None or not os.path.exists(path := checkpoint.path):
-        return check(None)
-    try:
-        return store.read(check)
-    except Damage:
-        return check(None)
+    for _ in range(_ATTEMPTS - 1):
+        heads = {name: files.acknowledged() or EMPTY_HEAD for name, files in store.streams.items()}
+        try:
+            result = _verify_once(store, unsynced)
+        except Damage:
+            if not _was_rewritten(store, heads):
+                raise
+        else:
+            if not (result.problems and _was_rewritten(store, heads)):
+                return result
+    return _verify_once(store, unsynced)
 
 
 def verify_events(
     make_projection: Callable[[Tables], P], events: Mapping[str, Iterable[Event]], source: str
 ) -> Verification[P]:
     """The same checks on whole histories that are in no store, such as a bundle's."""
-    distinct = {name: list({e.hash: e for e in given}.values()) for name, given in events.items()}
-    problems = [
-        problem
-        for name, given in distinct.items()
-        for problem in check_events(name, given, lambda event: (source, None))
-    ]
-    return _replayed(make_projection, distinct, (), problems, [])
-
-
-def check_events(
-    stream: str, events: list[Event], where: Where, *, is_whole: bool = True
-) -> list[Problem]:
-    """Faults of content and signature, and, in what should be a whole history, of the chain."""
-    chain = _chain_problems(stream, events, where, is_whole=is_whole)
-    return chain + _signature_problems(stream, events, where)
-
-
-def _hand_out_signatures(
-    stream: str, events: list[Event], workers: ExitStack
-) -> Callable[[], list[Event]]:
-    """Gives a function that lists the events whose signatures are left to check here."""
-    concerned = [event for event in events if event.header.key or event.parts.signature]
-    if not concerned:
-        return list
-    from beadlog.eventstore.signature_workers import checking
-
-    ends = [event for event in concerned if event.must_be_signed]
-    uncleared = workers.enter_context(checking(stream, ends))
-    return lambda: uncleared() + [event for event in concerned if not event.must_be_signed]
-
-
-def _signature_problems(stream: str, events: list[Event], where: Where) -> list[Problem]:
-    faults = ((event, signature_fault(stream, event)) for event in events)
-    return [_problem(stream, event, fault, where) for event, fault in faults if fault]
-
-
-def _problem(stream: str, event: Event, fault: str, where: Where) -> Problem:
-    name = event.hash.hex()
-    return Problem(stream, f"event {name[:12]}: {fault}", *where(event), name)
-
-
-def _chain_problems(
-    stream: str, events: list[Event], where: Where, *, is_whole: bool
-) -> list[Problem]:
-    find = {event.hash: event.header for event in events}.get
-    continued = {event.header.previous for event in events}
-    redacted = Redactions(events)
-    repairs = (event for event in events if event.header.type == Lost.TYPE)
-    lost = {each: repair.header.actor for repair in repairs for each in declared_lost(repair)}
-    problems = []
-    for event in events:
-        fault, header = content_fault(event), event.header
-        if not fault and is_whole:
-            try:
-                fault = link_fault(event, find)
-            except KeyError as missing:
-                fault = f"it rests on event {missing.args[0].hex()}, which is missing"
-                if actor := lost.get(missing.args[0]):
-                    fault += f" (recorded as lost by {actor})"
-            if not header.ends_transaction and event.hash not in continued:
-                fault = "the rest of its transaction is missing"
-            elif redacted.is_blank(event):
-                fault = "its text is gone, and no redaction allows that"
-        if fault:
-            problems.append(_problem(stream, event, fault, where))
-    return problems
-
-
-def state_digest(view: View[P]) -> str:
-    """Of a replay. Equal wherever the same events were folded by the same version."""
-    hasher = blake3(encode(view.projection.version))
-    places = {table.name for table in view.locations.values()}
-    for name, table in sorted(view.tables.by_name.items()):
-        keys = [] if name in places else _sorted_keys(table)
-        for start in range(0, len(keys), _DIGESTED_ROWS):
-            some = keys[start : start + _DIGESTED_ROWS]
-            hasher.update(encode((name, some, [*map(table.changed.get, some)])))
-    return hasher.hexdigest()
-
-
-def first_difference(view: View[P], replayed: View[P]) -> str | None:
-    """The name of a table in which a view differs from a replay."""
-    for name, table in replayed.tables.by_name.items():
-        # Keys are distinct, so as many equal rows are the same rows, and nothing need be sorted.
-        rows, unmatched = table.changed, sum(value is not None for value in table.changed.values())
-        for key, value in view.tables.by_name[name].scan():
-            if rows.get(key) != value:
-                return name
-            unmatched -= 1
-        if unmatched:
-            return name
-    return None
+    distinct = {name: {e.hash: e for e in given} for name, given in events.items()}
+    view = View(Tables(), make_projection, list(events))
+    result, inputs = Verification({}, [], [], view, ""), {}
+    for name, given in distinct.items():
+        view.in_memory |= given
+        inputs[name] = _Input(list(given.values()), lambda event: (source, None), [])
+    _replay(result, inputs, (), no_progress)
+    return result
 
 
 def advance(view: View[P], stream: str, events: list[Event]) -> None:
@@ -190,74 +94,196 @@ def advance(view: View[P], stream: str, events: list[Event]) -> None:
     view.projection.settle()
 
 
-def _sorted_keys(table: Table[Any]) -> list[bytes]:
-    return sorted([key for key, value in table.changed.items() if value is not None])
-
-
-def _replayed(
-    make_projection: Callable[[Tables], P],
-    events: dict[str, list[Event]],
-    unsynced: Collection[str],
-    problems: list[Problem],
-    notes: list[str],
-) -> Verification[P]:
-    view = replay(make_projection, {n: () if n in unsynced else e for n, e in events.items()})
-    digest = state_digest(view)
-    for name, given in events.items():
-        if name in unsynced:
-            advance(view, name, given)
-        else:
-            notes += _forks(name, given)
-        redacted = Redactions(given)
-        unerased = {event.hash for event in given if event in redacted and any(event.parts.text)}
-        notes += (
-            f"{name}: event {target.hex()[:12]} is redacted, but its text is still stored; "
-            f"`bd redact {target.hex()[:12]}` erases it"
-            for target in sorted(unerased)
+def _verify_once(store: Store[P], unsynced: Collection[str]) -> Verification[P]:
+    streams, progress = store.streams, store.surroundings.progress
+    inputs, cached = _snapshot(store, unsynced)
+    with ExitStack() as opened:
+        view = opened.enter_context(
+            scratch_view(store.make_projection, streams, lambda s, at: streams[s].event_at(at))
         )
+        for name in unsynced & inputs.keys():
+            view.in_memory.update((event.hash, event) for event in inputs[name].events)
+        result = Verification({}, [], [*_leftovers(streams)], view, "")
+        replayed = _replay(result, inputs, unsynced, progress)
+        finalize(view, opened.pop_all().close)
+    differing = [name for name in view.tables.by_name if cached and cached[name] != replayed[name]]
+    if differing and store.follower.checkpoint and not result.problems:
+        message = f"the cache differs from a replay of the log, in its table {differing[0]!r}"
+        result.problems.append(
+            Problem(next(iter(streams)), message, store.follower.checkpoint.path)
+        )
+    return result
+
+
+def _snapshot(
+    store: Store[P], unsynced: Collection[str]
+) -> tuple[dict[str, _Input], dict[str, bytes]]:
+    """The logs as far as they reach now, and the digests of what the cache makes of just that."""
+
+    def inputs(heads: Heads) -> dict[str, _Input]:
+        found = {}
+        for name, files in store.streams.items():
+            logged = _Logged(name, files, heads.get(name), store.surroundings.progress)
+            # A compaction may remove these at any moment.
+            events = list(logged) if name in unsynced else logged
+            found[name] = _Input(events, files.where, logged.damage)
+        return found
+
+    def with_cache(view: View[P]) -> tuple[dict[str, _Input], dict[str, bytes]]:
+        pinned = inputs(store.follower.heads)
+        with store.surroundings.progress("Reading the cache", 0) as step:
+            return pinned, digests(view, step).tables
+
+    checkpoint = store.follower.checkpoint
+    if checkpoint is not None and os.path.exists(checkpoint.path):
+        with suppress(Damage):
+            return store.read(with_cache)
+    return inputs({}), {}
+
+
+def _was_rewritten(store: Store[P], before: Heads) -> bool:
+    """Whether a repair, a compaction or a redaction has changed bytes that these heads reach."""
+    for name, files in store.streams.items():
+        now = files.acknowledged() or before[name]
+        if rewound(now) != rewound(before[name]):
+            return True
+        with suppress(Damage):
+            if any(event.header.type == Redacted.TYPE for event in files.read(before[name], now)):
+                return True
+    return False
+
+
+def _replay(
+    result: Verification[P],
+    inputs: Mapping[str, _Input],
+    unsynced: Collection[str],
+    progress: Progress,
+) -> dict[str, bytes]:
+    """Fill in the result, and give the digest of each table of its view."""
+    view, found = result.view, None
+    result.events = {name: given.events for name, given in inputs.items()}
+    for is_synced in (True, False):
+        names = [name for name in inputs if (name not in unsynced) == is_synced]
+        for name in names:
+            _check_stream(result, name, inputs[name], is_synced=is_synced)
+        if view.tables.base and view.tables.base.is_writing:
+            view.tables.spill()
+        if found is None or any(inputs[name].events for name in names):
+            with progress("Reading the replay", 0) as step:
+                found = digests(view, step)
+            result.state_digest = result.state_digest or found.state
     if unknown := view.passed_over:
-        notes.append(
+        result.notes.append(
             f"{unknown.total()} event(s) are of a kind that this version cannot apply "
             f"({', '.join(sorted(unknown)[:5])}); their bytes and links were checked"
         )
-    return Verification(events, problems, notes, view, digest)
+    assert found is not None
+    return found.tables
 
 
-def _forks(stream: str, events: list[Event]) -> list[str]:
-    followed: set[bytes] = set()
-    writers = set()
-    for event in events:
-        link = event.header.previous or event.header.writer
-        if link in followed:
-            writers.add(event.header.writer)
-        followed.add(link)
-    return [
-        f"{stream}: the chain of writer {writer.hex()[:8]} forks, as when a clone is copied, "
+def _check_stream(result: Verification[P], name: str, given: _Input, *, is_synced: bool) -> None:
+    view, chain = result.view, Chain(result.view, name)
+    awaited: set[bytes] = set()
+    forged: list[Problem] = []
+    for chunk in chunks(given.events):
+        view.tables.relieve()
+        with _signatures_checked(name, chunk) as uncleared:
+            view.register(name, chunk, awaited)
+            chain.add(chunk)
+            view.fold(name, chunk)
+            view.projection.settle()
+            faults = ((event, signature_fault(name, event)) for event in uncleared())
+            forged += (_problem(name, e, fault, given.where) for e, fault in faults if fault)
+    broken = chain.faults(is_whole=is_synced and not given.damage)
+    problems = [_problem(name, event, fault, given.where) for event, fault in broken]
+    problems.sort(key=lambda problem: (problem.file, problem.offset or 0))
+    result.problems += given.damage + problems + forged
+    result.notes += (
+        f"{name}: the chain of writer {writer.hex()[:8]} forks, as when a clone is copied, "
         "restored or written to during an import; both branches count"
-        for writer in sorted(writers)
-    ]
+        for writer in sorted(chain.forked_writers() if is_synced else ())
+    )
+    result.notes += (
+        f"{name}: event {event.hash.hex()[:12]} is redacted, but its text is still stored; "
+        f"`bd redact {event.hash.hex()[:12]}` erases it"
+        for event in unerased(view, name)
+    )
 
 
-def _leftovers(name: str, files: Stream) -> list[str]:
-    if os.path.isdir(files.torn_folder) and os.listdir(files.torn_folder):
-        return [f"{name}: writes that were never acknowledged are in {files.torn_folder}"]
-    return []
+@contextmanager
+def _signatures_checked(stream: str, events: list[Event]) -> Iterator[Callable[[], list[Event]]]:
+    """Gives a function that lists the events whose signatures are left to check here."""
+    concerned = [event for event in events if event.header.key or event.parts.signature]
+    if not concerned:
+        yield list
+        return
+    from beadlog.eventstore.signature_workers import checking
+
+    with checking(stream, [event for event in concerned if event.must_be_signed]) as uncleared:
+        yield lambda: uncleared() + [event for event in concerned if not event.must_be_signed]
 
 
-def _read_stream(name: str, files: Stream, head: Head | None) -> tuple[list[Event], list[Problem]]:
-    """Each log is read as far as it is sound, whatever the state of the other."""
-    acknowledged = files.acknowledged()
-    events: list[Event] = []
-    problems: list[Problem] = []
-    if acknowledged is None and any(log.segments() for log in files.logs):
-        message = "the head file is missing or unreadable, so a cut at the end would go unseen"
-        problems.append(Problem(name, message, files.head_path, 0))
-    for log in files.logs:
-        try:
+def _problem(stream: str, event: Event, fault: str, where: Where) -> Problem:
+    name = event.hash.hex()
+    return Problem(stream, f"event {name[:12]}: {fault}", *where(event), name)
+
+
+def _leftovers(streams: Mapping[str, Stream]) -> Iterator[str]:
+    for name, files in streams.items():
+        if os.path.isdir(files.torn_folder) and os.listdir(files.torn_folder):
+            yield f"{name}: writes that were never acknowledged are in {files.torn_folder}"
+
+
+class _Logged(Collection[Event]):
+    """A stream's events, read anew for each pass.
+
+    The first pass reads each log as far as it is sound, whatever the state of the other.
+    """
+
+    def __init__(self, name: str, files: Stream, head: Head | None, progress: Progress) -> None:
+        self.damage: list[Problem] = []
+        self._name = name
+        self._progress = progress
+        self._ends: dict[Log, Position] = {}
+        self._counts: dict[Log, int] = {}
+        acknowledged = files.acknowledged()
+        if acknowledged is None and any(log.segments() for log in files.logs):
+            message = "the head file is missing or unreadable, so a cut at the end would go unseen"
+            self.damage.append(Problem(name, message, files.head_path, 0))
+        for log in files.logs:
             end = (head or acknowledged or EMPTY_HEAD)[log.index]
-            if head is None:
-                end = log.last_whole_transaction(end, is_acknowledged=acknowledged is None)
-            events.extend(log.read(end.rewound(), end))
+            with self._noting_damage():
+                if head is None:
+                    end = log.last_whole_transaction(end, is_acknowledged=acknowledged is None)
+                self._ends[log] = end
+
+    def __iter__(self) -> Iterator[Event]:
+        events = merge(*map(self._read, self._ends), key=lambda event: event.header.time)
+        with self._progress("Auditing" if self._counts else "Verifying", len(self)) as step:
+            for event in events:
+                yield event
+                step(1)
+
+    def __len__(self) -> int:
+        return sum(self._counts.get(log, end.count) for log, end in self._ends.items())
+
+    def __contains__(self, event: object) -> bool:
+        return any(each == event for each in self)
+
+    def _read(self, log: Log) -> Iterator[Event]:
+        events, count = log.read(self._ends[log].rewound(), self._ends[log]), 0
+        if log in self._counts:
+            yield from islice(events, self._counts[log])
+            return
+        with self._noting_damage():
+            for event in events:
+                count += 1
+                yield event
+        self._counts[log] = count
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            yield
         except Damage as damage:
-            problems.append(Problem(name, damage.problem, damage.path, damage.offset))
-    return events, problems
+            self.damage.append(Problem(self._name, damage.problem, damage.path, damage.offset))

@@ -1,5 +1,6 @@
 """`bd verify`."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -60,6 +61,7 @@ def command(
     """
     if source is not None and app.flags.get("from"):
         raise Refusal("SOURCE and --from name two sources", hint="leave one of them out")
+    gc.enable()  # Each small replay of an audit is a cycle of references.
     kept = kept_anchor(anchor, signers)
     roster, past = _roster(app), None
     if source is None:

@@ -78,9 +78,8 @@ def read_anchor(path: str) -> Anchor:
 def check_anchor(anchor: Anchor, path: str, checks: Checks) -> None:
     """Add to each check whether its history still holds all that the anchor vouches for."""
     for stream, check in checks.items():
-        anchored, events = anchor.streams[stream], check.events[stream]
-        present = {event.hash.hex() for event in events}
-        missing = [head for head in anchored.heads if head not in present]
+        anchored = anchor.streams[stream]
+        missing = [h for h in anchored.heads if not check.view.has(stream, bytes.fromhex(h))]
         check.problems += (
             Problem(
                 stream,

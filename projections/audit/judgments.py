@@ -1,6 +1,6 @@
 """The bookbag's events as the auditor sees them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 from itertools import takewhile
 from typing import assert_never
@@ -67,16 +67,16 @@ def bookbag_entry(view: View[BookbagState], event: Event) -> entries.Entry:
     return entry
 
 
-def bookbag_findings(view: View[BookbagState], logged: list[Event]) -> Iterator[Finding]:
+def bookbag_findings(view: View[BookbagState], logged: Iterable[Event]) -> Iterator[Finding]:
     """`view` is a replay of `logged`, which is the whole bookbag stream."""
     for subject in dict.fromkeys(event.header.subject for event in logged):
         history = view.history(BOOKBAG, subject)
-        facts = view.facts(history)
+        facts, by_hash = view.facts(history), {event.hash: event for event in history}
         for fact in facts:
             for kind, what in (*_doubts(fact, facts, history), *_clashes(fact, facts, history)):
                 if fact.body.fingerprint:
                     what += " (as imported)"
-                yield finding(kind, BOOKBAG, fact.body.bead, view.in_memory[fact.hash], what)
+                yield finding(kind, BOOKBAG, fact.body.bead, by_hash[fact.hash], what)
 
 
 def _doubts(fact: Fact, facts: Sequence[Fact], history: list[Event]) -> Iterator[tuple[str, str]]:

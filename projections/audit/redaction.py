@@ -10,7 +10,8 @@ from msgspec import json, msgpack
 
 from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import Refusal
-from beadlog.eventstore.event import SALT_BYTES, Change, Event, Redacted
+from beadlog.eventstore.event import HASH_BYTES, SALT_BYTES, Change, Event, Redacted
+from beadlog.eventstore.folding import View
 from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.log import Logged, described
@@ -70,10 +71,14 @@ def redact(workspace: Workspace, hash: str, reason: str, *, secret: str | None =
     return Redaction(erased, is_new, repeated, kept, needles)
 
 
-def late_copies(stream: str, events: list[Event]) -> Iterator[str]:
+def late_copies(view: View[Any], stream: str) -> Iterator[str]:
     """A note for each redacted import of which another clone's copy has arrived since."""
-    subjects = {event.header.subject for event in events if event.header.type == Redacted.TYPE}
-    related = [event for event in events if event.header.subject in subjects] if subjects else []
+    subjects = dict.fromkeys(key[HASH_BYTES:] for key, _ in view.redactions[stream].scan())
+    for subject in subjects:
+        yield from _late_copies(stream, view.history(stream, subject))
+
+
+def _late_copies(stream: str, related: list[Event]) -> Iterator[str]:
     whole = [event for event in related if not event.is_erased]
     for named in (event for event in related if event.is_erased):
         if copy := next((event for event in whole if _is_copy(event, named)), None):

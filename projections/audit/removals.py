@@ -1,11 +1,10 @@
 """How much of a history was taken out of sight."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from msgspec import Struct
 
-from beadlog.eventstore.event import Event, Redacted
+from beadlog.eventstore.event import Redacted
 from beadlog.projections.tracker import events
 
 
@@ -18,8 +17,8 @@ class Removed(Struct):
     redactions: int = 0
 
 
-def removed_by(logged: Iterable[Event]) -> Removed:
-    counts = Counter(event.header.type for event in logged)
+def removed_by(counts: Counter[str]) -> Removed:
+    """From the number of events of each type."""
     return Removed(
         deletions=counts[events.Deleted.TYPE],
         comment_edits=counts[events.CommentEdited.TYPE],

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View, replay
@@ -14,7 +13,7 @@ from beadlog.projections.audit.seen import Knowledge
 from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED
 from beadlog.projections.bookbag.project import Witness
 from beadlog.projections.bookbag.state import BookbagState
-from beadlog.projections.streams import LOCAL, TRACKER
+from beadlog.projections.streams import BOOKBAG, LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.fold.model import Bead
@@ -32,13 +31,17 @@ from beadlog.projections.tracker.vocabulary import CLOSED
 
 
 def close_findings(
-    view: View[TrackerState], logged: list[Event], bookbag: View[BookbagState], witness: Witness
+    view: View[TrackerState],
+    logged: Iterable[Event],
+    knowledge: Knowledge,
+    bookbag: View[BookbagState],
+    witness: Witness,
 ) -> Iterator[Finding]:
     """`view` is a replay of `logged`, which is the whole tracker stream."""
-    board, demands = Board(view, 0, Locality()), _Demands(view, logged)
+    board, demands = Board(view, 0, Locality()), _Demands(view, knowledge)
     gate_type = BOOKBAG_GATE.encode()
     may_be_gates = {event.header.subject for event in logged if gate_type in event.parts.body}
-    if not (bookbag.in_memory or demands.changes or may_be_gates):
+    if not (any(bookbag.tips[BOOKBAG].keys()) or demands.changes or may_be_gates):
         return
     standings = Standings(board, bookbag, witness)
     for event in filter(_is_close, logged):
@@ -67,9 +70,9 @@ def _unaccepted(board: Board, standings: Standings, close: Event) -> str:
 class _Demands:
     """Judges a close by the settings, labels and type that its writer knew of."""
 
-    def __init__(self, view: View[TrackerState], logged: list[Event]) -> None:
+    def __init__(self, view: View[TrackerState], knowledge: Knowledge) -> None:
         self._view = view
-        self._logged = logged
+        self._knowledge = knowledge
         subjects = map(events.setting_subject, (REQUIRED, LABELS, TYPES))
         self.changes = [event for subject in subjects for event in view.history(TRACKER, subject)]
         self._in_force: dict[tuple[bytes, ...], Requirement | None] = {}
@@ -102,10 +105,6 @@ class _Demands:
 
     def _known_to(self, close: Event, others: list[Event]) -> list[Event]:
         return [event for event in others if self._knowledge.knew(close.hash, event.hash)]
-
-    @cached_property
-    def _knowledge(self) -> Knowledge:
-        return Knowledge(self._logged)
 
 
 def _board_of(known: list[Event]) -> Board:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from beadlog.eventstore.causality import past
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View
 from beadlog.projections.audit.bead_replay import present_id
 from beadlog.projections.audit.findings import Finding, finding
+from beadlog.projections.audit.seen import Knowledge
 from beadlog.projections.bookbag import events as judgments
 from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.board import Board, Locality
@@ -22,17 +22,14 @@ if TYPE_CHECKING:
 def roster_findings(
     stream: str,
     view: View[Any],
-    logged: Sequence[Event],
-    proofs: Mapping[bytes, Proof],
+    proved: Iterable[tuple[Event, Proof]],
+    knowledge: Knowledge,
     roster: Roster,
 ) -> Iterator[Finding]:
-    """One for each transaction, of those events that have a proof in `proofs`."""
-    by_hash = {event.hash: event for event in logged}
-    excused = past(roster.since, by_hash.get) if stream == TRACKER else {}
+    """One for each transaction. `knowledge` is of the whole stream, which may go on for longer."""
     told = set()
-    for event_hash, proof in proofs.items():
-        event = by_hash[event_hash]
-        if proof == UNSIGNED and event_hash in excused:
+    for event, proof in proved:
+        if proof == UNSIGNED and stream == TRACKER and knowledge.covers(roster.since, event.hash):
             continue
         doubt = _doubt(stream, event, proof)
         occasion = (event.header.writer, event.header.time, event.header.actor, doubt)

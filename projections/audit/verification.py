@@ -1,7 +1,8 @@
 """`bd verify` for a workspace, or for events that are in none."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from blake3 import blake3
@@ -15,6 +16,7 @@ from beadlog.projections.audit.findings import Finding, tracker_findings
 from beadlog.projections.audit.judgments import bookbag_findings
 from beadlog.projections.audit.redaction import late_copies
 from beadlog.projections.audit.removals import Removed, removed_by
+from beadlog.projections.audit.seen import Knowledge
 from beadlog.projections.audit.unaccepted import close_findings
 from beadlog.projections.audit.unproved import roster_findings
 from beadlog.projections.bookbag.state import BookbagState
@@ -100,7 +102,7 @@ def _check_past(past: Past, stream: str) -> Verification[Any]:
     check = check_events({stream: past.events(stream)}, folder)[stream]
     if doubted := {problem.event for problem in check.problems}:
         # The rest of an event's transaction, or its redaction, may lie after the point.
-        whole = engine.check_events(stream, past.logged(stream), lambda event: (folder, None))
+        whole = check_events({stream: past.logged(stream)}, folder)[stream].problems
         check.problems = [problem for problem in whole if problem.event in doubted]
     return check
 
@@ -109,28 +111,26 @@ def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None =
     """If the checks are of a `past`, a revocation or a signature may lie after it."""
     findings: list[Finding] = []
     notes: list[str] = []
-    streams, provers = {}, {}
+    streams, provers, knowledge = {}, {}, {}
+    types = Counter[str]()
     for stream, check in checks.items():
-        events = check.events[stream]
-        notes += (*check.notes, *late_copies(stream, events))
-        writers = {event.header.writer for event in events}
-        whole = past.logged(stream) if past else events
-        doubted = None if past else {problem.event for problem in check.problems}
-        prover = provers[stream] = Prover(stream, roster, whole.copy, doubted=doubted)
-        proofs = {event.hash: prover.proof(event) for event in events}
-        standings = Counter[str](proof.standing for proof in proofs.values())
-        streams[stream] = StreamSummary(
-            len(events), len(writers), check.state_digest, dict(sorted(standings.items()))
-        )
+        events, view = check.events[stream], check.view
+        notes += (*check.notes, *late_copies(view, stream))
+        prover = provers[stream] = prover_of(stream, check, roster, past)
+        known = knowledge[stream] = Knowledge(*_whole(stream, check, past))
+        summary = streams[stream] = StreamSummary(len(events), 0, check.state_digest)
+        counted = _counted(events, prover, summary, types)
+        if stream == TRACKER:
+            findings += tracker_findings(view, counted, known)
+        else:
+            findings += bookbag_findings(view, counted)
         if roster:
-            findings += roster_findings(stream, check.view, whole, proofs, roster)
-        findings += (tracker_findings if stream == TRACKER else bookbag_findings)(
-            check.view, events
-        )
+            proved = ((event, prover.proof(event)) for event in events)
+            findings += roster_findings(stream, view, proved, known, roster)
     if TRACKER in checks and BOOKBAG in checks:
         tracker, witness = checks[TRACKER], RosterWitness(roster, provers[BOOKBAG])
         findings += close_findings(
-            tracker.view, tracker.events[TRACKER], checks[BOOKBAG].view, witness
+            tracker.view, tracker.events[TRACKER], knowledge[TRACKER], checks[BOOKBAG].view, witness
         )
     problems = [problem for check in checks.values() for problem in check.problems]
     digests = "".join(f"{name} {each.state_digest}\n" for name, each in streams.items())
@@ -142,6 +142,39 @@ def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None =
         findings=sorted(findings, key=lambda each: (each.time, each.event, each.kind)),
         notes=notes,
         streams=streams,
-        removed=removed_by(e for stream, check in checks.items() for e in check.events[stream]),
+        removed=removed_by(types),
         has_bookbag=streams[BOOKBAG].events > 0 if BOOKBAG in streams else None,
     )
+
+
+def prover_of(
+    stream: str, check: Verification[Any], roster: "Roster | None", past: Past | None
+) -> Prover:
+    """The end of a transaction, or a revocation, may lie after a point in the `past`."""
+    whole, find = _whole(stream, check, past)
+    doubted = None if past else {problem.event for problem in check.problems}
+    return Prover(stream, roster, lambda: whole, doubted=doubted, find=find)
+
+
+def _whole(
+    stream: str, check: Verification[Any], past: Past | None
+) -> tuple[Iterable[Event], Callable[[bytes], Event | None]]:
+    """All of a stream's events, and a way to find one by its hash."""
+    if past is None:
+        return check.events[stream], partial(check.view.event, stream)
+    logged = past.logged(stream)
+    by_hash = cache(lambda: {event.hash: event for event in logged})
+    return logged, lambda event_hash: by_hash().get(event_hash)
+
+
+def _counted(
+    events: Iterable[Event], prover: Prover, summary: StreamSummary, types: Counter[str]
+) -> Iterator[Event]:
+    """Hands the events on, since a pass of its own would read the logs once more."""
+    writers, standings = set(), Counter[str]()
+    for event in events:
+        writers.add(event.header.writer)
+        standings[prover.proof(event).standing] += 1
+        types[event.header.type] += 1
+        yield event
+    summary.writers, summary.proofs = len(writers), dict(sorted(standings.items()))

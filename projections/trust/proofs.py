@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from beadlog.eventstore.causality import past
+from beadlog.eventstore.causality import past_hashes
 from beadlog.eventstore.event import Body, Event, content_fault, signature_fault
 from beadlog.projections.bookbag.events import PRINCIPAL, Decided, Judged
 from beadlog.projections.tracker.vocabulary import is_same_actor
@@ -100,18 +100,23 @@ class Prover:
         whole_stream: Callable[[], Iterable[Event]],
         nearby: Iterable[Event] = (),
         doubted: Container[str] | None = None,
+        find: Callable[[bytes], Event | None] | None = None,
     ) -> None:
         """`nearby` are events that are likely to end the transactions that are asked about.
 
         After a verification, only the signatures of its `doubted` events are checked again.
+        With a way to `find` an event by its hash, the whole stream is never held in memory.
         """
         self._doubted = doubted
         self._proof_of_key = cache(partial(proof_of_key, roster=roster))
         self._stream = stream
         self._roster = roster
-        self._whole_stream = whole_stream
-        self._nearby_ends = _ends({event.hash: event for event in nearby})
-        self._before_revocation: dict[bytes, list[dict[bytes, Event]]] = {}
+        self._whole_stream = whole_stream if find else lambda: self._all.values()
+        self._read = whole_stream
+        self._find = find or (lambda event_hash: self._all.get(event_hash))
+        by_hash = {event.hash: event for event in nearby}
+        self._nearby_ends = _ends(by_hash.values(), by_hash.get)
+        self._before_revocation: dict[bytes, list[set[bytes]]] = {}
 
     def proof(self, event: Event) -> Proof:
         key = event.header.key
@@ -136,35 +141,35 @@ class Prover:
             return False
         return bool(content_fault(event) or signature_fault(self._stream, end))
 
-    def _pasts(self, key: bytes) -> list[dict[bytes, Event]]:
+    def _pasts(self, key: bytes) -> list[set[bytes]]:
         """What was known at each revocation of a key. Hashes decide, since a clock can lie."""
         if key not in self._before_revocation:
             revocations = self._roster.revoked_after(key, self._stream) if self._roster else []
-            self._before_revocation[key] = [past(heads, self._all.get) for heads in revocations]
+            self._before_revocation[key] = [past_hashes(heads, self._find) for heads in revocations]
         return self._before_revocation[key]
 
     @cached_property
     def _all(self) -> dict[bytes, Event]:
-        return {event.hash: event for event in self._whole_stream()}
+        return {event.hash: event for event in self._read()}
 
     @cached_property
     def _all_ends(self) -> dict[bytes, Event]:
-        return _ends(self._all)
+        return _ends(self._whole_stream(), self._find)
 
 
 def _is_among(hashes: Container[str], *events: Event) -> bool:
     return any(event.hash.hex() in hashes for event in events)
 
 
-def _ends(events: dict[bytes, Event]) -> dict[bytes, Event]:
+def _ends(events: Iterable[Event], find: Callable[[bytes], Event | None]) -> dict[bytes, Event]:
     """The last event of each signed transaction, by the hashes of its others."""
     ends = {}
-    for end in events.values():
+    for end in events:
         if end.must_be_signed:
             member = end
             # The flag is under the signature, so nobody can slip an event in at the start.
             while member.header.continues_transaction:
-                earlier = events.get(member.header.previous)
+                earlier = find(member.header.previous)
                 if earlier is None or earlier.header.key != end.header.key:
                     break
                 if earlier.header.ends_transaction:

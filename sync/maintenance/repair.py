@@ -91,7 +91,8 @@ def repair_logs(workspace: Workspace, source: str | None = None) -> list[Repair]
 
 
 def _survey(workspace: Workspace, stream: str) -> Survey:
-    return survey(workspace.store_of(stream).streams[stream], is_synced=stream != LOCAL)
+    files = workspace.store_of(stream).streams[stream]
+    return survey(files, is_synced=stream != LOCAL, progress=workspace.surroundings.progress)
 
 
 def _repair(workspace: Workspace, stream: str, copies: list[Event], notes: list[str]) -> Repair:

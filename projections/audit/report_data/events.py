@@ -1,7 +1,7 @@
 """The events as `bd log --json` has them and in its order, without the links of their headers."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import merge
 
 from beadlog.eventstore.causality import causes_first, fold_order
@@ -48,8 +48,8 @@ def event_rows(checks: Checks, board: Board, homes: dict[bytes, int]) -> list[En
     return [row for _, row in merge(*runs, key=lambda timed: timed[0])]
 
 
-def _ordered(logged: list[Event]) -> list[Event]:
-    logged = without_redacted_text(logged)
+def _ordered(given: Iterable[Event]) -> list[Event]:
+    logged = without_redacted_text(given)
     try:
         return causes_first(logged)
     except BadEvents:  # Damage cut a transaction.
@@ -80,7 +80,7 @@ def _origin(entry: Entry) -> tuple[str, str] | None:
     return None
 
 
-def _lost_claims(board: Board, logged: list[Event]) -> Iterator[tuple[bytes, str]]:
+def _lost_claims(board: Board, logged: Iterable[Event]) -> Iterator[tuple[bytes, str]]:
     """The claims that a merge set aside, each with what it lost to."""
     claiming: dict[bytes, set[bytes]] = defaultdict(set)
     for event in logged:

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from beadlog.projections.audit.entries import Entry
-from beadlog.projections.audit.verification import Checks
+from beadlog.projections.audit.verification import Checks, prover_of
 from beadlog.projections.history import Past
 from beadlog.projections.tracker.vocabulary import normal_name
-from beadlog.projections.trust.proofs import Prover
 from beadlog.projections.trust.roster import Roster
 
 
@@ -15,10 +14,7 @@ def add_proofs(
 ) -> None:
     by_hash = {row["hash"]: row for row in rows}
     for stream, check in checks.items():
-        # The end of a transaction, or a revocation, may lie after a point in the past.
-        whole = past.logged(stream) if past else check.events[stream]
-        doubted = None if past else {problem.event for problem in check.problems}
-        prover = Prover(stream, roster, whole.copy, doubted=doubted)
+        prover = prover_of(stream, check, roster, past)
         for event in check.events[stream]:
             by_hash[event.hash.hex()] |= prover.proof(event).fields
 

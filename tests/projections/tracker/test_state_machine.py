@@ -10,8 +10,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
+from beadlog.eventstore.digests import digests
 from beadlog.eventstore.folding import replay
-from beadlog.eventstore.verify import first_difference, state_digest
 from beadlog.projections import Refusal
 from beadlog.projections.tracker.filters import EVERYTHING
 from beadlog.projections.tracker.fold.state import TrackerState
@@ -180,7 +180,7 @@ class Clones(RuleBasedStateMachine):
             assert tracker.read(ready_count) == len(ready)
             assert {issue["id"] for issue in tracker.blocked()} == blocked
             fresh = replay(TrackerState, {stream: store.events(stream) for stream in store.streams})
-            assert store.read(lambda view, fresh=fresh: first_difference(view, fresh)) is None
+            assert store.read(digests) == digests(fresh)
         self.changed.clear()
 
     def teardown(self):
@@ -196,7 +196,7 @@ class Clones(RuleBasedStateMachine):
 
     def any_delivery_order_gives_the_same_state(self):
         logs = [list(clone.tracker_store.events("tracker")) for clone in self.clones.values()]
-        digests = {state_digest(replay(TrackerState, {"tracker": events})) for events in logs}
+        states = {digests(replay(TrackerState, {"tracker": events})).state for events in logs}
         # One event at a time, and not even causes first.
         events, awaited = logs[0], set()
         random.Random(len(events)).shuffle(events)
@@ -206,7 +206,7 @@ class Clones(RuleBasedStateMachine):
             view.register("tracker", [event], awaited)
             view.fold("tracker", [event])
             view.projection.settle()
-        assert digests == {state_digest(view)}
+        assert states == {digests(view).state}
 
 
 TestClones = Clones.TestCase
