@@ -300,7 +300,7 @@ class Stage:
     def __init__(self, folder):
         self._root, self._copy = folder / "stage", folder / "copy"
         self._root.mkdir()
-        team = Team(self._root)
+        self.team = team = Team(self._root)
         self.bd = team.clone("ana")
         team.project("library", prefix="lib").create("Elsewhere")
         write_formula(self.bd, "release", step("build"), step("ship", "build"))
@@ -316,6 +316,11 @@ class Stage:
             "gate": self.bd.json("gate", "create", "--blocks", "t-blocked")["id"],
             "wisp": self.bd.json("mol", "wisp", "release")["new_epic_id"],
         }
+        self.keep()
+
+    def keep(self):
+        """From now on, `reset` comes back to this."""
+        shutil.rmtree(self._copy, ignore_errors=True)
         shutil.copytree(self._root, self._copy)
         self._stamps = dict(_stamps(self._root))
 
