@@ -1,16 +1,16 @@
 """The entry point, and the one place where an error becomes a message and an exit code."""
 
-from __future__ import annotations
-
+# A warm call ends in `main`, so nothing is imported up here that Python has not loaded anyway.
 import gc
 import os
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from beadlog.cli.deferred_imports import defer_slow_imports
+from beadlog.cli import warm
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from beadlog.cli.app import App
     from beadlog.eventstore.errors import Failure
 
@@ -22,18 +22,37 @@ _PARTLY_STORED = "something was stored before this, so see `bd log` before you r
 def main() -> None:
     # A command lives for milliseconds: collecting cycles and tearing down would be a fifth of it.
     gc.disable()
-    for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding="utf-8", errors=errors)
     if instruction := os.environ.get("_BD_COMPLETE"):
         from beadlog.cli.help.completion import complete
 
+        _write_utf8()
         sys.exit(complete(instruction))
+    if sys.platform == "linux" and warm.is_wanted():
+        from beadlog.cli.warm.caller import hand_over
+
+        try:
+            hand_over()
+        except KeyboardInterrupt:
+            os._exit(INTERRUPTED)
+    from beadlog.cli.deferred_imports import defer_slow_imports
+
     defer_slow_imports()
-    os._exit(run(sys.argv[1:]))
+    os._exit(run_own_arguments())
 
 
-def run(arguments: Sequence[str]) -> int:
+def run_own_arguments() -> int:
+    """Cold and warm calls are the same from here on."""
+    _write_utf8()
+    return run(sys.argv[1:])
+
+
+def _write_utf8() -> None:
+    for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors=errors)
+
+
+def run(arguments: "Sequence[str]") -> int:
     """Run one command in this process and give its exit code."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # It was closed, as by `<&-`.
@@ -75,7 +94,7 @@ def _run(arguments: list[str]) -> int:
     return 0
 
 
-def _explained(error: Exception, app: App) -> Failure:
+def _explained(error: Exception, app: "App") -> "Failure":
     from beadlog.eventstore.errors import Failure, Refusal, named_cause
     from beadlog.projections.project.write_guard import ReadOnly
 

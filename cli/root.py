@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from importlib import import_module
 
 import click
@@ -21,18 +22,22 @@ ALIASES = {
 CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
+@cache
+def _command_files() -> frozenset[str]:
+    return frozenset(os.listdir(os.path.dirname(commands.__file__)))
+
+
 class Root(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        files = os.listdir(os.path.dirname(commands.__file__))
-        stems = (name[:-3] for name in files if name.endswith(".py") and name[0] != "_")
+        stems = (name[:-3] for name in _command_files() if name.endswith(".py") and name[0] != "_")
         return sorted(stem.rstrip("_").replace("_", "-") for stem in stems)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = ALIASES.get(cmd_name, cmd_name)
-        # By the listing, since Windows and macOS would find a file for `List` too.
-        if name not in self.list_commands(ctx):
-            return None
         stem = "import_" if name == "import" else name.replace("-", "_")
+        # By the listing, since Windows and macOS would find a file for `List` too.
+        if "_" in name or name != name.strip("-") or f"{stem}.py" not in _command_files():
+            return None
         command: click.Command = import_module(f"{commands.__name__}.{stem}").command
         return command
 

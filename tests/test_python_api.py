@@ -67,7 +67,7 @@ def test_every_dotted_name_in_the_text_exists(find):
 def test_every_command_has_its_call():
     commands = {words.split()[0] for _, _, last in rows() for words in last}
 
-    assert set(root.list_commands(click.Context(root))) - commands == {"help", "completion"}
+    assert set(root.list_commands(click.Context(root))) - commands == {"help", "completion", "warm"}
 
 
 def test_every_released_name_is_on_the_page():

@@ -1,10 +1,11 @@
 """`bd setup`."""
 
 import os
+import sys
 
 import click
 
-from beadlog.cli import parsing
+from beadlog.cli import parsing, warm
 from beadlog.cli.app import App
 from beadlog.cli.needs import needs
 from beadlog.cli.render import terminal
@@ -66,6 +67,9 @@ def command(
     outcome = "removed" if remove else "installed"
     if changed and not remove and (last_step := LAST_STEPS.get(editor.lower())):
         app.output.note(last_step)
+    is_told = changed and not (remove or app.output.is_json or app.flags.get("quiet"))
+    if is_told and sys.platform == "linux" and not warm.is_wanted():
+        app.output.note("`bd warm on` makes an agent's calls quicker, with a resident process.")
     app.output.result(
         {"recipe": editor, "status": outcome, "changed": changed},
         f"{'✓' if changed else '○'} {editor} integration {outcome}"

@@ -21,7 +21,7 @@ TASKS = {
     "History and proof": "log history blame diff events closes verify anchor redact report",
     "Tidy up": "lint duplicates find-duplicates orphans rename rename-prefix repair-deps prune",
     "This workspace": "config where info context ping doctor hooks migrate types statuses schema "
-    "worktree completion version help",
+    "worktree warm completion version help",
 }
 GLOBAL_FLAGS = (
     ("--json", "Print JSON."),

@@ -20,7 +20,7 @@ Style = Literal["bold", "dim", "red", "green", "yellow", "blue", "magenta", "cya
 _CODES = {"bold": "01", "dim": "02", "red": "31", "green": "32", "yellow": "33"}
 _CODES |= {"blue": "34", "magenta": "35", "cyan": "36"}
 _RESET = "00"
-# Drawn anew by each process, so that no stored text can hold it.
+# Drawn at each import and never printed, so that no stored text can hold it.
 _MARK = "\0" + os.urandom(8).hex()
 
 _UNSAFE_IN_JSON = (*range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))

@@ -4,13 +4,9 @@
 name is imported when it is first used.
 """
 
-from __future__ import annotations
-
 import sys
-from importlib import import_module
-from operator import attrgetter
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # Importing `typing` would take as long as the rest of a warm call.
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
@@ -32,6 +28,9 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+        from operator import attrgetter
+
         module, _, path = _HOMES[name].partition(":")
         return attrgetter(path)(import_module(f"{__name__}.{module}"))
 
@@ -96,7 +95,7 @@ _MOVED = {
 class _Forwarder:
     """Gives the very same module under its former name."""
 
-    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object, target: object = None) -> "ModuleSpec | None":
         package, _, rest = name.partition(".")
         if package != __name__ or rest not in _MOVED:
             return None
@@ -104,10 +103,12 @@ class _Forwarder:
 
         return ModuleSpec(name, self)  # type: ignore[arg-type]
 
-    def create_module(self, spec: ModuleSpec) -> None:
+    def create_module(self, spec: "ModuleSpec") -> None:
         return None
 
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: "ModuleType") -> None:
+        from importlib import import_module
+
         present = _MOVED[module.__name__.partition(".")[2]]
         sys.modules[module.__name__] = import_module(f"{__name__}.{present}")
 

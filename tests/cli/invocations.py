@@ -223,6 +223,7 @@ OTHERS = {
     "types": "",
     "verify": "",
     "version": "",
+    "warm status": "",
     "where": "",
     "worktree create": "../second-tree",
     "worktree info": "",
@@ -236,9 +237,9 @@ LEFT_OUT = {
     *("server leave", "server use"),
     *("dolt clean-databases", "dolt killall", "dolt set", "dolt start", "dolt stop"),
     "dolt test",
-    "serve",
+    *("serve", "warm off", "warm on"),
 }
-"""These need a PostgreSQL, never end, or are always refused."""
+"""These need a PostgreSQL, never end, act outside the project, or are always refused."""
 
 _SETTING_UP = """
 create A --id t-a

@@ -2,13 +2,13 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 
 from beadlog.eventstore.follower import TAIL_ROWS
 from beadlog.projections import Workspace
 from benchmarks.generator import issue_id, write_export
-from benchmarks.timing import FLOOR
 from tests.jsonl_lines import edge, issue, load
 
 COMMANDS = [
@@ -16,11 +16,12 @@ COMMANDS = [
     *("update t-probe --claim", "close t-probe", "status", "prime", "history t-probe"),
     "bookbag verdict t-probe --judge cto --verdict PASS",
 ]
+LIBRARIES = (sys.executable, "-c", "import msgspec, blake3, click")
 SLOW_TO_IMPORT = {
     *("dataclasses", "json", "locale", "pathlib", "shutil", "subprocess", "tempfile"),
     *("parsedatetime", "psycopg", "regex", "rich", "tomllib", "yaml"),
 }
-MOST_OWN_MODULES = 100  # A fifth of them are packages, which hold no code.
+MOST_OWN_MODULES = 101  # A fifth of them are packages, which hold no code.
 
 
 def filled(team, beads):
@@ -45,7 +46,7 @@ def test_everyday_commands_keep_their_imports_few(team):
     project.run("config", "set", "output.title-length", "80")
     project.run("list")  # Parses the changed config once.
     anyway = imported_by(
-        subprocess.Popen(FLOOR, env=os.environ | profiled, stderr=subprocess.PIPE, text=True)
+        subprocess.Popen(LIBRARIES, env=os.environ | profiled, stderr=subprocess.PIPE, text=True)
     )
 
     for command in COMMANDS:
