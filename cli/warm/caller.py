@@ -7,11 +7,11 @@ import marshal
 import os
 import sys
 
+assert sys.platform == "linux"
+
 from beadlog.cli.warm import RunsCold, channel
 from beadlog.cli.warm.channel import Address
 from beadlog.cli.warm.peers import Process, Standing, own_standing
-
-assert sys.platform == "linux"
 
 PATIENCE_S = 2.0
 # `serve` tells its pid, and the others start programs that may ask at the controlling terminal.

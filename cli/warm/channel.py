@@ -10,9 +10,9 @@ import _socket
 import os
 import sys
 
-from beadlog.cli.warm import RunsCold
-
 assert sys.platform == "linux"
+
+from beadlog.cli.warm import RunsCold
 
 BEGUN, STALE = b"B", b"S"
 SECRET_PREFIX = "bd-warm-"

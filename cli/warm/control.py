@@ -9,11 +9,11 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+assert sys.platform == "linux"
+
 from beadlog.cli.warm import RunsCold, caller, channel
 from beadlog.cli.warm.channel import Address
 from beadlog.cli.warm.peers import own_standing
-
-assert sys.platform == "linux"
 
 UNUSED_S = 60
 _START_S, _STOP_S, _POLL_S = 30.0, 2.0, 0.005

@@ -3,9 +3,9 @@
 import os
 import sys
 
-from beadlog.cli.warm import RunsCold
-
 assert sys.platform == "linux"
+
+from beadlog.cli.warm import RunsCold
 
 _STATUS_FIELDS = (
     *("Uid", "Gid", "Groups", "CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb", "NoNewPrivs"),

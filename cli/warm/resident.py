@@ -11,12 +11,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+assert sys.platform == "linux"
+
 from beadlog.cli.warm import channel
 from beadlog.cli.warm.channel import Address
 from beadlog.cli.warm.loaded import LoadedCode
 from beadlog.cli.warm.worker import Worker
-
-assert sys.platform == "linux"
 
 IDLE_S = 15 * 60
 LOOK_ROUND_S = 20.0

@@ -12,13 +12,13 @@ import sys
 import time
 from contextlib import suppress
 
+assert sys.platform == "linux"
+
 from beadlog.cli.main import run_own_arguments
 from beadlog.cli.warm import RunsCold, channel
 from beadlog.cli.warm.loaded import LoadedCode
 from beadlog.cli.warm.memory import Memory
 from beadlog.cli.warm.peers import Process, own_standing
-
-assert sys.platform == "linux"
 
 _PATIENCE_S = 10.0
 _PAST_ANY_DESCRIPTOR = 2**31 - 1
