@@ -44,7 +44,7 @@ demo: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh docs/demo.sh
 
 bench: setup
-	$(BIN)/pip install --quiet matplotlib
+	$(BIN)/pip install --quiet matplotlib "eventsourcing==9.5.*"
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:

@@ -6,7 +6,18 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import bulk, claims, commands, searching, serving, signing, syncing, wisps, writing
+from benchmarks import (
+    bulk,
+    claims,
+    commands,
+    engine,
+    searching,
+    serving,
+    signing,
+    syncing,
+    wisps,
+    writing,
+)
 from benchmarks.bench import QUICK, Bench, Sizes
 from benchmarks.plot import plot
 
@@ -18,6 +29,7 @@ PARTS = {
     "peer": commands.peer,
     "search": searching.searching,
     "rebuild": bulk.rebuilding,
+    "engine": engine.engine,
     "sync": syncing.syncing,
     "merge": syncing.merging,
     "writes": writing.writing,

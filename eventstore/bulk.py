@@ -75,6 +75,7 @@ class BulkTransaction(Transaction[P]):
     def emit(self, changes: Iterable[Change]) -> None:
         self._emissions += 1
         super().emit(changes)
+        self.view.projection.settle()
         # Each stream's newest event stays, for `finish` to seal again.
         self._steps = list({step.stream: step for step in self._steps}.values())
         for stream, staged in self._staged.items():

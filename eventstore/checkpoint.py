@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain, islice
 from typing import Any
 
 from beadlog.eventstore.disk import is_shared
@@ -17,6 +18,7 @@ from beadlog.eventstore.disk import is_shared
 _OPEN_TIMEOUT_S = 10.0
 _PAGE_CACHE_KB = 32 * 1024  # A limit that only bulk work reaches.
 _WAL_PAGES = 1000  # SQLite's own default.
+_ROWS_A_STATEMENT = 100
 _CORRUPT = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
 
@@ -81,7 +83,7 @@ class Checkpoint:
     def get(self, table: str, key: bytes) -> bytes | None:
         if table not in self.tables:
             return None
-        rows = self._run(f'SELECT value FROM "{table}" WHERE key = ?', key)
+        rows = self._run(f'SELECT value FROM "{table}" WHERE key = ?', bytearray(key))
         return rows[0][0] if rows else None
 
     def page(
@@ -104,7 +106,7 @@ class Checkpoint:
         self,
         table: str,
         rows: Iterable[tuple[bytes, bytes]],
-        deleted: Iterable[bytes],
+        deleted: Sequence[bytes],
         *,
         is_wide: bool = False,
     ) -> None:
@@ -115,9 +117,18 @@ class Checkpoint:
             self._run(f'CREATE TABLE "{table}" (key BLOB PRIMARY KEY, value BLOB) {layout}')
             self.tables.add(table)
         try:
-            upsert = "VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
-            self._connection.executemany(f'INSERT INTO "{table}" {upsert}', rows)
-            self._connection.executemany(f'DELETE FROM "{table}" WHERE key = ?', zip(deleted))
+            # Many rows to a statement, as bytearrays, which sqlite3 binds without an adapter.
+            values = map(bytearray, chain.from_iterable(rows))
+            while (
+                len(some := tuple(islice(values, 2 * _ROWS_A_STATEMENT))) == 2 * _ROWS_A_STATEMENT
+            ):
+                self._connection.execute(_upsert(table, _ROWS_A_STATEMENT), some)
+            if some:
+                self._connection.executemany(
+                    _upsert(table, 1), zip(some[::2], some[1::2], strict=True)
+                )
+            if deleted:
+                self._connection.executemany(f'DELETE FROM "{table}" WHERE key = ?', zip(deleted))
         except sqlite3.Error as error:
             raise _fault(error) from None
 
@@ -216,7 +227,7 @@ class Checkpoint:
             raise
         return connection
 
-    def _run(self, statement: str, *values: bytes | int) -> list[Any]:
+    def _run(self, statement: str, *values: bytes | bytearray | int) -> list[Any]:
         assert self._connection is not None
         try:
             rows = self._connection.execute(statement, values).fetchall()
@@ -226,6 +237,12 @@ class Checkpoint:
             raise CheckpointBroken(error) from None
         self.rows_read += len(rows)
         return rows
+
+
+def _upsert(table: str, count: int) -> str:
+    rows = ", ".join(["(?, ?)"] * count)
+    update = "ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+    return f'INSERT INTO "{table}" VALUES {rows} {update}'
 
 
 def _open(target: str, *, uri: bool) -> sqlite3.Connection:

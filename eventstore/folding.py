@@ -16,6 +16,7 @@ from beadlog.eventstore.tables import Tables
 
 P = TypeVar("P", bound=Projection)
 T = TypeVar("T")
+Read = Callable[[Event], Fact | None]
 
 CHUNK_EVENTS = 4_000
 _CHUNK_BYTES = 16 * 1024 * 1024
@@ -118,8 +119,13 @@ class View(Generic[P]):
             step(len(chunk))
         return count
 
-    def fold(self, stream: str, events: Iterable[Event]) -> dict[bytes, Subject | None]:
-        """Fold new events in, given in any order. Returns their subjects' former states."""
+    def fold(
+        self, stream: str, events: Iterable[Event], read: Read | None = None
+    ) -> dict[bytes, Subject | None]:
+        """Fold new events in, given in any order. Returns their subjects' former states.
+
+        `read` is for a caller that has decoded them already.
+        """
         by_subject: dict[bytes, list[Event]] = {}
         for event in events:
             by_subject.setdefault(event.header.subject, []).append(event)
@@ -129,11 +135,18 @@ class View(Generic[P]):
             if len(arrived) > 1:
                 arrived.sort(key=fold_order)
             state = former[subject] = projection.load(stream, subject)
-            folded = self._extend(stream, subject, state, arrived)
-            if folded is None:
-                folded = self._merge(stream, subject, state, arrived)
-            projection.save(stream, subject, folded)
+            self.fold_onto(stream, state, arrived, read or projection.vocabulary.read)
         return former
+
+    def fold_onto(
+        self, stream: str, state: Subject | None, arrived: list[Event], read: Read
+    ) -> None:
+        """Make a subject what some of its events, in fold order, make of `state`."""
+        subject = arrived[0].header.subject
+        folded = self._extend(stream, subject, state, arrived, read)
+        self.projection.save(
+            stream, subject, folded or self._merge(stream, subject, state, arrived)
+        )
 
     def register(self, stream: str, events: Iterable[Event], awaited: set[bytes]) -> None:
         """Note where logged events are. `awaited` carries causes named before they were met."""
@@ -172,11 +185,11 @@ class View(Generic[P]):
                 table.delete(key)
 
     def _extend(
-        self, stream: str, subject: bytes, state: Subject | None, arrived: list[Event]
+        self, stream: str, subject: bytes, state: Subject | None, arrived: list[Event], read: Read
     ) -> Subject | None:
         """The usual case, in which each event saw all before it; otherwise None."""
         heads, order = (state.heads, state.order) if state else ((), None)
-        read, facts = self.projection.vocabulary.read, []
+        facts = []
         for event in arrived:
             header = event.header
             if header.basis != heads or (order is not None and header.order <= order):

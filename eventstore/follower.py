@@ -132,6 +132,17 @@ class Follower(Generic[P]):
             self.heads[name] = end
             self._tail_reads += self._rows_read() - reads_before
 
+    @property
+    def has_folded(self) -> bool:
+        return any(head != EMPTY_HEAD for head in self.heads.values())
+
+    def is_near(self, heads: Heads) -> bool:
+        """Whether catching up with these heads is quick."""
+        return all(
+            start == end or (rewound(start) == rewound(end) and _distance(start, end) < TAIL_ROWS)
+            for start, end in zip(self.heads.values(), heads.values(), strict=True)
+        )
+
     def is_past(self, heads: Heads) -> bool:
         """Whether more has been folded than these heads count."""
         return any(

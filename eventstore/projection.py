@@ -92,4 +92,7 @@ class Projection(Protocol):
     def save(self, stream: str, subject: bytes, state: Subject | None) -> None: ...
 
     def settle(self) -> None:
-        """Repair what is derived from the subjects saved since the last call."""
+        """Repair what is derived from the subjects saved since the last call.
+
+        A transaction calls it only as it ends. What rules read of that must settle when it is read.
+        """

@@ -94,6 +94,8 @@ class Store(Generic[P]):
         self._transaction: Transaction[P] | None = None
         self._written: dict[str, Sequence[Event]] = {}
         self._has_redacted = False
+        self._newest_own = (b"", b"")
+        """The hash and the writer of the last event that was appended here, to save reading it."""
 
     def read(self, query: Callable[[View[P]], T]) -> T:
         """Run a query on one consistent state. It may be run again, so it must only compute."""
@@ -223,13 +225,21 @@ class Store(Generic[P]):
     def exclusively(self, work: Callable[[View[P]], T]) -> T:
         """Run `work` under the writers' lock, on the newest state."""
 
+        follower = self.follower
+
         def run() -> T:
+            if follower.has_folded and self._is_durable:
+                with self.lock():
+                    follower.begin()
+                    if follower.is_near(heads := self._recover()):
+                        follower.catch_up(heads, may_save=True)
+                        return work(follower.view)
             self._refresh()  # Any rebuild happens here, where it holds no other writer up.
-            self.follower.end()
+            follower.end()
             with self.lock():
-                self.follower.begin()
-                self.follower.catch_up(self._recover(), may_save=True)
-                return work(self.follower.view)
+                follower.begin()
+                follower.catch_up(self._recover(), may_save=True)
+                return work(follower.view)
 
         return self._write(run)
 
@@ -475,6 +485,8 @@ class Store(Generic[P]):
                 if number and not self._written:
                     follower.view.tables.relieve()
                 yield from chunk
+                if log == OWN:
+                    self._newest_own = (chunk[-1].hash, chunk[-1].header.writer)
                 for event in chunk:
                     locations.put(event.hash, event.location)
                     self._has_redacted |= event.header.type == Redacted.TYPE
@@ -509,6 +521,8 @@ class Store(Generic[P]):
 
     def _last_written(self, stream: str, writer: bytes) -> bytes:
         end = self.follower.heads[stream][OWN]
+        if self._newest_own == (end.last_hash, writer):
+            return end.last_hash
         last = self.follower.view.event(stream, end.last_hash) if end.count else None
         return last.hash if last and last.header.writer == writer else b""
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from struct import Struct as Layout
 
 from msgspec.structs import astuple
@@ -169,13 +170,17 @@ class Stream:
         self.acknowledge(EMPTY_HEAD)
 
     def _newest_slot(self) -> tuple[int, Head | None]:
-        data = read_file(self.head_path) or b""
-        newest: tuple[int, Head | None] = (0, None)
-        for offset in _SLOT_OFFSETS:
-            slot = data[offset : offset + _SLOT.size + 4]
-            if len(slot) == _SLOT.size + 4 and slot == checksummed(slot[:-4]):
-                sequence, *values = _SLOT.unpack_from(slot)
-                head = Position(*values[:6]), Position(*values[6:])
-                if newest[0] < sequence < _SEQUENCE_LIMIT and all(map(Position.is_possible, head)):
-                    newest = (sequence, head)
-        return newest
+        return _newest_of(read_file(self.head_path) or b"")
+
+
+@lru_cache(maxsize=8)  # A write looks at the same head several times.
+def _newest_of(slots: bytes) -> tuple[int, Head | None]:
+    newest: tuple[int, Head | None] = (0, None)
+    for offset in _SLOT_OFFSETS:
+        slot = slots[offset : offset + _SLOT.size + 4]
+        if len(slot) == _SLOT.size + 4 and slot == checksummed(slot[:-4]):
+            sequence, *values = _SLOT.unpack_from(slot)
+            head = Position(*values[:6]), Position(*values[6:])
+            if newest[0] < sequence < _SEQUENCE_LIMIT and all(map(Position.is_possible, head)):
+                newest = (sequence, head)
+    return newest

@@ -49,13 +49,15 @@ class Table(Generic[V]):
             return self.changed[key]
         if self.name not in self._stored_tables:
             return None
-        if key not in self._fetched:
-            assert self._base is not None
-            if len(self._fetched) >= _MOST_FETCHED_ROWS:
-                self._fetched.clear()
-            stored = self._base.get(self.name, key)
-            self._fetched[key] = None if stored is None else self._decode(stored)
-        return self._fetched[key]
+        fetched = self._fetched
+        if key in fetched:
+            return fetched[key]
+        assert self._base is not None
+        if len(fetched) >= _MOST_FETCHED_ROWS:
+            fetched.clear()
+        stored = self._base.get(self.name, key)
+        value = fetched[key] = None if stored is None else self._decode(stored)
+        return value
 
     def put(self, key: bytes, value: V | None) -> None:
         """Set a row, or delete it with None."""
@@ -71,8 +73,15 @@ class Table(Generic[V]):
                 self._in_order().remove(key)
             del self.changed[key]
 
+    @property
+    def is_unused(self) -> bool:
+        """Whether it is known to be empty, without a look."""
+        return not self.changed and self.name not in self._stored_tables
+
     def scan(self, prefix: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, V]]:
         """The rows whose keys begin with `prefix`, from `prefix + start` on, read as needed."""
+        if self.is_unused:
+            return
         stem = prefix.rstrip(b"\xff")
         stop = stem[:-1] + bytes([stem[-1] + 1]) if stem else None
         low: bytes | None = prefix + start
@@ -99,16 +108,21 @@ class Table(Generic[V]):
     def write_to(self, checkpoint: Checkpoint) -> None:
         """Move the changed rows into the checkpoint's open write."""
         if self.changed:
-            changed, is_raw = self.changed, self._value_type is bytes
-            # Wide rows land in the order of their making, which keeps neighbours on one page.
-            keys = list(changed) if self.is_wide else sorted(changed)
-            rows = (
-                (key, cast(bytes, value) if is_raw else encode(value))
-                for key in keys
-                if (value := changed[key]) is not None
-            )
+            changed = self.changed
             deleted = [key for key, value in changed.items() if value is None]
-            checkpoint.write(self.name, rows, deleted, is_wide=self.is_wide)
+            keys = (
+                [key for key, value in changed.items() if value is not None]
+                if deleted
+                else list(changed)
+            )
+            # Wide rows land in the order of their making, which keeps neighbours on one page.
+            if not self.is_wide:
+                keys.sort()
+            values: Iterator[Any] = map(changed.__getitem__, keys)
+            stored = values if self._value_type is bytes else map(encode, values)
+            checkpoint.write(
+                self.name, zip(keys, stored, strict=True), deleted, is_wide=self.is_wide
+            )
         self.forget()
 
     def forget(self) -> None:

@@ -21,7 +21,7 @@ from beadlog.eventstore.event import (
     seal,
 )
 from beadlog.eventstore.folding import P, View
-from beadlog.eventstore.projection import Subject
+from beadlog.eventstore.projection import Fact, Subject
 
 if TYPE_CHECKING:
     from beadlog.eventstore.signatures import Signer
@@ -75,12 +75,12 @@ class Transaction(Generic[P]):
         by_stream: dict[str, list[Change]] = {}
         for change in changes:
             by_stream.setdefault(change.stream, []).append(change)
-        sealed = {stream: self._seal(stream, wanted) for stream, wanted in by_stream.items()}
-        for stream, events in sealed.items():
+        sealed = [(stream, *self._seal(stream, wanted)) for stream, wanted in by_stream.items()]
+        for stream, events, facts in sealed:
             # The newest event is a step of its own, because `finish` may have to seal it again.
-            self._stage(stream, events[:-1])
-            self._stage(stream, events[-1:])
-        self.view.projection.settle()
+            if len(events) > 1:
+                self._stage(stream, events[:-1], facts)
+            self._stage(stream, events[-1:], facts)
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
@@ -102,6 +102,7 @@ class Transaction(Generic[P]):
 
         That fixes their hashes. What is emitted afterwards is a new transaction in the same append.
         """
+        view = self.view
         for stream, staged in self._staged.items():
             if _is_unfinished(staged):
                 index = max(i for i, step in enumerate(self._steps) if step.stream == stream)
@@ -110,16 +111,22 @@ class Transaction(Generic[P]):
                 end = seal(header, last.parts.body, last.parts.text)
                 if stream in self._signers:
                     end = self._signers[stream].signed(stream, end)
-                self._unstage(self._steps.pop(index))
-                self._stage(stream, [end])
+                former = self._steps.pop(index).former
+                self._steps.append(_Step(stream, [end], former))
+                del view.in_memory[last.hash]
+                staged[-1] = view.in_memory[end.hash] = end
+                view.fold_onto(
+                    stream, former[header.subject], [end], view.projection.vocabulary.read
+                )
         self.view.projection.settle()
         return {stream: list(staged) for stream, staged in self._staged.items() if staged}
 
-    def _stage(self, stream: str, events: list[Event]) -> None:
-        if events:
-            self.view.in_memory.update((event.hash, event) for event in events)
-            self._staged.setdefault(stream, []).extend(events)
-            self._steps.append(_Step(stream, events, self.view.fold(stream, events)))
+    def _stage(self, stream: str, events: list[Event], facts: dict[bytes, Fact]) -> None:
+        for event in events:
+            self.view.in_memory[event.hash] = event
+        self._staged.setdefault(stream, []).extend(events)
+        former = self.view.fold(stream, events, lambda event: facts[event.hash])
+        self._steps.append(_Step(stream, events, former))
 
     def _unstage(self, step: _Step) -> None:
         for subject, state in step.former.items():
@@ -128,7 +135,7 @@ class Transaction(Generic[P]):
         for event in step.events:
             self.view.in_memory.pop(event.hash, None)
 
-    def _seal(self, stream: str, changes: list[Change]) -> list[Event]:
+    def _seal(self, stream: str, changes: list[Change]) -> tuple[list[Event], dict[bytes, Fact]]:
         seen: tuple[bytes, ...] = ()
         if staged := self._staged.get(stream):
             previous = staged[-1].hash
@@ -138,7 +145,8 @@ class Transaction(Generic[P]):
             seen = tuple(tip for tip in tips if tip != previous)
         newest: dict[bytes, Event] = {}
         events: list[Event] = []
-        key = self.key_for(stream)
+        facts: dict[bytes, Fact] = {}
+        key, read = self.key_for(stream), self.view.projection.vocabulary.read
         for change in changes:
             basis, order = self._basis(change, newest.get(change.subject))
             try:
@@ -172,11 +180,12 @@ class Transaction(Generic[P]):
             except OverflowError:
                 raise Refusal("a number is too large to store", hint="use 64 bits") from None
             # Checked on write, so that a fold never has to pass over one of our own events.
-            if self.view.projection.vocabulary.read(event) is None:
+            if (fact := read(event)) is None:
                 raise Refusal(f"cannot store {change.body!r:.200}: a value has the wrong type")
             events.append(event)
+            facts[event.hash] = fact
             previous, seen = event.hash, ()
-        return events
+        return events, facts
 
     def _basis(self, change: Change, newest: Event | None) -> tuple[tuple[bytes, ...], int]:
         time = self.now if change.happened_at is None else change.happened_at

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from msgspec import msgpack
@@ -22,6 +22,7 @@ _MAX_KEYS = 10_000
 _Layers = tuple[dict[str, str], dict[str, str]]
 
 
+@lru_cache
 def variable_of(key: str) -> str:
     return "BD_" + key.upper().replace(".", "_").replace("-", "_")
 

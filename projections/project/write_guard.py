@@ -89,8 +89,9 @@ def ignore_patterns(location: Location) -> list[str]:
 
 def _signpost(location: Location, checkout: Checkout) -> None:
     """If git's folder has moved out from beside the log, tell the other worktrees where it is."""
-    within = os.path.relpath(location.beads_dir, checkout.root)
-    if checkout.is_linked or checkout.home == checkout.root or within.startswith(os.pardir):
+    if checkout.is_linked or checkout.home == checkout.root:
+        return
+    if (within := os.path.relpath(location.beads_dir, checkout.root)).startswith(os.pardir):
         return
     shared = os.path.join(checkout.home, within)
     if location.tracked_dir is None and not location.beads_dir.startswith(checkout.home + os.sep):

@@ -11,10 +11,9 @@ from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.folding import View
-from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.events import MEMORY, MEMORY_STEM, UID_BYTES, Edge, setting_subject
 from beadlog.projections.tracker.fold.frontier import is_external_blocker
-from beadlog.projections.tracker.fold.indexes import PREFIX_COUNT, STATUS_COUNT, suffixed
+from beadlog.projections.tracker.fold.indexes import PREFIX_COUNT, suffixed
 from beadlog.projections.tracker.fold.model import Bead, Lease
 from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.vocabulary import (
@@ -191,8 +190,8 @@ class Board:
 
     def formerly(self, issue_id: str) -> list[Bead]:
         """Deleted and renamed beads that once had this id."""
-        keys = self.state.indexes.former_ids.keys(issue_id.encode(errors="replace") + b"\0")
-        return [bead for key in keys if (bead := self.state.record(key[-UID_BYTES:]))]
+        rows = self.state.indexes.former_ids.scan(issue_id.encode(errors="replace") + b"\0")
+        return [bead for key, _ in rows if (bead := self.state.record(key[-UID_BYTES:]))]
 
     def edges(self, bead: Bead) -> list[tuple[Edge, Bead | None]]:
         """A bead's edges with their targets: None if absent.
@@ -288,14 +287,14 @@ class Board:
         )
 
     def counts(self, kind: bytes) -> dict[bytes, int]:
-        return {key[len(kind) :]: n for key, n in self.state.indexes.counts.scan(kind)}
+        return {key[len(kind) :]: n for key, n in self.state.counts.scan(kind)}
 
     def size(self) -> int:
-        return sum(self.counts(STATUS_COUNT).values())
+        return self.state.indexes.size()
 
     def setting(self, key: str) -> str | None:
-        setting = self.state.load(TRACKER, setting_subject(key))
-        return getattr(setting, "value", None)
+        setting = self.state.settings.get(setting_subject(key))
+        return setting.value if setting else None
 
     def settings(self, kind: bytes) -> dict[str, str]:
         """All of one kind (`events.CONFIG`, `KEY_VALUE` or `MEMORY`), sorted by key."""
@@ -307,9 +306,8 @@ class Board:
 
     def listed_setting(self, key: str) -> list[str]:
         """The shared and the local value of a key together."""
-        return list(
-            dict.fromkeys(items_of(self.setting(key)) + items_of(self.locality.config(key)))
-        )
+        shared, local = self.setting(key), self.locality.config(key)
+        return list(dict.fromkeys(items_of(shared) + items_of(local))) if shared or local else []
 
     @property
     def prefix(self) -> str:

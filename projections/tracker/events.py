@@ -4,6 +4,7 @@ Free text is not in these structs. It travels as the event's text, where it can 
 docstring names the keys.
 """
 
+from functools import lru_cache
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -26,6 +27,7 @@ TEXTS = PLAIN_TEXTS | JSON_TEXTS
 MEMORY_STEM, KEY_VALUE_STEM = "kv.memory.", "kv."
 
 
+@lru_cache
 def setting_subject(key: str) -> bytes:
     kinds = ((MEMORY_STEM, MEMORY), (KEY_VALUE_STEM, KEY_VALUE))
     kind = next((kind for stem, kind in kinds if key.startswith(stem)), CONFIG)

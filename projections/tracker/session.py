@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -30,7 +31,10 @@ class _Write(Questions):
     def __init__(self, access: Access[TrackerState], locality: Locality) -> None:
         super().__init__()
         self.owner = access.identity.owner
-        self.locality = replace(locality, is_confirming=True) if access.is_confirming else locality
+        is_confirming = access.is_confirming or locality.is_confirming
+        self.locality = replace(
+            locality, config=cache(locality.config), is_confirming=is_confirming
+        )
         self.warnings: list[str] = []
         self.regained: list[bytes] = []
         self.needs_remote = False

@@ -1,6 +1,7 @@
 """Times are whole microseconds since 1970 in the log, and RFC 3339 text outside it."""
 
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 SECOND_US = 1_000_000
 HOUR_US = 3600 * SECOND_US
@@ -36,7 +37,12 @@ def whole_seconds(time_us: int) -> int:
 
 def format_time(time_us: int) -> str:
     """UTC in whole seconds, as bd prints times."""
-    return to_datetime(time_us).isoformat()[:19] + "Z"
+    return _format_second(time_us // SECOND_US)
+
+
+@lru_cache  # A record's times are often the same.
+def _format_second(second: int) -> str:
+    return to_datetime(second * SECOND_US).isoformat()[:19] + "Z"
 
 
 def format_precisely(time_us: int) -> str:

@@ -22,6 +22,7 @@ BY_LABEL, BY_ASSIGNEE, BY_TYPE = b"l", b"a", b"t"
 LISTED, UNLISTED = b"v", b"h"
 STATUS_COUNT, PREFIX_COUNT, LABEL_COUNT = b"status\0", b"prefix\0", b"label\0"
 PINNED_COUNT, EPHEMERAL_COUNT, WAITS_FOR_COUNT = b"pinned", b"ephemeral\0", b"waits-for"
+_BEAD_COUNT = b"beads"
 
 _TIME_BYTES = 8
 _CLAIM_BYTES = 1 + _TIME_BYTES + UID_BYTES
@@ -53,9 +54,10 @@ _indexed = attrgetter(
 
 def time_key(time_us: int) -> bytes:
     """Bytes that sort as the times do."""
-    if not -_HALF <= time_us < _HALF:
-        time_us = -_HALF if time_us < 0 else _HALF - 1
-    return (time_us + _HALF).to_bytes(_TIME_BYTES)
+    try:
+        return (time_us + _HALF).to_bytes(_TIME_BYTES)
+    except OverflowError:
+        return (b"\0" if time_us < 0 else b"\xff") * _TIME_BYTES
 
 
 def prefix_of(issue_id: str) -> str:
@@ -84,7 +86,7 @@ def loser_key(actor: str) -> bytes:
 
 def narrow_facets(bead: Bead) -> list[bytes]:
     """Those that a bead is in, besides `EVERY_BEAD`. Tasks are too many to be worth one."""
-    facets = [facet(BY_LABEL, label) for label in bead.labels]
+    facets = [facet(BY_LABEL, label) for label in bead.labels] if bead.labels else []
     if bead.assignee:
         facets.append(facet(BY_ASSIGNEE, bead.assignee))
     if bead.issue_type != "task":
@@ -114,11 +116,18 @@ class Indexes:
         """What `settle` will add to the counts."""
 
     def holders(self, issue_id: str) -> list[bytes]:
-        wants = self.ids.get(issue_id.encode(errors="replace")) or b""
-        return [want[-UID_BYTES:] for want in _split(wants)]
+        wants = self.ids.get(issue_id.encode(errors="replace"))
+        return [want[-UID_BYTES:] for want in _split(wants)] if wants else []
+
+    def count(self, key: bytes) -> int:
+        """One of the counts that follow from each bead alone, and so need no `settle`."""
+        return (self.counts.get(key) or 0) + self.count_steps.get(key, 0)
+
+    def size(self) -> int:
+        return self.count(_BEAD_COUNT)
 
     def label_count(self, label: str) -> int:
-        return self.counts.get(LABEL_COUNT + label.encode(errors="replace")) or 0
+        return self.count(LABEL_COUNT + label.encode(errors="replace"))
 
     def highest_number(self, stem: str, below: int = _NUMBER_LIMIT) -> int:
         """The highest that has ever followed `stem` in an id, or 0."""
@@ -132,17 +141,23 @@ class Indexes:
         return (key[-UID_BYTES:] for key, _ in self.incoming.scan(prefix))
 
     def update(self, before: Bead | None, after: Bead | None) -> None:
-        _swap(self.losers, _loser_rows(before), _loser_rows(after))
+        if (before and (before.claims or before.losses)) or (
+            after and (after.claims or after.losses)
+        ):
+            _swap(self.losers, _loser_rows(before), _loser_rows(after))
         if before and after and _indexed(before) == _indexed(after):
             return
-        _swap(self.former_ids, _former_rows(before), _former_rows(after))
-        if not (before and after and _ids(before) == _ids(after)):
-            _swap(self.numbers, _number_rows(before), _number_rows(after))
         old = None if before is None or before.is_deleted else before
         new = None if after is None or after.is_deleted else after
+        if before or (after and (after.is_deleted or after.former_ids)):
+            _swap(self.former_ids, _former_rows(before), _former_rows(after))
+        if not (before and after and _ids(before) == _ids(after)):
+            _swap(self.numbers, _number_rows(before), _number_rows(after))
         if old is None or new is None or _want(old) != _want(new) or old.id != new.id:
-            self._change_wants(old, -1)
-            self._change_wants(new, +1)
+            if old:
+                self._change_wants(old, -1)
+            if new:
+                self._change_wants(new, +1)
         if (old.edges if old else ()) != (new.edges if new else ()):
             _swap(self.incoming, _incoming_rows(old), _incoming_rows(new))
         _swap(self.listing, _listing_rows(old) if old else {}, _listing_rows(new) if new else {})
@@ -163,6 +178,7 @@ class Indexes:
 
     def _count(self, bead: Bead, step: int) -> None:
         steps = self.count_steps
+        steps[_BEAD_COUNT] += step
         steps[STATUS_COUNT + shelf(bead) + bead.status.encode()] += step
         steps[PREFIX_COUNT + prefix_of(bead.id).encode()] += step
         for label in bead.labels:
@@ -175,9 +191,7 @@ class Indexes:
         if bead.ephemeral:
             steps[EPHEMERAL_COUNT + bead.status.encode()] += step
 
-    def _change_wants(self, bead: Bead | None, step: int) -> None:
-        if bead is None:
-            return
+    def _change_wants(self, bead: Bead, step: int) -> None:
         key, want = bead.id.encode(), _want(bead)
         stored = self.ids.get(key)
         if stored is None:

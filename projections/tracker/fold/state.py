@@ -17,7 +17,7 @@ from beadlog.projections.tracker.fold.frontier import Frontier
 from beadlog.projections.tracker.fold.indexes import Indexes
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Lease, Setting
 
-FOLD_VERSION = 4
+FOLD_VERSION = 5
 _SETTINGS = (events.CONFIG, events.KEY_VALUE, events.MEMORY)
 
 
@@ -35,7 +35,17 @@ class TrackerState:
         self.conflicted = tables.table("conflicted", bytes)
         self._unknown = tables.table("unknown subjects", State)
         self.indexes = Indexes(tables)
-        self.frontier = Frontier(tables, self.indexes, self.bead)
+        self._frontier = Frontier(tables, self.indexes, self.bead)
+
+    @property
+    def frontier(self) -> Frontier:
+        self._frontier.settle()
+        return self._frontier
+
+    @property
+    def counts(self) -> Table[int]:
+        self._frontier.settle()
+        return self.indexes.counts
 
     def record(self, uid: bytes) -> Bead | None:
         """The bead with its local edges, even if deleted. A promoted wisp is the synced bead."""
@@ -61,7 +71,10 @@ class TrackerState:
         is_bead = table is self.beads or table is self.wisps or table is self.local_edges
         before = self.record(key) if is_bead else None
         if stream != LOCAL and (is_bead or table is self.settings):
-            self._mark_conflicts(subject, table.get(key), state)
+            if state is not None and _has_conflicts(state):
+                self.conflicted.put(subject, b"")
+            elif (former := table.get(key)) is not None and _has_conflicts(former):
+                self.conflicted.delete(subject)
         if state is None:
             table.delete(key)
         else:
@@ -69,7 +82,7 @@ class TrackerState:
         if is_bead:
             after = self.record(key)
             self.indexes.update(before, after)
-            self.frontier.touch(key, before, after)
+            self._frontier.touch(key, before, after)
 
     def unsynced_subjects(self) -> list[bytes]:
         mark = f"{LOCAL}:".encode()
@@ -81,7 +94,7 @@ class TrackerState:
         ]
 
     def settle(self) -> None:
-        self.frontier.settle()
+        self._frontier.settle()
 
     def extend(self, stream: str, subject: bytes, state: Any, facts: Sequence[Fact]) -> Subject:
         table, key = self._row(stream, subject)
@@ -127,16 +140,8 @@ class TrackerState:
             return self.leases if kind == LEASE else self.local_edges, key
         return self._unknown, f"{stream}:".encode() + subject
 
-    def _mark_conflicts(self, subject: bytes, before: Any, after: Any) -> None:
-        if _has_conflicts(after):
-            self.conflicted.put(subject, b"")
-        elif _has_conflicts(before):
-            self.conflicted.delete(subject)
 
-
-def _has_conflicts(state: Bead | Setting | None) -> bool:
-    if state is None:
-        return False
+def _has_conflicts(state: Bead | Setting) -> bool:
     has_rivals = type(state) is Bead and len(state.claims) > 1
     return has_rivals or bool(state.conflicts)
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, cast
 
 from beadlog.eventstore.event import digest
+from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import BLOCKS, CLOSED, PARENT_CHILD
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import format_time, whole_seconds
@@ -12,7 +15,7 @@ from beadlog.projections.values.times import format_time, whole_seconds
 if TYPE_CHECKING:
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.events import Edge
-    from beadlog.projections.tracker.fold.model import Bead, Comment
+    from beadlog.projections.tracker.fold.model import Comment
     from beadlog.projections.tracker.shapes import CommentRecord, EdgeRecord, Issue
 
 BEFORE_LEASE = (
@@ -72,20 +75,29 @@ TIME_FIELDS = frozenset(
     {"created_at", "updated_at", "started_at", "closed_at", "due_at", "defer_until", "compacted_at"}
 )
 _SHOWN_WHEN_ZERO = TIME_FIELDS | {"title", "status", "priority", "issue_type", "estimated_minutes"}
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(TIME_FIELDS, format_time),
+    **dict.fromkeys(("metadata", "bonded_from"), jsontext.load),
+    **dict.fromkeys(("labels", "waiters"), list),
+}
+_before_lease, _after_lease = attrgetter(*BEFORE_LEASE), attrgetter(*AFTER_LEASE)
+_NOTHING_AFTER_LEASE = _after_lease(Bead(uid=b""))
 _LONG_FIELDS = ("description", "design", "acceptance_criteria", "notes", "payload", "waiters")
 _BRIEF_EDGE = ("id", "title", "status", "priority", "issue_type", "dependency_type")
 _NO_TIMES = dict.fromkeys(("created_at", "updated_at"), "0001-01-01T00:00:00Z")
 
 
 def issue(board: Board, bead: Bead) -> Issue:
-    record: dict[str, Any] = {}
-    _add_fields(record, bead, BEFORE_LEASE)
+    record = _filled(BEFORE_LEASE, _before_lease(bead))
     if lease := board.lease(bead):
         record["lease_expires_at"] = format_time(lease.expires_at)
         record["heartbeat_at"] = format_time(lease.heartbeat_at)
         if lease.node:
             record["lease_granted_node"] = lease.node
-    _add_fields(record, bead, AFTER_LEASE)
+    if (rest := _after_lease(bead)) != _NOTHING_AFTER_LEASE:
+        record |= _filled(AFTER_LEASE, rest)
+    for name in _CONVERSIONS.keys() & record.keys():
+        record[name] = _CONVERSIONS[name](record[name])
     return cast("Issue", record)
 
 
@@ -186,18 +198,12 @@ def comment_record(bead: Bead, comment: Comment) -> CommentRecord:
     }
 
 
-def _add_fields(record: dict[str, Any], bead: Bead, names: tuple[str, ...]) -> None:
-    for name in names:
-        value = getattr(bead, name)
-        if not value and (value is None or name not in _SHOWN_WHEN_ZERO):
-            continue
-        if name in TIME_FIELDS:
-            value = format_time(value)
-        elif name == "metadata" or name == "bonded_from":
-            value = jsontext.load(value)
-        elif type(value) is tuple:
-            value = list(value)
-        record[name] = value
+def _filled(names: tuple[str, ...], values: tuple[Any, ...]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in zip(names, values, strict=True)
+        if value or (value is not None and name in _SHOWN_WHEN_ZERO)
+    }
 
 
 def _add_parent(record: Issue, edges: list[tuple[Edge, Bead | None]]) -> None:

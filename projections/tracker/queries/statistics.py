@@ -59,7 +59,7 @@ def summary(board: Board, assignee: str | None, *, thorough: bool) -> dict[str, 
     else:
         statuses, blocked = _by_status(board), _blocked_count(board)
         ready = ready_count(board)
-        flagged = board.state.indexes.counts.get(indexes.PINNED_COUNT) or 0
+        flagged = board.state.counts.get(indexes.PINNED_COUNT) or 0
         pinned = statuses[PINNED] + flagged
     return {
         "total_issues": statuses.total(),
@@ -105,7 +105,7 @@ def _by_status(board: Board) -> Counter[str]:
 def _blocked_count(board: Board) -> int:
     blocked = board.state.frontier.blocked
     only_externally = sum(blocked.get(uid) is None for uid in board.externally_blocked)
-    return (board.state.indexes.counts.get(frontier.BLOCKED_COUNT) or 0) + only_externally
+    return (board.state.counts.get(frontier.BLOCKED_COUNT) or 0) + only_externally
 
 
 def _finished_epics(board: Board, assignee: str | None) -> int:

@@ -64,7 +64,7 @@ def warn_of_past_deferral(board: Board, values: Mapping[str, Any]) -> None:
 
 def _with_defaults(board: Board, author: Author, values: dict[str, Any]) -> dict[str, Any]:
     now, issue_type = board.now, values.get("issue_type", "task")
-    if issue_type != "event" and any(values.get(name) for name in _EVENT_FIELDS):
+    if issue_type != "event" and any(map(values.get, _EVENT_FIELDS)):
         raise Refusal("the event fields need the type event", hint="add `--type event`")
     if (values.get("wisp_type") or issue_type in board.infra_types()) and not values.get(
         "no_history"

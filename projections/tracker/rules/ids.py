@@ -44,8 +44,10 @@ def top_level_id(board: Board, prefix: str, seed: bytes) -> str:
     length = hash_length(board)
     for attempt in count():
         number = int.from_bytes(digest(seed + b"%d" % attempt))
-        digits = range(length + attempt // 10)
-        candidate = f"{prefix}-" + "".join(_BASE36[number // 36**n % 36] for n in digits)
+        candidate = f"{prefix}-"
+        for _ in range(length + attempt // 10):
+            number, digit = divmod(number, 36)
+            candidate += _BASE36[digit]
         if _is_unused(board, candidate):
             return candidate
     raise AssertionError("the ids grow until one is free")
@@ -93,8 +95,10 @@ def _is_unused(board: Board, issue_id: str) -> bool:
 
 
 def _number(board: Board, key: str, default: float) -> float:
+    if not (text := board.setting(key)):
+        return default
     try:
-        number = float(board.setting(key) or default)
+        number = float(text)
     except ValueError:
         return default
     return number if 0 < number < 1000 else default

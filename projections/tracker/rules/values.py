@@ -33,9 +33,10 @@ _JUDGMENTS = ("verdict", "cto_verdict", "coo_verdict", "accepted", "findings")
 def checked_fields(board: Board, given: Mapping[str, Any]) -> dict[str, Any]:
     values = {}
     for name, value in given.items():
-        if name in _JUDGMENTS or name.startswith(("cto_", "coo_")):
-            raise _judgment(name)
-        if name not in FIELD_NAMES and name not in TEXTS:
+        is_text = name in TEXTS
+        if not is_text and name not in FIELD_NAMES:
+            if name in _JUDGMENTS or name.startswith(("cto_", "coo_")):
+                raise _judgment(name)
             raise Refusal(f"an issue has no field {name!r}", hint="keep other data in metadata")
         if isinstance(value, datetime):
             value = from_datetime(value)
@@ -43,13 +44,17 @@ def checked_fields(board: Board, given: Mapping[str, Any]) -> dict[str, Any]:
             value = tuple(listed(value))
         elif isinstance(value, list):
             value = tuple(value)
-        elif value is None and name in TEXTS:
+        elif value is None and is_text:
             value = ""
         elif value is None:
             value = getattr(Fields(), name)
-        if name in TEXTS:
+        if is_text:
             check_text(name, value)
-        if isinstance(value, str) and len(value) > _MAX_CHARACTERS.get(name, len(value)):
+        if (
+            name in _MAX_CHARACTERS
+            and isinstance(value, str)
+            and len(value) > _MAX_CHARACTERS[name]
+        ):
             raise Refusal(f"{name} is over {_MAX_CHARACTERS[name]} characters", hint="shorten it")
         values[name] = value
     if "title" in values:
@@ -58,7 +63,8 @@ def checked_fields(board: Board, given: Mapping[str, Any]) -> dict[str, Any]:
         raise Refusal("the assignee is blank", hint='give a name, or "" for nobody')
     if "priority" in values:
         values["priority"] = checked_priority(values["priority"])
-    split(values)
+    if not TEXTS.issuperset(values):
+        split(values)
     if "status" in values and values["status"] not in (statuses := board.statuses()):
         raise Refusal(
             f"invalid status: {values['status']}",
@@ -93,7 +99,7 @@ def check_text(name: str, value: object) -> None:
 
 
 def checked_labels(labels: Iterable[str]) -> list[str]:
-    tidy = list(dict.fromkeys(filter(None, (label.strip() for label in listed(labels)))))
+    tidy = list(dict.fromkeys(filter(None, map(str.strip, listed(labels))))) if labels else []
     for label in tidy:
         if len(label) > MAX_NAME_CHARACTERS or "\0" in label:
             raise Refusal(
