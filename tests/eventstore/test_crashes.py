@@ -77,6 +77,15 @@ class TwoStreams(Append):
         self.open(disk=disk).transact("ana", lambda transaction: transaction.emit(changes))
 
 
+class BulkWrite(RollOver):
+    def act(self, disk):
+        def decide(transaction):
+            for number in sorted(self.transactions[-1]):
+                transaction.emit([entry(number)])
+
+        self.open(disk=disk).transact_bulk("ana", decide)
+
+
 class Recovery(RollOver):
     """A dead writer left one whole transaction past the head, and half of the next."""
 
@@ -250,8 +259,8 @@ class SalvageWithNoHead(Salvage):
 
 
 STORIES = [
-    *(FirstWrite, Append, RollOver, TwoStreams, Recovery, RecoveryWithNoHead, Adoption),
-    *(AdoptionOfErasedText, AdoptionOfOwnErasedText),
+    *(FirstWrite, Append, RollOver, TwoStreams, BulkWrite, Recovery, RecoveryWithNoHead),
+    *(Adoption, AdoptionOfErasedText, AdoptionOfOwnErasedText),
     *(Erasure, Compaction, Salvage, Restore, SalvageWithNoHead),
 ]
 
