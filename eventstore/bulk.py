@@ -7,7 +7,7 @@ meanwhile, which merges as another clone's work would, and to copy the spools in
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic
 
@@ -15,6 +15,7 @@ from beadlog.eventstore.errors import Failure
 from beadlog.eventstore.event import Change, Event
 from beadlog.eventstore.folding import P
 from beadlog.eventstore.follower import Follower, Heads
+from beadlog.eventstore.segments import OWN
 from beadlog.eventstore.spool import Spool
 from beadlog.eventstore.stream import Stream, rewound
 from beadlog.eventstore.transaction import Transaction
@@ -27,6 +28,7 @@ class Job(Generic[P]):
         self._follower = follower
         self._folder = folder
         self._log = log
+        self._parted: dict[str, list[tuple[int, Spool]]] = {}
         self._awaited: dict[str, set[bytes]] = {}
 
     def take(self, stream: str, events: Sequence[Event]) -> None:
@@ -42,6 +44,16 @@ class Job(Generic[P]):
         for event in events:
             del self.view.in_memory[event.hash]
         self.view.tables.relieve()
+
+    def set_apart(self, stream: str, own: Container[bytes]) -> None:
+        """Send these of the events to the own log, ahead of the rest."""
+        self._parted[stream] = [(log, Spool(self._folder, log)) for log in (OWN, self._log)]
+        for log, spool in self._parted[stream]:
+            spool.extend(e for e in self.spools[stream] if (e.hash in own) == (log == OWN))
+
+    def landings(self, stream: str) -> Sequence[tuple[int, Sequence[Event]]]:
+        """What to append to which log."""
+        return self._parted.get(stream) or [(self._log, self.spools.get(stream, ()))]
 
     def is_overtaken(self, streams: Mapping[str, Stream], heads: Heads) -> bool:
         """Whether a log was rewritten since the snapshot, or got some of these very events."""

@@ -7,7 +7,7 @@ The length has a checksum of its own, so a damaged one is never believed.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from struct import Struct
 from zlib import crc32
 
@@ -75,3 +75,24 @@ def decode_frames(data: bytes | memoryview, origin: int = 0) -> Iterator[tuple[E
             raise BadFrame(offset, f"a frame holds no event ({error})") from None
         yield Event(blake3(parts.header).digest(), header, parts, origin + offset), end
         offset = end
+
+
+def decode_pieces(pieces: Iterable[bytes]) -> Iterator[Event]:
+    """Each event in frames that were cut anywhere. Only a piece and a frame are held at a time."""
+    held: list[bytes] = []
+    offset = size = wanted = 0
+    for piece in pieces:
+        held.append(piece)
+        if (size := size + len(piece)) < wanted:
+            continue
+        data, end = b"".join(held), 0
+        try:
+            for event, end in decode_frames(data):  # noqa: B007
+                yield event
+        except BadFrame as bad:
+            if not bad.is_cut:
+                raise BadFrame(offset + bad.offset, bad.problem) from None
+        held, offset, size = [data[end:]], offset + end, size - end
+        wanted = PREFIX.size + payload_length(held[0])
+    if size:
+        raise BadFrame(offset, "a frame is cut short", is_cut=True)

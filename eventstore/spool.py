@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import os
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from tempfile import TemporaryFile
 from typing import IO, Any
 from weakref import finalize
@@ -24,8 +25,8 @@ class Spool(Sequence[Event]):
     def __init__(self, folder: str | None = None, log: int = OWN) -> None:
         """`log` is the one that the events are bound for."""
         self._origin = SPOOLED | locate(log, 0, 0)
-        self._offsets, self._counts = [0], [0]
-        """The bytes and the events before each block, and before the end."""
+        self._offsets = array("q", [0])
+        """The bytes before each event, and before the end."""
         try:
             self._file = TemporaryFile(dir=folder)  # noqa: SIM115
         except OSError as error:
@@ -41,43 +42,45 @@ class Spool(Sequence[Event]):
             event.location = self._origin + end
             end += len(frames[-1])
             if end - start >= _BLOCK_BYTES:
-                self._add_block(frames, end)
+                self._add_block(frames)
                 frames, start = [], end
         if frames:
-            self._add_block(frames, end)
+            self._add_block(frames)
 
     def event_at(self, location: int) -> Event:
         offset = location - self._origin
         size = PREFIX.size + payload_length(self._read(offset, PREFIX.size))
         return next(decode_frames(self._read(offset, size), location))[0]
 
+    def between(self, start: int, stop: int) -> Iterator[Event]:
+        while start < stop:
+            offset = self._offsets[start]
+            start = bisect_left(self._offsets, offset + _BLOCK_BYTES, start, stop)
+            data = self._read(offset, self._offsets[start] - offset)
+            for event, _ in decode_frames(data, self._origin + offset):
+                yield event
+
     def __iter__(self) -> Iterator[Event]:
-        for number in range(len(self._offsets) - 1):
-            yield from self._block(number)
+        return self.between(0, len(self))
 
     def __len__(self) -> int:
-        return self._counts[-1]
+        return len(self._offsets) - 1
 
     def __getitem__(self, index: int | slice) -> Any:
         wanted = range(len(self))[index]
         if isinstance(wanted, range):
             return [self[each] for each in wanted]
-        number = bisect_right(self._counts, wanted) - 1
-        return self._block(number)[wanted - self._counts[number]]
+        start, end = self._offsets[wanted], self._offsets[wanted + 1]
+        return next(decode_frames(self._read(start, end - start), self._origin + start))[0]
 
-    def _add_block(self, frames: list[bytes], end: int) -> None:
+    def _add_block(self, frames: list[bytes]) -> None:
         try:
-            self._file.seek(0, os.SEEK_END)
+            self._file.seek(self._offsets[-1])
             self._file.write(b"".join(frames))
             self._file.flush()
         except OSError as error:
             raise StorageFailure("write a temporary file", error) from None
-        self._offsets.append(end)
-        self._counts.append(len(self) + len(frames))
-
-    def _block(self, number: int) -> list[Event]:
-        start, end = self._offsets[number : number + 2]
-        return [e for e, _ in decode_frames(self._read(start, end - start), self._origin + start)]
+        self._offsets.extend(accumulate(map(len, frames), initial=self._offsets.pop()))
 
     def _read(self, offset: int, size: int) -> bytes:
         self._file.seek(offset)

@@ -157,23 +157,37 @@ class Store(Generic[P]):
         signers = self.signers()
         return self.exclusively(lambda view: self._decide(actor, signers, decide, is_kept=False))
 
-    def adopt(self, stream: str, offered: Iterable[Event]) -> list[Event]:
-        """Verify events and store those that are new, which it returns: all of them or none."""
-        from beadlog.eventstore.admission import admit
+    def adopt(self, stream: str, offered: Iterable[Event]) -> Sequence[Event]:
+        """Verify events and store those that are new, which it returns: all of them or none.
 
-        events = list(offered)
+        More than a chunk of them is a bulk write.
+        """
+        from beadlog.eventstore.admission import Admission
+        from beadlog.eventstore.shelf import Shelf
 
-        def store(view: View[P]) -> list[Event]:
-            fresh = admit(view, stream, events)
+        events = offered if isinstance(offered, Sequence) else Shelf(self.log_folder).keep(offered)
+
+        def store(view: View[P]) -> Sequence[Event]:
+            fresh = list(Admission(view, stream, events))
             own = self._own_continuation(stream, fresh)
             view.fold(stream, fresh)
             view.projection.settle()
             view.register(stream, fresh, set())
-            self._append(stream, OWN, list(own.values()))
+            self._append(stream, OWN, [event for event in fresh if event.hash in own])
             self._append(stream, RECEIVED, [event for event in fresh if event.hash not in own])
             return fresh
 
-        return self.exclusively(store)
+        def work(job: Job[P]) -> Sequence[Event]:
+            admission = Admission(job.view, stream, events, self.surroundings.progress)
+            for chunk in admission.in_chunks():
+                job.take(stream, chunk)
+            fresh: Sequence[Event] = job.spools.get(stream, [])
+            if known_writer(self.log_folder) in admission.writers:
+                job.set_apart(stream, self._own_continuation(stream, fresh))
+            return fresh
+
+        is_large = len(next(chunks(events), ())) < len(events)
+        return self._in_bulk(RECEIVED, work) if is_large else self.exclusively(store)
 
     def transact_bulk(
         self,
@@ -195,17 +209,6 @@ class Store(Generic[P]):
             return result
 
         return self._in_bulk(OWN, work)
-
-    def adopt_bulk(
-        self, stream: str, feed: Callable[[View[P], Callable[[Sequence[Event]], None]], T]
-    ) -> T:
-        """Store the admitted events that `feed` hands over, a chunk at a time: all or none.
-
-        It sees a snapshot and its own chunks, and may be run again.
-        """
-        return self._in_bulk(
-            RECEIVED, lambda job: feed(job.view, lambda events: job.take(stream, events))
-        )
 
     def durable_head(self, stream: str) -> Head:
         """How far a stream is known to be fsynced. Only such events may leave this clone."""
@@ -276,7 +279,7 @@ class Store(Generic[P]):
                     self._take_snapshot()
                     job = Job(self.follower, self.log_folder, log)
                     result = work(job)
-                    if self._land(job, log):
+                    if self._land(job):
                         return result
                 except BaseException:
                     self.follower.reset()  # Or the rows of the job would be saved.
@@ -303,7 +306,7 @@ class Store(Generic[P]):
             heads = self._recover()
         follower.catch_up(heads, may_save=True)
 
-    def _land(self, job: Job[P], log: int) -> bool:
+    def _land(self, job: Job[P]) -> bool:
         """Append a bulk write, unless it has to be decided again."""
         checkpoint = job.view.tables.base
         job.view.tables.spill()
@@ -313,7 +316,8 @@ class Store(Generic[P]):
                 return False
             self.follower.catch_up(heads, may_save=True)
             for name in self.streams:
-                self._append(name, log, job.spools.get(name, ()))
+                for log, events in job.landings(name):
+                    self._append(name, log, events)
             self._save_after_success()  # Or the next writer would have to fold it all.
         return True
 
@@ -498,8 +502,11 @@ class Store(Generic[P]):
         except BaseException:
             follower.reset()
             raise
-        earlier = self._written.get(stream)
-        self._written[stream] = [*earlier, *events] if earlier else events
+        if earlier := self._written.get(stream):
+            from beadlog.eventstore.shelf import joined
+
+            events = joined([earlier, events])
+        self._written[stream] = events
 
     def _writer(self) -> bytes:
         writer = known_writer(self.log_folder)
@@ -526,20 +533,22 @@ class Store(Generic[P]):
         last = self.follower.view.event(stream, end.last_hash) if end.count else None
         return last.hash if last and last.header.writer == writer else b""
 
-    def _own_continuation(self, stream: str, fresh: list[Event]) -> dict[bytes, Event]:
+    def _own_continuation(self, stream: str, fresh: Sequence[Event]) -> set[bytes]:
         """This clone's own next events, as `propose` gave them, which belong in its own log."""
         writer = known_writer(self.log_folder)
-        ours = [event for event in fresh if event.header.writer == writer]
-        if not ours:
-            return {}
-        waiting = {event.hash for event in fresh}
-        last, run, whole = self._last_written(stream, ours[0].header.writer), {}, 0
-        for event in ours:
-            if event.header.previous != last or waiting.intersection(event.causes):
+        if writer is None or all(event.header.writer != writer for event in fresh):
+            return set()
+        last, whole = self._last_written(stream, writer), 0
+        run: list[bytes] = []
+        others: set[bytes] = set()
+        for event in fresh:
+            if event.header.writer != writer:
+                others.add(event.hash)
+                continue
+            if event.header.previous != last or not others.isdisjoint(event.causes):
                 break
             if event.is_erased:
                 break  # It must be stored in one append with its redaction.
-            last, run[event.hash] = event.hash, event
-            waiting.remove(last)
+            run.append(last := event.hash)
             whole = len(run) if event.header.ends_transaction else whole
-        return dict(list(run.items())[:whole])
+        return set(run[:whole])

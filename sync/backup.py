@@ -1,9 +1,13 @@
 """A backup is a bundle in a folder that this clone remembers."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from beadlog.eventstore.errors import BadEvents, Refusal, StorageFailure
+from beadlog.eventstore.event import Event, erased
+from beadlog.eventstore.redactions import Redactions
+from beadlog.eventstore.shelf import Shelf, joined
 from beadlog.projections.stores import takes_in
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.values.times import SECOND_US, format_time
@@ -12,7 +16,6 @@ from beadlog.sync.bundle import Contents, apply_bundle, read_bundle, shareable_e
 from beadlog.sync.exchange import turn
 from beadlog.sync.remote_list import set_local_key
 from beadlog.sync.report import Report
-from beadlog.sync.sources import distinct
 
 FILE_NAME = "beadlog.bundle"
 _KEY = "backup.path"
@@ -53,12 +56,17 @@ def sync_backup(workspace: Workspace) -> dict[str, Any]:
     path = _required(backup_file(workspace))
     with turn(workspace, "_backup"):
         old = _read_or_set_aside(workspace, path)
-        contents = {
-            stream: distinct([*shareable_events(workspace, stream), *old.get(stream, ())])
-            for stream in SYNCED_STREAMS
-        }
-        write_bundle(path, contents, workspace.surroundings.disk)
-    return {"path": path, "events": sum(map(len, contents.values()))}
+        contents = {s: _together(workspace, s, old.get(s, [])) for s in SYNCED_STREAMS}
+        counts = write_bundle(path, contents, workspace.surroundings)
+    return {"path": path, "events": sum(counts.values())}
+
+
+def _together(workspace: Workspace, stream: str, old: Sequence[Event]) -> Sequence[Event]:
+    """The events of both, some twice, and with no text that either redacts."""
+    both = joined([old, shareable_events(workspace, stream)])
+    if not (redacted := Redactions(both)):
+        return both
+    return Shelf(workspace.beads_dir).keep(erased(e) if e in redacted else e for e in both)
 
 
 def backup_status(workspace: Workspace) -> dict[str, Any]:
@@ -66,7 +74,8 @@ def backup_status(workspace: Workspace) -> dict[str, Any]:
     if (path := backup_file(workspace)) is None:
         return {"configured": False}
     exists = os.path.exists(path)
-    saved = {e.hash for events in read_bundle(path).values() for e in events} if exists else set()
+    contents = read_bundle(path, workspace) if exists else {}
+    saved = {event.hash for events in contents.values() for event in events}
     ours = (event for s in SYNCED_STREAMS for event in workspace.store_of(s).events(s))
     return {
         "configured": True,
@@ -93,7 +102,7 @@ def restore_backup(workspace: Workspace, path: str | None = None) -> Report:
 
 def _read_or_set_aside(workspace: Workspace, path: str) -> Contents:
     try:
-        return read_bundle(path) if os.path.exists(path) else {}
+        return read_bundle(path, workspace) if os.path.exists(path) else {}
     except BadEvents as bad:
         kept = f"{path}.damaged-{workspace.surroundings.clock()}"
         os.replace(path, kept)

@@ -5,14 +5,18 @@
 and then `length` bytes of frames. The first sixteen bytes keep this layout in every version.
 """
 
-from collections.abc import Iterable, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from struct import Struct as Layout
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
 from beadlog.eventstore.event import Event, content_fault, signature_fault
-from beadlog.eventstore.frames import BadFrame, decode_frames, encode_frame
+from beadlog.eventstore.follower import Progress, no_progress
+from beadlog.eventstore.frames import BadFrame, decode_pieces, encode_frame
+from beadlog.eventstore.ordering import causal_order
+from beadlog.eventstore.progress import reported
 from beadlog.eventstore.segments import checksummed
 from beadlog.projections.streams import SYNCED_STREAMS
 
@@ -23,6 +27,8 @@ HEADER_BYTES = 48
 BATCH_BYTES = 16 * 1024 * 1024
 """A batch ends with the transaction that takes it past this size."""
 MAX_BATCH_BYTES = 2 * 1024 * 1024 * 1024
+PIECE_BYTES = 1024 * 1024
+"""About how much of a batch is handled at a time."""
 _PREAMBLE = Layout("<8sI")
 _CONTENTS = Layout("<16sIQ")
 
@@ -75,47 +81,121 @@ def read_heading(data: bytes) -> Heading:
 
 
 def decode_batch(data: bytes) -> Batch:
-    """Check all that can be checked without a store. Raises `BadBatch` or `NewerFormat`."""
-    heading = read_heading(data)
-    if len(data) != heading.size:
-        raise BadBatch(f"the batch has {len(data):,} bytes, but should have {heading.size:,}")
+    stream, events = open_batch([data])
+    return Batch(stream, list(events))
+
+
+def open_batch(pieces: Iterable[bytes]) -> tuple[str, Iterator[Event]]:
+    """A batch's stream, and its events as they are read. Raises `BadBatch` or `NewerFormat`.
+
+    All that can be checked without a store has been by the time that the events end.
+    """
+    rest, start = iter(pieces), b""
+    while len(start) < HEADER_BYTES and (piece := next(rest, None)) is not None:
+        start += piece
+    heading = read_heading(start)
+    return heading.stream, _checked(heading, chain([start[HEADER_BYTES:]], rest))
+
+
+def _checked(heading: Heading, pieces: Iterable[bytes]) -> Iterator[Event]:
+    count, is_whole = 0, True
     try:
-        events = [event for event, _ in decode_frames(data[HEADER_BYTES:])]
+        for event in decode_pieces(_measured(pieces, heading.size)):
+            if fault := content_fault(event) or signature_fault(heading.stream, event):
+                raise BadBatch(f"event {event.hash.hex()[:12]} was altered: {fault}")
+            count, is_whole = count + 1, event.header.ends_transaction
+            yield event
     except BadFrame as bad:
         raise BadBatch(f"{bad.problem} at offset {HEADER_BYTES + bad.offset}") from None
-    if len(events) != heading.events:
-        raise BadBatch(f"the batch has {len(events)} events, but should have {heading.events}")
-    for event in events:
-        if fault := content_fault(event) or signature_fault(heading.stream, event):
-            raise BadBatch(f"event {event.hash.hex()[:12]} was altered: {fault}")
-    if events and not events[-1].header.ends_transaction:
+    if count != heading.events:
+        raise BadBatch(f"the batch has {count} events, but should have {heading.events}")
+    if not is_whole:
         raise BadBatch("the batch ends in the middle of a transaction")
-    return Batch(heading.stream, events)
+
+
+def _measured(pieces: Iterable[bytes], expected: int) -> Iterator[bytes]:
+    size = HEADER_BYTES
+    for piece in pieces:
+        if (size := size + len(piece)) > expected:
+            break
+        yield piece
+    if size != expected:
+        raise BadBatch(f"the batch has {size:,} bytes, but should have {expected:,}")
 
 
 def encode_batches(
-    stream: str, events: Iterable[Event], batch_bytes: int = BATCH_BYTES
+    stream: str, events: Iterable[Event], batch_bytes: int | None = None
 ) -> list[bytes]:
-    """Whole transactions, causes first, in as many batches as their size asks for."""
-    if stream not in SYNCED_STREAMS:
-        raise ValueError(f"the stream {stream!r} never leaves its clone")
-    batches: list[bytes] = []
-    frames: list[bytes] = []
-    size = 0
-    for event in causes_first(events):
-        frames.append(encode_frame(event))
-        size += len(frames[-1])
-        if event.header.ends_transaction and size >= batch_bytes:
-            batches.append(_seal(stream, frames, size))
-            frames, size = [], 0
-    return [*batches, _seal(stream, frames, size)] if frames else batches
+    return list(Batches(stream, list(events), batch_bytes=batch_bytes))
 
 
-def _seal(stream: str, frames: Sequence[bytes], size: int) -> bytes:
+class Batches(Sequence[bytes]):
+    """Whole transactions, causes first, in as many batches as their size asks for.
+
+    Each is made when it is asked for. One import is one batch however large, so prefer `pieces_of`.
+    """
+
+    def __init__(
+        self,
+        stream: str,
+        events: Sequence[Event],
+        progress: Progress = no_progress,
+        batch_bytes: int | None = None,
+    ) -> None:
+        if stream not in SYNCED_STREAMS:
+            raise ValueError(f"the stream {stream!r} never leaves its clone")
+        self._events, self._progress = events, progress
+        sizes, ends = array("q"), bytearray()
+
+        def measured() -> Iterator[Event]:
+            for event in reported(progress, "Sorting", events, len(events)):
+                sizes.append(len(encode_frame(event)))
+                ends.append(event.header.ends_transaction)
+                yield event
+
+        self._order = causal_order(measured())
+        self.event_count = len(self._order)
+        self._cuts: list[tuple[int, int, bytes]] = []
+        """Each batch's part of the order, and its header."""
+        start = size = 0
+        for stop, position in enumerate(self._order, 1):
+            size += sizes[position]
+            is_full = size >= (batch_bytes or BATCH_BYTES) and ends[position]
+            if is_full or stop == self.event_count:
+                self._cuts.append((start, stop, header_of(stream, stop - start, size)))
+                start, size = stop, 0
+
+    def pieces(self, index: int) -> Iterator[bytes]:
+        start, stop, header = self._cuts[index]
+        frames, size = [header], 0
+        for position in reported(self._progress, "Packing", self._order[start:stop], stop - start):
+            if size >= PIECE_BYTES:
+                yield b"".join(frames)
+                frames, size = [], 0
+            frames.append(encode_frame(self._events[position]))
+            size += len(frames[-1])
+        yield b"".join(frames)
+
+    def __len__(self) -> int:
+        return len(self._cuts)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        return b"".join(self.pieces(index))
+
+
+def pieces_of(batches: Sequence[bytes]) -> Iterator[Iterable[bytes]]:
+    """Each batch, in pieces if it can be had so."""
+    if isinstance(batches, Batches):
+        return map(batches.pieces, range(len(batches)))
+    return ([batch] for batch in batches)
+
+
+def header_of(stream: str, events: int, size: int) -> bytes:
     if HEADER_BYTES + size > MAX_BATCH_BYTES:
         raise Refusal(
             f"a transaction of about {size:,} bytes is over the limit of {MAX_BATCH_BYTES:,}",
             hint="export the issues, and import them into a new workspace in several parts",
         )
-    contents = checksummed(_CONTENTS.pack(stream.encode(), len(frames), size))
-    return b"".join([preamble(MAGIC), contents, *frames])
+    return preamble(MAGIC) + checksummed(_CONTENTS.pack(stream.encode(), events, size))

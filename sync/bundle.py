@@ -6,14 +6,19 @@ and then the batches, end to end.
 """
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import BinaryIO
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from io import BufferedReader
+from typing import BinaryIO, cast
 
-from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal, StorageFailure
 from beadlog.eventstore.event import Event
+from beadlog.eventstore.follower import Progress, no_progress
+from beadlog.eventstore.progress import reported
 from beadlog.eventstore.segments import checksummed
+from beadlog.eventstore.shelf import Shelf, joined
+from beadlog.eventstore.store import Surroundings
 from beadlog.projections.stores import takes_in
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.workspace import Workspace
@@ -24,9 +29,8 @@ from beadlog.sync.report import Report, Unfinished
 
 MAGIC = b"BEADBDL\n"
 HEADER_BYTES = 24
-_CHUNK_BYTES = 16 * 1024 * 1024
 
-Contents = dict[str, list[Event]]
+Contents = dict[str, Sequence[Event]]
 
 
 def create_bundle(
@@ -35,8 +39,7 @@ def create_bundle(
     """Write the whole history of these streams to a file. Returns how many events each has."""
     streams = checked_streams(streams)
     contents = {stream: shareable_events(workspace, stream) for stream in streams}
-    write_bundle(os.fspath(path), contents, workspace.surroundings.disk)
-    return {stream: len(events) for stream, events in contents.items()}
+    return write_bundle(os.fspath(path), contents, workspace.surroundings)
 
 
 @takes_in
@@ -45,7 +48,7 @@ def apply_bundle(
 ) -> Report:
     """Merge a bundle in. It removes nothing, and a second time it adds nothing."""
     streams = checked_streams(streams)
-    return adopt_contents(workspace, read_bundle(os.fspath(path)), os.fspath(path), streams)
+    return adopt_contents(workspace, read_bundle(name := os.fspath(path), workspace), name, streams)
 
 
 def adopt_contents(
@@ -55,7 +58,7 @@ def adopt_contents(
     report.remotes.append(name)
     for stream in (each for each in contents if each in streams):
         try:
-            report.streams[stream].received += workspace.store_of(stream).adopt(
+            report.streams[stream].received = workspace.store_of(stream).adopt(
                 stream, contents[stream]
             )
         except BadEvents as bad:
@@ -65,25 +68,34 @@ def adopt_contents(
     return report
 
 
-def shareable_events(workspace: Workspace, stream: str) -> list[Event]:
+def shareable_events(workspace: Workspace, stream: str) -> Sequence[Event]:
     """Every durable event of a stream, with no redacted text."""
     store = workspace.store_of(stream)
     head = store.durable_head(stream)
     erase_redacted(store)
-    return list(store.events(stream, None, head))
+    events, total = store.events(stream, None, head), sum(end.count for end in head)
+    progress = workspace.surroundings.progress
+    return Shelf(store.log_folder).keep(reported(progress, "Reading", events, total))
 
 
-def write_bundle(path: str, contents: Mapping[str, Sequence[Event]], disk: Disk) -> None:
+def write_bundle(
+    path: str, contents: Mapping[str, Sequence[Event]], outside: Surroundings
+) -> dict[str, int]:
+    """Returns how many distinct events each stream has."""
     if os.path.lexists(path) and not (is_bundle(path) or _is_empty_file(path)):
         raise Refusal(f"{path} exists and is not a bundle", hint="choose another name")
-    batches = [
-        b for stream, events in contents.items() for b in batch.encode_batches(stream, events)
-    ]
-    header = batch.preamble(MAGIC) + checksummed(len(batches).to_bytes(4, "little"))
+    packed = {s: batch.Batches(s, events, outside.progress) for s, events in contents.items()}
+    count = sum(map(len, packed.values()))
     try:
-        disk.replace(os.path.realpath(path), b"".join([header, *batches]))
+        with outside.disk.replacing(target := os.path.realpath(path)) as file:
+            file.write(batch.preamble(MAGIC) + checksummed(count.to_bytes(4, "little")))
+            for batches in packed.values():
+                for pieces in batch.pieces_of(batches):
+                    file.writelines(pieces)
+        outside.disk.sync_folder(os.path.dirname(target))
     except OSError as error:
         raise StorageFailure(f"write {path}", OSError(error.errno, error.strerror)) from None
+    return {stream: batches.event_count for stream, batches in packed.items()}
 
 
 def is_bundle(path: str) -> bool:
@@ -93,12 +105,16 @@ def is_bundle(path: str) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def read_bundle(path: str) -> Contents:
-    """A bundle's events by stream, or an error if any byte of it is wrong."""
+def read_bundle(path: str, workspace: Workspace | None = None) -> Contents:
+    """A bundle's events by stream, or an error if any byte of it is wrong.
+
+    A workspace lends its disk, and shows the progress.
+    """
+    shelf = Shelf(workspace.beads_dir if workspace else None)
+    progress = workspace.surroundings.progress if workspace else no_progress
     try:
-        with open(path, "rb") as file:
-            is_zipped = file.peek(2)[:2] == b"\x1f\x8b"
-            return _read_zipped(file) if is_zipped else decode_bundle(file)
+        with open(path, "rb") as file, _unzipped(file) as plain:
+            return decode_bundle(plain, shelf, progress)
     except BadBatch as bad:
         raise _unusable(path, bad.message) from None
     except NewerFormat as newer:
@@ -107,46 +123,52 @@ def read_bundle(path: str) -> Contents:
         raise Refusal(f"cannot read {path}: {error.strerror}", hint="check the path") from None
 
 
-def decode_bundle(file: BinaryIO) -> Contents:
-    header = file.read(HEADER_BYTES)
+def decode_bundle(
+    file: BinaryIO, shelf: Shelf | None = None, progress: Progress = no_progress
+) -> Contents:
+    header, shelf = file.read(HEADER_BYTES), shelf or Shelf()
     batch.check_preamble(header, MAGIC, "bundle")
     counted = header[batch.PREAMBLE_BYTES :]
     if len(header) < HEADER_BYTES or counted != checksummed(counted[:4]):
         raise BadBatch("the bundle's header is damaged")
-    contents: Contents = {}
+    parts: dict[str, list[Sequence[Event]]] = {}
     offset = HEADER_BYTES
     for _ in range(int.from_bytes(counted[:4], "little")):
         try:
-            data = _next_batch(file)
-            stream, events = batch.decode_batch(data)
+            start = file.read(batch.HEADER_BYTES)
+            size = batch.read_heading(start).size if start else 1
+            stream, events = batch.open_batch(_pieces(file, start, size))
+            parts.setdefault(stream, []).append(shelf.keep(reported(progress, "Reading", events)))
         except BadBatch as bad:
             raise BadBatch(f"the batch at byte {offset}: {bad.message}") from None
-        contents.setdefault(stream, []).extend(events)
-        offset += len(data)
+        offset += size
     if file.read(1):
         raise BadBatch(f"it goes on after its last batch, at byte {offset}")
-    return contents
+    return {stream: joined(batches) for stream, batches in parts.items()}
 
 
-def _next_batch(file: BinaryIO) -> bytes:
-    data = bytearray(file.read(batch.HEADER_BYTES))
-    size = batch.read_heading(bytes(data)).size if data else 1
-    while len(data) < size:
-        # In chunks, so that memory follows the file's real size and not the one that it claims.
-        if not (chunk := file.read(min(size - len(data), _CHUNK_BYTES))):
+def _pieces(file: BinaryIO, start: bytes, size: int) -> Iterator[bytes]:
+    """A batch of which the start has been read."""
+    yield start
+    left = size - len(start)
+    while left:
+        if not (piece := file.read(min(left, batch.PIECE_BYTES))):
             raise BadBatch("the file is cut short")
-        data += chunk
-    return bytes(data)
+        left -= len(piece)
+        yield piece
 
 
-def _read_zipped(file: BinaryIO) -> Contents:
+@contextmanager
+def _unzipped(file: BufferedReader) -> Iterator[BinaryIO]:
+    if file.peek(2)[:2] != b"\x1f\x8b":
+        yield file
+        return
     import gzip
     import zlib
-    from typing import cast
 
     try:
         with gzip.open(file) as unzipped:
-            return decode_bundle(cast(BinaryIO, unzipped))
+            yield cast(BinaryIO, unzipped)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise BadBatch(f"it is a broken gzip file ({error})") from None
 

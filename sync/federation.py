@@ -22,7 +22,7 @@ from beadlog.sync.git.remote import HERE
 from beadlog.sync.mailbox import START, Mailbox
 from beadlog.sync.remotes import Route, checked_url, routes
 from beadlog.sync.report import Report
-from beadlog.sync.stream_exchange import read_events
+from beadlog.sync.stream_exchange import events_in
 
 SECTION = "federation.peers"
 TIERS = ("T1", "T2", "T3", "T4")
@@ -148,7 +148,8 @@ def _held_by(mailbox: Mailbox, streams: Sequence[str]) -> Iterator[tuple[str, by
     for stream, listing in mailbox.fetch(dict.fromkeys(streams, START)).items():
         for name in listing.names:
             with suppress(BadBatch):  # A sync names it, and sets it aside.
-                yield from ((stream, event.hash) for event in read_events(mailbox, stream, name))
+                hashes = [event.hash for event in events_in(mailbox, stream, name)]
+                yield from ((stream, event_hash) for event_hash in hashes)
 
 
 def _routes(workspace: Workspace, peer: Peer, *, may_create: bool) -> list[Route]:

@@ -1,6 +1,6 @@
 """What the exchange needs of a remote. Each call covers several streams, to save round trips."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from beadlog.eventstore.errors import Failure
@@ -28,7 +28,10 @@ class Parcel(NamedTuple):
 
 
 class Mailbox(Protocol):
-    """Keeps batches by stream, and never looks inside them."""
+    """Keeps batches by stream, and never looks inside them.
+
+    One that also has `read_pieces`, which is `read` a part at a time, is read in bounded memory.
+    """
 
     @property
     def label(self) -> str:
@@ -56,3 +59,8 @@ class Mailbox(Protocol):
 
     def close(self) -> None:
         """Let go of processes and connections. Whoever opened the mailbox calls this."""
+
+
+def read_pieces(mailbox: Mailbox, stream: str, name: str) -> Iterable[bytes]:
+    read = getattr(mailbox, "read_pieces", None)
+    return read(stream, name) if read else [mailbox.read(stream, name)]

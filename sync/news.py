@@ -1,9 +1,13 @@
 """What the events that just came in mean for this clone. Reads only the beads that they touch."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.event import Event, Header
+from beadlog.eventstore.follower import Progress
+from beadlog.eventstore.progress import reported
 from beadlog.projections.streams import BOOKBAG, TRACKER
 from beadlog.projections.tracker import events as kinds
 from beadlog.projections.tracker.board import Board
@@ -24,7 +28,13 @@ from beadlog.sync.report import Report
 
 CLOCK_TOLERANCE_US = 300 * SECOND_US
 _LAST_DATE_US = 253_402_300_799 * SECOND_US
-_EDGE_EVENTS = (kinds.Linked.TYPE, kinds.Reparented.TYPE, kinds.Created.TYPE)
+_LINKED, _NAMED = 1, 2
+_EFFECTS = {
+    kinds.Created.TYPE: _LINKED | _NAMED,
+    kinds.Linked.TYPE: _LINKED,
+    kinds.Reparented.TYPE: _LINKED,
+    kinds.Renamed.TYPE: _NAMED,
+}
 
 
 class News(NamedTuple):
@@ -34,48 +44,64 @@ class News(NamedTuple):
     message: str
 
 
+class _Arrivals:
+    """What has to be known of one stream's new events, which may be too many to hold."""
+
+    def __init__(self, events: Iterable[Event], clocks: _Clocks) -> None:
+        self.hashes: set[bytes] = set()
+        self.subjects: dict[bytes, int] = {}
+        """Each with what may have happened to it: `_LINKED`, `_NAMED`, both or neither."""
+        for event in events:
+            header = event.header
+            self.hashes.add(event.hash)
+            effects = self.subjects.get(header.subject, 0) | _EFFECTS.get(header.type, 0)
+            self.subjects[header.subject] = effects
+            clocks.hear(header)
+
+
 def news_of(workspace: Workspace, report: Report) -> list[News]:
     """What a person or agent on this clone should hear after an exchange."""
-    arrived = report.streams[TRACKER].received
-    news = workspace.tracker.read(lambda board: list(_of_beads(board, arrived))) if arrived else []
-    if judged := {event.hash.hex() for event in report.streams[BOOKBAG].received}:
-        entries = workspace.bookbag.conflicts()
-        news += (_conflict(e) for e in entries if any(s["event"] in judged for s in e["sides"]))
-    headers = [event.header for traffic in report.streams.values() for event in traffic.received]
-    soon = workspace.surroundings.clock() + CLOCK_TOLERANCE_US
-    return [*news, *_of_fast_clocks(headers, soon), *_of_slow_clocks(headers, soon)]
+    outside = workspace.surroundings
+    clocks, news = _Clocks(outside.clock() + CLOCK_TOLERANCE_US), []
+    if (arrived := _Arrivals(report.streams[TRACKER].received, clocks)).hashes:
+        news = workspace.tracker.read(lambda b: list(_of_beads(b, arrived, outside.progress)))
+    if judged := _Arrivals(report.streams[BOOKBAG].received, clocks).hashes:
+        news += (
+            _conflict(entry)
+            for entry in workspace.bookbag.conflicts()
+            if any(bytes.fromhex(side["event"]) in judged for side in entry["sides"])
+        )
+    return [*news, *clocks.news()]
 
 
-def _of_beads(board: Board, arrived: Sequence[Event]) -> Iterator[News]:
-    hashes = {event.hash for event in arrived}
-    touched = dict.fromkeys(event.header.subject for event in arrived)
-    linked = {event.header.subject for event in arrived if event.header.type in _EDGE_EVENTS}
-    named = {
-        e.header.subject
-        for e in arrived
-        if e.header.type in (kinds.Created.TYPE, kinds.Renamed.TYPE)
-    }
-    beads = [bead for uid in touched if len(uid) == UID_BYTES and (bead := board.state.record(uid))]
-    changed_ids = {}
-    for bead in beads:
+def _of_beads(board: Board, arrived: _Arrivals, progress: Progress) -> Iterator[News]:
+    hashes, touched = arrived.hashes, arrived.subjects
+    changed_ids, starts = {}, []
+    for bead in _beads(board, reported(progress, "Comparing", touched, len(touched))):
         yield from _of_claims(board, bead, hashes)
-        if bead.uid in named:
+        if touched[bead.uid] & _NAMED:
             holders = board.state.indexes.holders(bead.id)
             for loser in holders[1:]:
                 if bead.uid in (loser, holders[0]):
                     changed_ids[loser] = bead.id
+        if touched[bead.uid] & _LINKED and bead.edges and bead.is_live and not bead.is_deleted:
+            starts.append(bead.uid)
     for uid, old in changed_ids.items():
         later = board[uid]
         message = f'two issues had the id {old}; the later one, "{later.title}", is now {later.id}'
         yield News("id_changed", later.id, message)
-    starts = [b for b in beads if b.uid in linked and b.edges and b.is_live and not b.is_deleted]
     for ids in _cycles_from(board, starts):
         path = " → ".join([*ids, ids[0]])
         yield News("cycle", ids[0], f"dependencies now form a cycle: {path}; remove one of them")
     for subject in touched:
         yield from _of_conflicts(board, subject, hashes)
-    for crossing in between_beads(board, around(board, beads), hashes):
+    near = reported(progress, "Comparing", around(board, _beads(board, touched)))
+    for crossing in between_beads(board, near, hashes):
         yield _conflict(crossing.entry)
+
+
+def _beads(board: Board, subjects: Iterable[bytes]) -> Iterator[Bead]:
+    return filter(None, (board.state.record(uid) for uid in subjects if len(uid) == UID_BYTES))
 
 
 def _of_claims(board: Board, bead: Bead, arrived: set[bytes]) -> Iterator[News]:
@@ -118,12 +144,12 @@ def _conflict(entry: dict[str, Any]) -> News:
     return News("conflict", entry["id"], f"{entry['id']} ({about}): {entry['summary']}")
 
 
-def _cycles_from(board: Board, starts: list[Bead]) -> Iterator[list[str]]:
+def _cycles_from(board: Board, starts: list[bytes]) -> Iterator[list[str]]:
     """The cycles through these beads that one depth-first walk meets."""
-    wanted = {bead.uid for bead in starts}
+    wanted = set(starts)
     done: set[bytes] = set()
-    for start in starts:
-        path = {start.uid: _targets(start)} if start.uid not in done else {}
+    for start in _beads(board, (uid for uid in starts if uid not in done)):
+        path = {start.uid: _targets(start)}
         while path:
             uid = next(reversed(path))
             if (target := next(path[uid], None)) is None:
@@ -140,28 +166,31 @@ def _targets(bead: Bead) -> Iterator[bytes]:
     return iter({edge.target: None for edge in bead.edges if edge.type in ORDERING_TYPES})
 
 
-def _of_fast_clocks(arrived: Sequence[Header], soon: int) -> Iterator[News]:
-    latest: dict[str, int] = {}
-    for header in arrived:
-        if header.time > max(soon, latest.get(header.actor, 0)):
-            latest[header.actor] = header.time
-    for actor, time in latest.items():
-        stamp = format_time(min(time, _LAST_DATE_US))
-        message = f"events by {actor} are dated up to {stamp}: that clock or this one is wrong"
-        yield News("clock", "", message)
+class _Clocks:
+    """The signs of wrong clocks, by actor."""
 
+    def __init__(self, soon: int) -> None:
+        self._soon = soon
+        self._latest: dict[str, int] = {}
+        self._lags: dict[str, int] = {}
 
-def _of_slow_clocks(arrived: Sequence[Header], soon: int) -> Iterator[News]:
-    """An old date may only mean work offline. One before the change that it follows is wrong."""
-    lags: dict[str, int] = {}
-    for header in arrived:
+    def hear(self, header: Header) -> None:
+        if header.time > self._latest.get(header.actor, self._soon):
+            self._latest[header.actor] = header.time
+        # An old date may only mean work offline. One before the change that it follows is wrong.
         lag = header.order - header.time
         # An order that is still to come was set by a fast clock, which is not this writer's.
-        if header.order <= soon and lag > lags.get(header.actor, CLOCK_TOLERANCE_US):
-            lags[header.actor] = lag
-    for actor, lag in lags.items():
-        message = (
-            f"events by {actor} are dated up to {round(lag / SECOND_US / 60):,} minutes before "
-            "changes that they follow: that clock is slow, or an earlier writer's was fast"
-        )
-        yield News("clock", "", message)
+        if header.order <= self._soon and lag > self._lags.get(header.actor, CLOCK_TOLERANCE_US):
+            self._lags[header.actor] = lag
+
+    def news(self) -> Iterator[News]:
+        for actor, time in self._latest.items():
+            stamp = format_time(min(time, _LAST_DATE_US))
+            message = f"events by {actor} are dated up to {stamp}: that clock or this one is wrong"
+            yield News("clock", "", message)
+        for actor, lag in self._lags.items():
+            message = (
+                f"events by {actor} are dated up to {round(lag / SECOND_US / 60):,} minutes before "
+                "changes that they follow: that clock is slow, or an earlier writer's was fast"
+            )
+            yield News("clock", "", message)

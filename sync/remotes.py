@@ -79,8 +79,7 @@ def places_of(workspace: Workspace, remote: Remote) -> list[Remote]:
 
 def neighbour_of(workspace: Workspace, remote: Remote) -> Mailbox | None:
     """The logs of a remote that is another clone on this machine."""
-    path = _url_of(workspace, remote).removeprefix("file://")
-    return neighbour_at(workspace, os.path.join(_top(workspace), path), remote.label)
+    return neighbour_at(workspace, _path_of(workspace, remote), remote.label)
 
 
 def note_visit(workspace: Workspace, remote: Remote) -> None:
@@ -206,7 +205,19 @@ def mailbox_of(workspace: Workspace, remote: Remote, key: str | None = None) -> 
         git, folder = git_of(workspace), os.path.join(sync_folder(workspace), "stand-in.git")
         git.options += ["-c", f"include.path={os.path.join(checkout.common_dir, 'config')}"]
         link = GitRemote.in_new_repository(git, remote.target, remote.label, folder)
+    link.is_served_here = _is_plain_path(workspace, remote)
     return GitMailbox(link, key, names)
+
+
+def _is_plain_path(workspace: Workspace, remote: Remote) -> bool:
+    """Whether it is a folder, with no program of the user's choice to read it."""
+    if "uploadpack" in _section(_git_config(workspace), remote.target).lower():
+        return False
+    return os.path.isdir(_path_of(workspace, remote))
+
+
+def _path_of(workspace: Workspace, remote: Remote) -> str:
+    return os.path.join(_top(workspace), _url_of(workspace, remote).removeprefix("file://"))
 
 
 def git_of(workspace: Workspace) -> Git:

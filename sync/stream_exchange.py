@@ -1,6 +1,6 @@
 """One stream's dealings with one mailbox: what to take from it, and what it lacks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from msgspec import Struct
@@ -8,15 +8,16 @@ from msgspec import Struct
 from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import NewerFormat
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.redactions import Redactions
-from beadlog.eventstore.segments import OWN, RECEIVED, place_of
-from beadlog.eventstore.stream import EMPTY_HEAD, Head, rewound
+from beadlog.eventstore.progress import reported
+from beadlog.eventstore.shelf import Shelf, joined
+from beadlog.eventstore.stream import EMPTY_HEAD
 from beadlog.projections.project.bookmarks import Bookmark
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.batch import BadBatch, decode_batch, encode_batches
-from beadlog.sync.bookmarks import load_bookmark, save_bookmark
+from beadlog.sync.batch import BadBatch, Batches, open_batch
+from beadlog.sync.bookmarks import load_bookmark, save_bookmark, sync_folder
 from beadlog.sync.intake import take_in
-from beadlog.sync.mailbox import START, Listing, Mailbox, Parcel
+from beadlog.sync.mailbox import START, Listing, Mailbox, Parcel, read_pieces
+from beadlog.sync.unsent import find_unsent
 
 _FAULTS_SHOWN = 10
 
@@ -24,7 +25,8 @@ _FAULTS_SHOWN = 10
 class Traffic(Struct):
     """What an exchange did in one stream."""
 
-    received: list[Event] = []
+    received: Sequence[Event] = []
+    """Many are read from a temporary file, each time that they are gone through."""
     sent: int = 0
     set_aside: dict[str, str] = {}
     """The batches that this exchange was the first to refuse or to leave waiting, with why."""
@@ -33,10 +35,15 @@ class Traffic(Struct):
 
 
 def read_events(mailbox: Mailbox, stream: str, name: str) -> list[Event]:
-    batch = decode_batch(mailbox.read(stream, name))
-    if batch.stream != stream:
-        raise BadBatch(f"it belongs to the {batch.stream} stream")
-    return batch.events
+    return list(events_in(mailbox, stream, name))
+
+
+def events_in(mailbox: Mailbox, stream: str, name: str) -> Iterator[Event]:
+    """A batch's events as they are read. It is known to be sound only once they have ended."""
+    found, events = open_batch(read_pieces(mailbox, stream, name))
+    if found != stream:
+        raise BadBatch(f"it belongs to the {found} stream")
+    return events
 
 
 class Correspondence:
@@ -51,7 +58,8 @@ class Correspondence:
         self._store = workspace.store_of(stream)
         self._traffic = traffic
         self._head = EMPTY_HEAD
-        self._unsent: list[Event] = []
+        self._unsent: Sequence[Event] = []
+        self._progress = workspace.surroundings.progress
         self.bookmark = load_bookmark(workspace, mailbox.key, stream)
 
     def receive(self, listing: Listing, *, adopt: bool = True) -> None:
@@ -66,7 +74,7 @@ class Correspondence:
         batches = self._read(listing)
         if adopt:
             intake = take_in(self._store, self._stream, batches)
-            self._traffic.received += intake.adopted
+            self._traffic.received = joined([self._traffic.received, intake.adopted])
             mark.set_aside |= intake.refused | intake.waiting
             mark.waiting += intake.waiting
         else:
@@ -78,16 +86,17 @@ class Correspondence:
             self.receive(self._mailbox.fetch({self._stream: START})[self._stream], adopt=adopt)
             return
         sound = (events for name, events in batches.items() if name not in mark.set_aside)
-        self._find_unsent(list(chain.from_iterable(sound)))
+        self._find_unsent(chain.from_iterable(sound))
         self._tell_of_faults(known_faults)
         self._save()
 
     def parcel(self) -> Parcel | None:
         """What the mailbox lacked at the last `receive`, if anything."""
-        batches = encode_batches(self._stream, self._unsent)
-        return Parcel(self.bookmark.cursor, batches) if batches else None
+        if not self._unsent:
+            return None
+        return Parcel(self.bookmark.cursor, Batches(self._stream, self._unsent, self._progress))
 
-    def unsent_now(self) -> list[Event]:
+    def unsent_now(self) -> Sequence[Event]:
         """What the mailbox lacks, with what was written here since the last `receive`."""
         self._find_unsent([])
         return self._unsent
@@ -99,16 +108,17 @@ class Correspondence:
         self._unsent = []
         self._save()
 
-    def _read(self, listing: Listing) -> dict[str, list[Event]]:
+    def _read(self, listing: Listing) -> dict[str, Sequence[Event]]:
         """The batches that were waiting and the new ones, but for those that are set aside."""
         mark = self.bookmark
         names, retried = dict.fromkeys(mark.waiting + listing.names), set(mark.waiting)
         mark.set_aside = {n: why for n, why in mark.set_aside.items() if n not in retried}
         mark.cursor, mark.waiting = listing.cursor, []
-        batches = {}
+        batches, shelf = {}, Shelf(sync_folder(self._workspace))
         for name in names:
             try:
-                batches[name] = read_events(self._mailbox, self._stream, name)
+                events = events_in(self._mailbox, self._stream, name)
+                batches[name] = shelf.keep(reported(self._progress, "Reading", events))
             except BadBatch as bad:
                 mark.set_aside[name] = bad.message
             except NewerFormat as newer:
@@ -116,27 +126,12 @@ class Correspondence:
                 mark.waiting.append(name)
         return batches
 
-    def _find_unsent(self, seen: list[Event]) -> None:
-        mark = self.bookmark
+    def _find_unsent(self, seen: Iterable[Event]) -> None:
         # The head is read first, so that no text that a redaction before it covers can leave.
-        head = self._head = self._store.durable_head(self._stream)
+        self._head = self._store.durable_head(self._stream)
         erase_redacted(self._store)
-        redacted = Redactions(seen)
-        there = set(mark.also_there)
-        blank: set[bytes] = set()
-        for event in seen:
-            (blank if redacted.is_blank(event) else there).add(event.hash)
-        since = mark.sent or rewound(head)
-        self._unsent = []
-        known: tuple[set[bytes], set[bytes]] = (set(), set())
-        for log, events in _transactions(self._store.events(self._stream, since, head)):
-            if all(e.hash in there or (e.hash in blank and e.is_erased) for e in events):
-                known[log].update(event.hash for event in events)
-            else:
-                self._unsent += events
-        behind = {place_of(event.location)[0] for event in self._unsent}
-        mark.held, mark.sent = head, _advanced(since, head, behind)
-        mark.also_there = {event_hash for log in behind for event_hash in known[log]}
+        logs, shelf = self._store.streams[self._stream], Shelf(sync_folder(self._workspace))
+        self._unsent = find_unsent(logs, self._head, self.bookmark, seen, shelf)
 
     def _tell_of_faults(self, known: dict[str, str]) -> None:
         mark = self.bookmark
@@ -154,19 +149,3 @@ class Correspondence:
     def _save(self) -> None:
         self.bookmark.synced_at = self._workspace.surroundings.clock()
         save_bookmark(self._workspace, self._mailbox.key, self._stream, self.bookmark)
-
-
-def _transactions(events: Iterable[Event]) -> Iterator[tuple[int, list[Event]]]:
-    """Each transaction with the log that it is in, from events of both logs interleaved."""
-    unfinished: dict[int, list[Event]] = {}
-    for event in events:
-        log = place_of(event.location)[0]
-        unfinished.setdefault(log, []).append(event)
-        if event.header.ends_transaction:
-            yield log, unfinished.pop(log)
-
-
-def _advanced(since: Head, head: Head, behind: set[int]) -> Head:
-    """The head, but for the logs that hold an unsent event."""
-    own, received = ((since if log in behind else head)[log] for log in (OWN, RECEIVED))
-    return own, received

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct, json
@@ -10,6 +11,7 @@ from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import NewerFormat, Refusal
 from beadlog.eventstore.event import Event, digest
 from beadlog.eventstore.release import VERSION
+from beadlog.eventstore.shelf import Shelf, joined
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.project import layout
 from beadlog.projections.stores import Stores
@@ -46,8 +48,8 @@ def fill(copy: Stores, origin: Origin, *, anew: bool = False) -> list[Problem]:
     os.makedirs(log)
     copy.surroundings.disk.replace(path, json.encode(Note(tips=before.tips)))
     events, problems = _adopt(copy, origin)
-    hashes = {event.hash.hex() for event in events}
-    if not hashes.issuperset(before.tips):
+    tips = {event.hash for event in events}
+    if set(before.tips).difference(map(bytes.hex, tips)):
         copy.surroundings.warn(
             f"{origin.label} lacks events that it had when it was last read: "
             "it was rolled back, rewritten or replaced"
@@ -57,19 +59,20 @@ def fill(copy: Stores, origin: Origin, *, anew: bool = False) -> list[Problem]:
             f"{origin.label} holds no events",
             hint="name a bundle, or a git repository or a server that beadlog has written to",
         )
-    tips = hashes - {cause.hex() for event in events for cause in event.causes}
-    note = Note(state, _short(files_state(log)), sorted(tips), problems)
+    tips.difference_update(cause for event in events for cause in event.causes)
+    note = Note(state, _short(files_state(log)), sorted(map(bytes.hex, tips)), problems)
     copy.surroundings.disk.replace(path, json.encode(note))
     return problems
 
 
-def _adopt(copy: Stores, origin: Origin) -> tuple[list[Event], list[Problem]]:
-    batches: dict[str, dict[str, list[Event]]] = {stream: {} for stream in SYNCED_STREAMS}
+def _adopt(copy: Stores, origin: Origin) -> tuple[Sequence[Event], list[Problem]]:
+    batches: dict[str, dict[str, Sequence[Event]]] = {stream: {} for stream in SYNCED_STREAMS}
     faults: dict[str, dict[str, str]] = {stream: {} for stream in SYNCED_STREAMS}
+    shelf = Shelf(copy.beads_dir)
     for place in origin.places:
         for stream, name, read in place.batches():
             try:
-                batches[stream][name] = read()
+                batches[stream][name] = shelf.keep(read())
             except (BadBatch, NewerFormat) as failure:
                 faults[stream][name] = failure.message
     adopted = []
@@ -78,9 +81,9 @@ def _adopt(copy: Stores, origin: Origin) -> tuple[list[Event], list[Problem]]:
         # A project's guards would change the git repository that the cache may lie in.
         store.before_write, store.after_write = lambda: None, lambda events: None
         intake = take_in(store, stream, batches[stream])
-        adopted += intake.adopted
+        adopted.append(intake.adopted)
         faults[stream] |= intake.refused | intake.waiting
-    return adopted, [
+    return joined(adopted), [
         Problem(stream, f"batch {name[:40]}: {why}", origin.label)
         for stream, found in faults.items()
         for name, why in found.items()

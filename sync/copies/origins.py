@@ -25,7 +25,7 @@ from beadlog.sync.git.remote import GitRemote
 from beadlog.sync.local_clone import Neighbour
 from beadlog.sync.mailbox import START, Mailbox
 from beadlog.sync.remotes import checked_url, find_remote, git_of, refuse_libpq_settings
-from beadlog.sync.stream_exchange import read_events
+from beadlog.sync.stream_exchange import events_in
 
 
 class Offered(NamedTuple):
@@ -33,7 +33,7 @@ class Offered(NamedTuple):
 
     stream: str
     name: str
-    read: Callable[[], list[Event]]
+    read: Callable[[], Iterator[Event]]
 
 
 class Place(NamedTuple):
@@ -165,13 +165,13 @@ def _offered(mailbox: Mailbox) -> Iterator[Offered]:
     with closing(mailbox):
         for stream, listing in mailbox.fetch(dict.fromkeys(SYNCED_STREAMS, START)).items():
             for name in listing.names:
-                yield Offered(stream, name, partial(read_events, mailbox, stream, name))
+                yield Offered(stream, name, partial(events_in, mailbox, stream, name))
 
 
 def _bundled(path: str) -> Iterator[Offered]:
     for stream, events in read_bundle(path).items():
         if stream in SYNCED_STREAMS:
-            yield Offered(stream, stream, events.copy)
+            yield Offered(stream, stream, events.__iter__)
 
 
 def _digest_of(path: str) -> str:

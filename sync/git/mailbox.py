@@ -5,8 +5,9 @@ A stream is the ref PREFIX/STREAM/main, with one batch in each commit. A spill i
 """
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import TypeVar
 
 from msgspec import Struct, msgpack
 
@@ -15,6 +16,8 @@ from beadlog.sync.git.objects import Chain, MissingObject, Objects, write_chains
 from beadlog.sync.git.refs import COPIES, RefNames, is_spill
 from beadlog.sync.git.remote import GitRemote
 from beadlog.sync.mailbox import START, Listing, Parcel, RemoteFailure
+
+T = TypeVar("T")
 
 _SPILLS_MERGED_AT_ONCE = 64
 # One less than git's "infinite" depth, which would also deepen the user's own branches.
@@ -65,12 +68,11 @@ class GitMailbox:
             return self.fetch(cursors)
 
     def read(self, stream: str, name: str) -> bytes:
-        try:
-            return self._objects.batch(name)
-        except MissingObject:
-            if not self._complete():
-                raise
-            return self._objects.batch(name)
+        return b"".join(self.read_pieces(stream, name))
+
+    def read_pieces(self, stream: str, name: str) -> Iterator[bytes]:
+        for file in self._even_if_left_out(self._objects.files_of, name):
+            yield self._even_if_left_out(self._objects.file, file)
 
     def append(self, parcels: Mapping[str, Parcel]) -> dict[str, bytes]:
         cursors = {stream: cursor_of(parcel.cursor) for stream, parcel in parcels.items()}
@@ -166,6 +168,14 @@ class GitMailbox:
                 found[commit] = self._objects.parents(commit)
                 waiting += found[commit]
         return list(reversed(found)), {parent for each in found.values() for parent in each}
+
+    def _even_if_left_out(self, read: Callable[[str], T], name: str) -> T:
+        try:
+            return read(name)
+        except MissingObject:
+            if not self._complete():
+                raise
+            return read(name)
 
     def _complete(self) -> bool:
         """Fetch what a shallow or partial clone left out of our refs. Tried once."""

@@ -3,18 +3,21 @@
 import re
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from beadlog.eventstore.errors import Failure
-from beadlog.sync.batch import BadBatch, read_heading
+from beadlog.sync.batch import BadBatch, pieces_of
 from beadlog.sync.git.process import Git
 
-PIECE_BYTES = 32 * 1024 * 1024
-"""Hosts refuse large files, and one import is one transaction however large."""
-_MAX_BYTES = {"commit": 1024 * 1024, "tree": 1024 * 1024, "blob": PIECE_BYTES}
-_PIECE = b"batch-%04d"
+FILE_BYTES = 1024 * 1024
+"""One import is one batch however large, and a host's git holds dozens of files at a time."""
+MAX_FILE_BYTES = 32 * 1024 * 1024
+"""What the first release writes, and the most that any reads."""
+_MAX_BYTES = {"commit": 1024 * 1024, "tree": 1024 * 1024, "blob": MAX_FILE_BYTES}
+_FILE = b"batch-%04d"
 
 
 class MissingObject(Failure):
@@ -72,17 +75,22 @@ class Objects:
         header = (self.get(commit, "commit").content or b"").partition(b"\n\n")[0]
         return [found.decode() for found in re.findall(rb"(?m)^parent ([0-9a-f]{40,64})$", header)]
 
-    def batch(self, commit: str) -> bytes:
-        data = bytearray()
-        for piece in self._pieces(commit):
-            if (content := self.get(piece, "blob").content) is None:
-                raise BadBatch(f"it holds a file of over {PIECE_BYTES:,} bytes")
-            data += content
-            if len(data) > read_heading(bytes(data[:64])).size:
-                break
-        if not data:
+    def file(self, name: str) -> bytes:
+        if (content := self.get(name, "blob").content) is None:
+            raise BadBatch(f"it holds a file of over {MAX_FILE_BYTES:,} bytes")
+        return content
+
+    def files_of(self, commit: str) -> list[str]:
+        """Those that make up its batch, in order."""
+        content = self.get(commit, "commit").content or b""
+        if not (tree := re.match(rb"tree ([0-9a-f]{40,64})\n", content)):
+            raise BadBatch("it is not a commit of a batch")
+        listing = self.get(tree[1].decode(), "tree").content or b""
+        entry = rb"(?s)([0-7]{5,6}) ([^\0]{1,4096})\0(.{%d})" % (len(commit) // 2)
+        files = {name: raw for mode, name, raw in re.findall(entry, listing) if mode == b"100644"}
+        if not (names := list(takewhile(files.__contains__, (_FILE % n for n in count())))):
             raise BadBatch("the commit holds no batch")
-        return bytes(data)
+        return [files[name].hex() for name in names]
 
     def close(self) -> None:
         if (process := self._process) is not None:
@@ -90,38 +98,39 @@ class Objects:
             with suppress(BrokenPipeError), process:
                 self._git.end(process)
 
-    def _pieces(self, commit: str) -> Iterator[str]:
-        content = self.get(commit, "commit").content or b""
-        if not (tree := re.match(rb"tree ([0-9a-f]{40,64})\n", content)):
-            raise BadBatch("it is not a commit of a batch")
-        listing = self.get(tree[1].decode(), "tree").content or b""
-        entry = rb"(?s)([0-7]{5,6}) ([^\0]{1,4096})\0(.{%d})" % (len(commit) // 2)
-        files = {name: raw for mode, name, raw in re.findall(entry, listing) if mode == b"100644"}
-        for number in range(len(files)):
-            if _PIECE % number not in files:
-                return
-            yield files[_PIECE % number].hex()
-
 
 def write_chains(git: Git, chains: Sequence[Chain]) -> list[str]:
     """Write commits with no index, identity, filter or signature. Returns each chain's tip."""
-    script: list[bytes] = []
+    arguments = ("fast-import", "--quiet", "--force", "--done")
+    return git.local(*arguments, feed=_script(chains)).split()
+
+
+def _script(chains: Sequence[Chain]) -> Iterator[bytes]:
     for mark, chain in enumerate(chains, 1):
         ref = chain.ref.encode()
-        script.append(b"reset %s\n" % ref)
-        for position, batch in enumerate(chain.batches):
-            script.append(b"commit %s\nmark :%d\n" % (ref, mark))
-            script.append(b"committer beadlog <beadlog@localhost> %d +0000\n" % time.time())
-            script += _data(b"beadlog batch [skip ci]\n")
+        yield b"reset %s\n" % ref
+        for position, pieces in enumerate(pieces_of(chain.batches)):
+            yield b"commit %s\nmark :%d\n" % (ref, mark)
+            yield b"committer beadlog <beadlog@localhost> %d +0000\n" % time.time()
+            yield from _data(b"beadlog batch [skip ci]\n")
             for index, parent in enumerate(() if position else chain.parents):
-                script.append(b"%s %s\n" % (b"merge" if index else b"from", parent.encode()))
-            script.append(b"deleteall\n")
-            for number, start in enumerate(range(0, len(batch), PIECE_BYTES)):
-                script.append(b"M 100644 inline %s\n" % (_PIECE % number))
-                script += _data(batch[start : start + PIECE_BYTES])
-        script.append(b"\nget-mark :%d\n" % mark)
-    feed = b"".join([*script, b"done\n"])
-    return git.local("fast-import", "--quiet", "--force", "--done", feed=feed).split()
+                yield b"%s %s\n" % (b"merge" if index else b"from", parent.encode())
+            yield b"deleteall\n"
+            for number, content in enumerate(_as_files(pieces)):
+                yield b"M 100644 inline %s\n" % (_FILE % number)
+                yield from _data(content)
+        yield b"\nget-mark :%d\n" % mark
+    yield b"done\n"
+
+
+def _as_files(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    held = bytearray()
+    for piece in pieces:
+        held += piece
+        while len(held) > FILE_BYTES:
+            yield bytes(held[:FILE_BYTES])
+            del held[:FILE_BYTES]
+    yield bytes(held)
 
 
 def _data(content: bytes) -> list[bytes]:

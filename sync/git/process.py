@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -47,6 +47,14 @@ _SETTINGS = (
     "fetch.writeCommitGraph=false",
     "push.negotiate=false",
 )
+LITTLE_MEMORY = (
+    "core.bigFileThreshold=512k",
+    "core.packedGitWindowSize=4m",
+    "core.packedGitLimit=16m",
+)
+"""Git then streams our larger files and seeks no deltas in them. Not for a command that may start
+its housekeeping, which would inherit this."""
+_CARRIERS = ("fast-import", "cat-file", "push")
 
 
 class Answer(NamedTuple):
@@ -74,7 +82,9 @@ class Git:
     def start(
         self, arguments: Sequence[str], variables: dict[str, str], stderr: int = subprocess.PIPE
     ) -> subprocess.Popen[bytes]:
-        settings = [word for setting in self._settings for word in ("-c", setting)]
+        is_carrier = any(word in _CARRIERS for word in arguments[:3])
+        chosen = (*self._settings, *(LITTLE_MEMORY if is_carrier else ()))
+        settings = [word for setting in chosen for word in ("-c", setting)]
         try:
             return subprocess.Popen(
                 ["git", "-C", self.folder, *self.options, *settings, *arguments],
@@ -89,10 +99,19 @@ class Git:
             hint = "install git, or carry the events in a file with `bd bundle`"
             raise Failure(f"cannot run git: {error.strerror}", hint=hint) from None
 
-    def local(self, *arguments: str, feed: bytes = b"", check: bool = True) -> str:
-        """The output of a command that needs no network."""
+    def local(self, *arguments: str, feed: Iterable[bytes] = (), check: bool = True) -> str:
+        """The output of a command that needs no network, and says little until it has been fed."""
         with self.start(arguments, {}) as process:
-            out, err = process.communicate(feed)
+            assert process.stdin is not None
+            try:
+                with suppress(BrokenPipeError):  # It says why it ended.
+                    process.stdin.writelines(feed)
+            except BaseException:
+                self.end(process)
+                with suppress(OSError):
+                    process.stdin.close()
+                raise
+            out, err = process.communicate()
         if check and process.returncode:
             reason = os.fsdecode(err).strip().partition("\n")[0]
             raise Failure(

@@ -8,7 +8,7 @@ from typing import Self
 
 from beadlog.sync.git.errors import refused, unreachable, without_credentials
 from beadlog.sync.git.hooks import NO_HOOKS
-from beadlog.sync.git.process import Answer, Git
+from beadlog.sync.git.process import LITTLE_MEMORY, Answer, Git
 from beadlog.sync.git.refs import COPIES
 from beadlog.sync.git.version import checked_version
 
@@ -51,6 +51,8 @@ class GitRemote:
         self.git_dir = git_dir
         self.target = target
         self.label = without_credentials(label or target)
+        self.is_served_here = False
+        """Whether it is a path, for which we start the git that sends its objects."""
 
     @classmethod
     def in_new_repository(
@@ -78,6 +80,8 @@ class GitRemote:
             self._remove_stale_locks(local)
         settings = ("-c", "fetch.negotiationAlgorithm=noop") if is_again else ()
         refspecs = [f"+{there}/main*:{here}/main*" for there, here in folders.items()]
+        if self.is_served_here:
+            options += (f"--upload-pack=git -c {' -c '.join(LITTLE_MEMORY)} upload-pack",)
         arguments = (*settings, *_FETCH, *options, "--", self.target, *refspecs)
         # A pack for each sync would soon make git repack the user's whole repository.
         answer = self.git.remote(*(_KEEP_PACK if is_first else ()), *arguments)
@@ -128,7 +132,7 @@ class GitRemote:
     def delete_local_refs(self, refs: Sequence[str]) -> None:
         if refs:
             feed = "".join(f"delete {ref}\n" for ref in refs)
-            self.git.local("update-ref", "--stdin", feed=os.fsencode(feed))
+            self.git.local("update-ref", "--stdin", feed=[os.fsencode(feed)])
 
     def _object_format(self) -> str:
         """From the remote's greeting, since an empty one has no hash to tell it by."""

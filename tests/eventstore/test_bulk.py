@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from beadlog.eventstore import folding, follower, tables
-from beadlog.eventstore.admission import admit
+from beadlog.eventstore.bulk import Job
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.eventstore.scratch import scratch_view
 from beadlog.eventstore.spool import Spool
@@ -42,14 +42,16 @@ def post_in_bulk(store, numbers, midway=lambda transaction: None, **details):
 
 
 def send_in_bulk(source, target, midway=lambda: None):
-    def feed(view, take):
-        fresh = admit(view, MAIN, events(source))
-        for chunk in folding.chunks(fresh):
-            take(chunk)
-        midway()
-        return len(fresh)
+    take = Job.take
 
-    return target.adopt_bulk(MAIN, feed)
+    def take_and_pause(job, stream, chunk):
+        take(job, stream, chunk)
+        if job.view is target.follower.view:
+            midway()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Job, "take", take_and_pause)
+        return len(send(source, target))
 
 
 @pytest.mark.parametrize("is_cached", [False, True])
@@ -123,9 +125,9 @@ def test_a_refusal_midway_stores_nothing(tmp_path, is_caught):
 
 def test_events_that_arrive_twice_at_once_are_stored_once(tmp_path):
     source = open_ledger(tmp_path / "source")
-    post(source, *range(30))
+    post(source, *range(5))
     early = events(source)
-    post(source, *range(30, 60))
+    post(source, *range(5, 35))
     store, other = (open_ledger(tmp_path, is_cached=True) for _ in range(2))
 
     assert send_in_bulk(source, store, lambda: other.adopt(MAIN, early)) == 30

@@ -91,7 +91,7 @@ class Targets:
         mode, data = sum(data[:1]), data[1:]
         if mode & 1:
             frames = reframed(data[batch.HEADER_BYTES :])
-            data = batch._seal("tracker", frames, sum(map(len, frames)))
+            data = batch.header_of("tracker", len(frames), sum(map(len, frames))) + b"".join(frames)
         try:
             offered = batch.decode_batch(data).events
         except Failure:

@@ -66,7 +66,7 @@ def crossings(
     ]
 
 
-def around(board: Board, changed: Iterable[Bead]) -> list[Bead]:
+def around(board: Board, changed: Iterable[Bead]) -> Iterator[Bead]:
     """The beads of which a change to these, which may be deleted, can make a crossing."""
     near: dict[bytes, None] = {}
     above: list[bytes] = []
@@ -79,7 +79,7 @@ def around(board: Board, changed: Iterable[Bead]) -> list[Bead]:
         if uid not in climbed and (record := board.state.record(uid)):
             climbed[uid] = None
             above += record.parent_uids
-    return [found for uid in near | climbed if (found := board.get(uid))]
+    return filter(None, map(board.get, near | climbed))
 
 
 def _suspects(board: Board, bead: Bead) -> Iterator[Crossing]:

@@ -148,7 +148,7 @@ def test_shallow_and_partial_clones_get_everything_and_stay_as_they_are(team, op
 
 
 def test_a_large_transaction_is_cut_into_files_that_a_host_accepts(team, monkeypatch):
-    monkeypatch.setattr(objects, "PIECE_BYTES", 100)
+    monkeypatch.setattr(objects, "FILE_BYTES", 100)
     trade(team, team.clone("ana"), team.clone("ben"))
     assert "batch-0002" in git(team.remote, "ls-tree", MAIN)
 
