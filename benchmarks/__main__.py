@@ -19,6 +19,7 @@ from benchmarks import (
     writing,
 )
 from benchmarks.bench import QUICK, Bench, Sizes
+from benchmarks.memory import memory
 from benchmarks.plot import plot
 
 PARTS = {
@@ -32,6 +33,7 @@ PARTS = {
     "engine": engine.engine,
     "sync": syncing.syncing,
     "merge": syncing.merging,
+    "memory": memory,
     "writes": writing.writing,
     "claims": claims.claiming,
     "signing": signing.signing,

@@ -147,6 +147,10 @@ class Checkpoint:
             self._set(f"wal_autocheckpoint = {_WAL_PAGES}")
             self._set("wal_checkpoint(PASSIVE)")
 
+    def free_pages(self) -> None:
+        """Give back the memory that a long scan has filled."""
+        self._set("shrink_memory")
+
     def _set(self, pragma: str) -> None:
         if self._connection is not None:
             with suppress(sqlite3.Error):

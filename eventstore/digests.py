@@ -31,4 +31,6 @@ def digests(view: View[P], step: Callable[[int], None] = lambda done: None) -> D
                 state.update(encoded)
             step(len(some))
         tables[name] = hasher.digest()
+    if view.tables.base is not None:
+        view.tables.base.free_pages()
     return Digests(state.hexdigest(), tables)

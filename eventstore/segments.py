@@ -216,10 +216,10 @@ class Log:
         for segment in range(start.segment, last + 1):
             offset = start.offset if segment == start.segment else 0
             limit = end.offset if end and segment == last else None
-            data = self.content(segment, offset, limit)
+            data = memoryview(self.content(segment, offset, limit))
             size = offset + len(data)
             if not offset:
-                recorded = self.check_header(segment, data[:HEADER_BYTES])
+                recorded = self.check_header(segment, bytes(data[:HEADER_BYTES]))
                 if previous_size is not None and recorded != previous_size:
                     raise self._cut_short(segment - 1, previous_size, recorded)
                 data, offset = data[HEADER_BYTES:], HEADER_BYTES
@@ -231,6 +231,7 @@ class Log:
             if limit is not None and size != limit:
                 raise self._cut_short(segment, size, limit)
             previous_size = size
+            del data  # Or two segments would be in memory at once.
 
     def check_header(self, segment: int, header: bytes) -> int:
         """The size that a segment's header records for the segment before it."""

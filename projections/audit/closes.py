@@ -124,12 +124,13 @@ class Standings:
     def __init__(self, board: Board, bookbag: View[BookbagState], witness: Witness) -> None:
         self._bookbag = bookbag
         self._witness = witness
-        self._shares: defaultdict[bytes, list[_Share]] = defaultdict(list)
-        lookup = Lookup(board)
+        self._lookup = Lookup(board)
+        self._records: defaultdict[bytes, list[tuple[bytes, bytes]]] = defaultdict(list)
+        """By bead: the subject and the uid of each record that has a round about it."""
+        self._last_asked: dict[bytes, list[_Share]] = {}
         for bag in bookbag.projection.queue(EVERY_RECORD):
-            history = bookbag.history(BOOKBAG, bag.key.subject)
-            for uid, facts in _by_bead(bag, bookbag.facts(history), lookup).items():
-                self._shares[uid].append(_Share(bag, facts, ancestry(history)))
+            for uid in self._shares_in(bag):
+                self._records[uid].append((bag.key.subject, bag.uid))
 
     def now(self, uid: bytes) -> Standing:
         return self._of(uid, lambda fact: True)
@@ -139,8 +140,16 @@ class Standings:
         return self._of(uid, lambda f: (f.header.order if is_imported else f.header.time) <= time)
 
     def _of(self, uid: bytes, counts: Callable[[Fact], bool]) -> Standing:
-        shares = self._shares.get(uid, ())
+        if uid not in self._last_asked:
+            bags = (self._bookbag.projection.record_in(*r) for r in self._records.get(uid, ()))
+            self._last_asked = {uid: [self._shares_in(bag)[uid] for bag in bags if bag]}
+        shares = self._last_asked[uid]
         return _standing([(s.bag, self._round(s, list(filter(counts, s.facts)))) for s in shares])
+
+    def _shares_in(self, bag: Bag) -> dict[bytes, _Share]:
+        history = self._bookbag.history(BOOKBAG, bag.key.subject)
+        by_bead, saw = _by_bead(bag, self._bookbag.facts(history), self._lookup), ancestry(history)
+        return {uid: _Share(bag, facts, saw) for uid, facts in by_bead.items()}
 
     def _round(self, share: _Share, facts: list[Fact]) -> Round | None:
         known = share.known_with(facts)

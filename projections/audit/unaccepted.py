@@ -13,7 +13,7 @@ from beadlog.projections.audit.seen import Knowledge
 from beadlog.projections.bookbag.model import ACCEPTED, PENDING, REJECTED
 from beadlog.projections.bookbag.project import Witness
 from beadlog.projections.bookbag.state import BookbagState
-from beadlog.projections.streams import BOOKBAG, LOCAL, TRACKER
+from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.fold.model import Bead
@@ -39,17 +39,13 @@ def close_findings(
 ) -> Iterator[Finding]:
     """`view` is a replay of `logged`, which is the whole tracker stream."""
     board, demands = Board(view, 0, Locality()), _Demands(view, knowledge)
-    gate_type = BOOKBAG_GATE.encode()
-    may_be_gates = {event.header.subject for event in logged if gate_type in event.parts.body}
-    if not (any(bookbag.tips[BOOKBAG].keys()) or demands.changes or may_be_gates):
-        return
     standings = Standings(board, bookbag, witness)
     for event in filter(_is_close, logged):
         outcome = standings.at(event.header.subject, event.header.time).word
         doubts = {}
         if outcome in (PENDING, REJECTED):
             doubts["closed_unaccepted"] = f"closed it while its submission was {outcome}"
-        if event.header.subject in may_be_gates and (id := _unaccepted(board, standings, event)):
+        if id := _unaccepted(board, standings, event):
             doubts["closed_unaccepted"] = f"opened a gate for {id}, which was not accepted"
         if outcome not in (ACCEPTED, OVERRIDDEN) and (how := demands.broken_by(event)):
             doubts["closed_against_setting"] = f"closed it with no acceptance, {how} {REQUIRED}"

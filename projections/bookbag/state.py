@@ -50,7 +50,7 @@ class BookbagState:
 
     def record(self, key: Key) -> Bag | None:
         """The one that a key names, which is where a submission with that key goes."""
-        return self._record(key.subject, key.uid)
+        return self.record_in(key.subject, key.uid)
 
     def queue(self, name: str, folder: str | None = None) -> Iterator[Bag]:
         """The records that have an outcome, need a role, or are `by_id`; the oldest first."""
@@ -58,10 +58,10 @@ class BookbagState:
         for key, home in self._queues.scan(prefix):
             rest = key[len(prefix) + _ORDER_BYTES :]
             subject, uid = rest[:_SUBJECT_BYTES], rest[_SUBJECT_BYTES:]
-            if folder in (None, home) and (bag := self._record(subject, uid)):
+            if folder in (None, home) and (bag := self.record_in(subject, uid)):
                 yield bag
 
-    def _record(self, subject: bytes, uid: bytes) -> Bag | None:
+    def record_in(self, subject: bytes, uid: bytes) -> Bag | None:
         bag = self.bags.get(subject)
         return bag and next((each for each in bag.namesakes if each.uid == uid), bag)
 
