@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from heapq import heappop, heappush
 
-from beadlog.eventstore.errors import BadEvents
-from beadlog.eventstore.event import Event, Lost, declared_lost
+from beadlog.eventstore.event import Event
 from beadlog.eventstore.projection import Saw
 
 
@@ -105,64 +104,8 @@ def past_hashes(hashes: Iterable[bytes], find: Callable[[bytes], Event | None]) 
 
 
 def causes_first(events: Iterable[Event]) -> list[Event]:
-    """Whole transactions, each after those it rests on, and otherwise by time and hash.
+    """The events in their `causal_order`."""
+    from beadlog.eventstore.ordering import causal_order
 
-    The result depends only on the set of events. Raises `BadEvents` on part of a transaction.
-    """
-    from heapq import heapify, heappop, heappush
-
-    transactions = _transactions({event.hash: event for event in events})
-    home = {event.hash: index for index, each in enumerate(transactions) for event in each}
-    total = len(home)
-    # The record of a loss stands in for the lost event, so it goes ahead of what rests on that.
-    for record_hash, lost in sorted(
-        (each[0].hash, lost)
-        for each in transactions
-        if each[0].header.type == Lost.TYPE
-        for lost in declared_lost(each[0])
-    ):
-        home.setdefault(lost, home[record_hash])
-    waits = [0] * len(transactions)
-    followers: dict[int, list[int]] = {}
-    for index, transaction in enumerate(transactions):
-        needed = (h for event in transaction for h in (*event.causes, *event.header.basis))
-        for earlier in {home[h] for h in needed if h in home} - {index}:
-            followers.setdefault(earlier, []).append(index)
-            waits[index] += 1
-
-    def entry(index: int) -> tuple[int, bytes, int]:
-        first = transactions[index][0]
-        return first.header.time, first.hash, index
-
-    free = [entry(index) for index, count in enumerate(waits) if not count]
-    heapify(free)
-    ordered: list[Event] = []
-    while free:
-        index = heappop(free)[2]
-        ordered += transactions[index]
-        for follower in followers.get(index, ()):
-            waits[follower] -= 1
-            if not waits[follower]:
-                heappush(free, entry(follower))
-    if len(ordered) != total:
-        raise BadEvents("two transactions each rest on a part of the other")
-    return ordered
-
-
-def _transactions(events: dict[bytes, Event]) -> list[list[Event]]:
-    transactions, placed = [], set()
-    for last in events.values():
-        if last.header.ends_transaction:
-            members = [last]
-            while (
-                event := events.get(members[-1].header.previous)
-            ) and not event.header.ends_transaction:
-                if event.hash in placed:
-                    raise BadEvents(f"event {event.hash.hex()[:12]} is in two transactions")
-                placed.add(event.hash)
-                members.append(event)
-            transactions.append(members[::-1])
-    for event in events.values():
-        if not event.header.ends_transaction and event.hash not in placed:
-            raise BadEvents(f"the transaction of event {event.hash.hex()[:12]} has no end")
-    return transactions
+    given = list(events)
+    return [given[position] for position in causal_order(given)]
