@@ -102,7 +102,7 @@ class Output:
     def json_stream(self) -> IO[bytes]:
         """Standard output, for JSON that is encoded already."""
         if self._flags.get("fields"):
-            self.warn("--fields has no effect on an export, which is always whole")
+            self.no_effect("--fields", "on an export, which is always whole")
         return terminal.DefusedJson(sys.stdout) if self.is_terminal else sys.stdout.buffer
 
     def text(self, *lines: str) -> None:
@@ -119,6 +119,11 @@ class Output:
         if message not in self._warned:
             self._warned.add(message)
             self.note(f"{self.paint('Warning:', 'yellow')} {message}")
+
+    def no_effect(self, flag: str, why: str) -> None:
+        from beadlog.projections.values.dropped import no_effect
+
+        self.warn(no_effect(flag, why))
 
     def progress(self, name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
         """Shows a bar on a terminal during long work; the function takes each step's size."""
@@ -184,7 +189,7 @@ class Output:
         from beadlog.cli.flags.selection import may_hold_issues, selected
 
         if not may_hold_issues(value):
-            self.warn("--fields has no effect: this answer holds no issue")
+            self.no_effect("--fields", "on an answer that holds no issue")
         elif self.columns:
             self.columns = given.split(",")
         return selected(value, given.split(","))

@@ -200,6 +200,17 @@ def command(
     return lambda run: declare(click.pass_obj(run))
 
 
+def idle_flag(*names: str, why: str, **settings: Any) -> Callable[[F], F]:
+    """A flag of bd that asks for what is not done here. `why` ends the warning that says so."""
+
+    def warn(context: click.Context, option: click.Parameter, given: object) -> None:
+        if given and not context.resilient_parsing:
+            context.obj.output.no_effect(names[-1], why)
+
+    help = f"Has no effect {why}."
+    return click.option(*names, expose_value=False, callback=warn, help=help, **settings)
+
+
 def comma_list(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[str]:
     """The callback of a repeatable flag whose values are also split at commas."""
     return [item.strip() for value in given for item in value.split(",") if item.strip()]

@@ -8,6 +8,10 @@ import click
 
 from beadlog.cli.app import App
 
+_IDLE = {
+    "--global": "here, where there is no shared database; -C or --db names another workspace",
+    "--cpu-profile": "here; no profile is written",
+}
 GLOBAL_SWITCHES = {
     "--json": "json",
     "-q": "quiet",
@@ -17,9 +21,9 @@ GLOBAL_SWITCHES = {
     "--readonly": "readonly",
     "--sandbox": "sandbox",
     "--no-color": "no-color",
-    # These steer bd's storage, and have nothing to do here.
-    **dict.fromkeys(("--ignore-schema-skew", "--global", "--allow-stale"), "ignored"),
-    "--cpu-profile": "ignored",
+    **dict.fromkeys(_IDLE, "ignored"),
+    # These turn off what bd does and beadlog never does, so they are obeyed as it is.
+    **dict.fromkeys(("--ignore-schema-skew", "--allow-stale"), "ignored"),
     **dict.fromkeys(("--no-daemon", "--no-auto-flush", "--no-auto-import"), "ignored"),
 }
 GLOBAL_VALUES = {
@@ -58,7 +62,9 @@ class _Reader:
         self.kept: list[str] = []
         self._context = context
         self._rest = rest
-        self._globals = (context.find_object(App) or App()).flags
+        self._app = context.find_object(App) or App()
+        self._globals = self._app.flags
+        self._single_values: dict[str | None, str] = {}
         self._own = {
             name: option
             for option in command.params
@@ -103,6 +109,8 @@ class _Reader:
         option = self._own.get(name)
         if option is None:
             self._globals[GLOBAL_SWITCHES[name]] = "true" if is_on else ""
+            if is_on and name in _IDLE:
+                self._no_effect(name, _IDLE[name])
         elif is_on:
             self.kept.append(name)
         elif option.secondary_opts:
@@ -117,6 +125,8 @@ class _Reader:
 
     def _valued(self, name: str, value: str | None) -> None:
         option = self._own.get(name)
+        if value is not None:
+            self._note_repeat(name, option, value)
         if value is None and self._context.resilient_parsing:
             self.kept.append(name)
         elif value is None:
@@ -139,6 +149,21 @@ class _Reader:
             self.kept.append(f"{name if name.startswith('--') else long}={value}")
         else:
             self.kept += [name, value]
+
+    def _note_repeat(self, name: str, option: click.Option | None, value: str) -> None:
+        """As in bd, the last value counts."""
+        if option:
+            earlier = value if option.multiple else self._single_values.get(option.name, value)
+            self._single_values[option.name] = value
+        else:
+            key = GLOBAL_VALUES[name]
+            earlier = value if key in ("fields", "ignored") else self._globals.get(key, value)
+        if earlier != value:
+            self._no_effect(f"an earlier {name}", "beside a later one")
+
+    def _no_effect(self, flag: str, why: str) -> None:
+        if not self._context.resilient_parsing:
+            self._app.output.no_effect(flag, why)
 
     def _boolean(self, name: str, value: str) -> bool:
         if value not in _TRUE + _FALSE:

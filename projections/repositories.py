@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from msgspec import Struct, json
 
@@ -12,6 +12,7 @@ from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.projections.project import discovery, layout
 from beadlog.projections.project.textfiles import read_if_present
 from beadlog.projections.stores import SERVER_KEY, Stores
+from beadlog.projections.values.dropped import Dropped
 
 PLANNING = "~/.beads-planning"
 # These point at the workspace in hand, and must not be carried into another.
@@ -65,23 +66,24 @@ def route_of(workspace: Stores, issue_id: str) -> str | None:
     routes = [r for r in _routes(workspace) if issue_id.startswith(r.prefix.rstrip("-") + "-")]
     longest = max((route.prefix.rstrip("-") for route in routes), key=len, default=None)
     paths = list(dict.fromkeys(r.path for r in routes if r.prefix.rstrip("-") == longest))
-    if paths[1:]:
-        workspace.surroundings.warn(
-            f"{layout.ROUTES} has {len(paths)} routes for {longest}-; only {paths[0]} is followed"
-        )
+    dropped = Dropped(layout.ROUTES)
+    dropped.left_out(f"further routes for {longest}-", *paths[1:])
+    dropped.tell(workspace.surroundings.warn)
     return next(iter(paths), None)
 
 
-def _routes(workspace: Stores) -> Iterator[_Route]:
+def _routes(workspace: Stores) -> list[_Route]:
     path = os.path.join(workspace.location.files_dir, layout.ROUTES)
+    routes, dropped = [], Dropped(path)
     for number, line in enumerate(re.split("[\r\n]", read_if_present(path)), 1):
         try:
             if line.strip()[:1] not in ("", "#"):
-                yield json.decode(line, type=_Route)
+                routes.append(json.decode(line, type=_Route))
+                dropped.unknown_keys(json.decode(line), routes[-1])
         except (ValueError, RecursionError):
-            workspace.surroundings.warn(
-                f'{path}:{number} is skipped: a route is {{"prefix":"lib-","path":"../lib"}}'
-            )
+            dropped.left_out('lines unlike {"prefix":"lib-","path":"../lib"}', f"line {number}")
+    dropped.tell(workspace.surroundings.warn)
+    return routes
 
 
 def routed_repository(workspace: Stores) -> str | None:

@@ -14,7 +14,7 @@ from beadlog.projections.tracker.scripts import run_script
 @parsing.command("batch")
 @click.option("-f", "--file", "path", default="-", help="The script; else standard input.")
 @click.option("--dry-run", is_flag=True, help="Try every line, and store nothing.")
-@click.option("-m", "--message", expose_value=False, help="Ignored: there is no commit to name.")
+@parsing.idle_flag("-m", "--message", why="here, where there is no commit to name")
 @needs("writing")
 def command(app: App, path: str, dry_run: bool) -> None:
     """Run several writes as one transaction: all of them or none.

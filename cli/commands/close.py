@@ -53,9 +53,9 @@ def command(
         flag = "--continue" if continues else "--suggest-next"
         raise Refusal(f"{flag} works with one issue only", hint="close them one by one")
     if continues and claim_next:
-        app.output.warn("--claim-next has no effect with --continue")
+        app.output.no_effect("--claim-next", "with --continue")
     if no_auto and not continues:
-        app.output.warn("--no-auto has no effect without --continue")
+        app.output.no_effect("--no-auto", "without --continue")
 
     def close() -> tuple[list[Issue], list[tuple[str, Refusal]], dict[str, Any]]:
         done, refused = tracker.close_each(wanted, session_id=session, force=force)

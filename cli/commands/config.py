@@ -7,6 +7,7 @@ import click
 
 from beadlog.cli import parsing
 from beadlog.cli.app import App
+from beadlog.cli.flags.inputs import by_key
 from beadlog.cli.needs import means_empty, needs
 from beadlog.cli.output import told
 from beadlog.cli.render import terminal
@@ -50,7 +51,7 @@ def set_many(app: App, pairs: tuple[str, ...]) -> None:
     """Set several keys; one bad value stops them all."""
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise Refusal(f'invalid argument "{bad[0]}"', hint="write each as key=value")
-    app.output.changes(_set(app, dict(pair.split("=", 1) for pair in pairs)))
+    app.output.changes(_set(app, by_key([pair.partition("=")[::2] for pair in pairs], "set-many")))
 
 
 @command.command()

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 @click.option("--cascade", is_flag=True, help="Also delete whatever depends on them.")
 @click.option("--dry-run", is_flag=True, help="Only preview, even with --force.")
 @click.option("--from-file", metavar="FILE", help="Read ids from a file, one a line.")
-@click.option("--hard", is_flag=True, hidden=True, expose_value=False)
+@parsing.idle_flag(
+    "--hard", why="on the log, where only `bd redact` erases", is_flag=True, hidden=True
+)
 @needs("writing")
 def command(
     app: App, ids: tuple[str, ...], force: bool, cascade: bool, dry_run: bool, from_file: str | None

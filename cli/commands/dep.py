@@ -178,7 +178,7 @@ def list_edges(app: App, ids: tuple[str, ...], direction: str, edge_type: str | 
 @click.option("-d", "--max-depth", type=int, default=50, help="Levels to show; 50 by default.")
 @click.option("--status", help="Only issues of this status, and the way to them.")
 @click.option("--format", "form", type=click.Choice(["mermaid", "json"]), help="Instead of a tree.")
-@click.option("--show-all-paths", is_flag=True, expose_value=False, help="Accepted; no effect.")
+@parsing.idle_flag("--show-all-paths", why="on the tree", is_flag=True)
 @max_rows_flag
 @click.pass_obj
 def tree(
@@ -197,7 +197,7 @@ def tree(
     from beadlog.cli.render.dependencies import mermaid_lines, tree_lines
 
     if reverse and direction not in (None, "", "up"):
-        app.output.warn("--reverse has no effect with --direction")
+        app.output.no_effect("--reverse", "with --direction")
     direction = direction or ("up" if reverse else "down")
     nodes = app.tracker.tree(issue_id, direction=direction, max_depth=max_depth, status=status)
     refuse_too_many(len(nodes), max_rows)

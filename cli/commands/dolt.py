@@ -57,7 +57,7 @@ def pull(app: App, remote: str | None, no_adopt: bool) -> None:
 
 
 @command.command()
-@click.option("-m", "--message", expose_value=False, help="Not kept: there is no commit to name.")
+@parsing.idle_flag("-m", "--message", why="here, where there is no commit to name")
 @click.pass_obj
 def commit(app: App) -> None:
     """Has nothing to do: each command is on disk before it succeeds."""

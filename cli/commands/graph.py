@@ -64,7 +64,7 @@ def show(
         raise Refusal("cannot draw in more than one format", hint="give one of the flags")
     if form == "html":
         if active_only:
-            app.output.warn("--open has no effect with --html")
+            app.output.no_effect("--open", "with --html")
         app.output.raw(app.tracker.read(lambda board: render_graph(board, issue_id)))
         return
     if issue_id:

@@ -96,7 +96,7 @@ def command(app: App, **flags: Unpack[ListFlags]) -> None:
         limit = listings.default_limit(app, wants_all=wants_all)
     descendants = _is_tree(flags) and not app.output.is_json and not flags["form"]
     if flags["deps"] and not descendants:
-        app.output.warn("--deps has no effect but on the tree")
+        app.output.no_effect("--deps", "but on the tree")
     if flags.get("wisp_type") and not (wanted.include_ephemeral or wanted.include_infra):
         app.output.warn("wisps are left out without --include-ephemeral")
 

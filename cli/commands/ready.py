@@ -101,7 +101,7 @@ def command(
         mode = "--explain" if explain else "--gated" if gated else "--mol"
         _warn_of_idle_flags(app, mode, limit, max_rows, {} if explain else flags)
     if claim and limit not in (None, 1):
-        app.output.warn("--limit has no effect with --claim, which takes one issue")
+        app.output.no_effect("--limit", "with --claim, which takes one issue")
     if claim:
         _claim(app, wanted, sort, ttl, wait)
     elif mol is not None:
@@ -137,7 +137,7 @@ def _warn_of_idle_flags(
     idle = [flag for flag, value in (("--limit", limit), ("--max-rows", max_rows)) if value]
     idle += (filters.spelling_of(name) for name in _FILTERS if flags.get(name))
     for flag in idle:
-        app.output.warn(f"{flag} has no effect with {mode}")
+        app.output.no_effect(flag, f"with {mode}")
 
 
 def _claim(

@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Find issues by a part of their title or id, or with --full-text by any of their words."""
     if words and query:
-        app.output.warn("--query has no effect beside words to search for")
+        app.output.no_effect("--query", "beside words to search for")
     text, wanted, output = " ".join(words) or query or "", filters.given_filter(flags), app.output
     page = listings.fetch_page(
         lambda n: app.tracker.search(

@@ -27,11 +27,10 @@ from beadlog.sync.exchange import ATTEMPTS
     help="Use one of git's remotes only if it is named.",
 )
 @click.option("--flush-only", is_flag=True, help="Write the JSONL export, and sync nothing.")
-@click.option(
+@parsing.idle_flag(
     "--strategy",
+    why="on a merge, which never stops to choose a side",
     type=click.Choice(["ours", "theirs"]),
-    expose_value=False,
-    help="Has nothing to do: no merge ever stops.",
 )
 @click.option("-y", "--yes", is_flag=True, expose_value=False, help="sync never asks.")
 @click.pass_context

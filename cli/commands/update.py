@@ -12,7 +12,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.flags.claims import confirm_claims, confirm_flag, ttl_flag
 from beadlog.cli.flags.fields import field_flags, given_fields, inline_description
-from beadlog.cli.flags.inputs import at_most_one, pairs
+from beadlog.cli.flags.inputs import at_most_one, by_key, pairs
 from beadlog.cli.needs import ID, ISSUE, means_empty, needs
 from beadlog.cli.render.issue_line import titled
 from beadlog.cli.shared.outcomes import apply_to_each
@@ -146,7 +146,8 @@ def _metadata(flags: UpdateFlags) -> dict[str, Any]:
     at_most_one(metadata=flags["metadata"], set_metadata=flags["set_metadata"])
     at_most_one(metadata=flags["metadata"], unset_metadata=flags["unset_metadata"])
     if given := flags["set_metadata"]:
-        changes["metadata"] = {key: _typed(text) for key, text in pairs("--set-metadata", given)}
+        texts = by_key(pairs("--set-metadata", given), "--set-metadata")
+        changes["metadata"] = {key: _typed(text) for key, text in texts.items()}
     if given := flags["unset_metadata"]:
         changes["unset_metadata"] = list(map(checked_metadata_key, given))
     return changes

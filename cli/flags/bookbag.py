@@ -65,4 +65,9 @@ def _pairs(context: click.Context, option: click.Parameter, given: Sequence[str]
     for name, equals, _ in pairs:
         if not name or not equals:
             raise Refusal(f"invalid --set {name[:60]!r}", hint="write it as KEY=VALUE")
-    return {name: jsontext.load(value) for name, _, value in pairs}
+    if not pairs:
+        return {}
+    from beadlog.cli.flags.inputs import by_key
+
+    texts = by_key([(name, value) for name, _, value in pairs], "--set")
+    return {name: jsontext.load(text) for name, text in texts.items()}

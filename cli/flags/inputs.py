@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
+import click
+
 from beadlog.eventstore.errors import Refusal
 
 
@@ -47,6 +49,17 @@ def pairs(flag: str, given: Sequence[str]) -> list[tuple[str, str]]:
             )
     split = (item.partition("=") for item in given)
     return [(checked_metadata_key(key), value) for key, _, value in split]
+
+
+def by_key(given: Sequence[tuple[str, str]], source: str) -> dict[str, str]:
+    """The values of a flag or an argument that is repeated as `key=value`. The last one counts."""
+    values = dict(given)
+    if len(values) < len(given):
+        from beadlog.projections.values.dropped import Dropped
+
+        (dropped := Dropped(source)).last_of(given)
+        dropped.tell(click.get_current_context().obj.output.warn)
+    return values
 
 
 def at_most_one(**given: object) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import click
 
 from beadlog.cli.app import App
+from beadlog.cli.flags.inputs import by_key
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.workflows.service import Workflows
 
@@ -21,13 +22,13 @@ def path_from(app: App, name: str) -> str:
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
-    values = {}
+    values = []
     for pair in given:
         name, equals, value = pair.partition("=")
         if not name or not equals:
             raise Refusal(f"invalid variable format '{pair}'", hint="use --var key=value")
-        values[name] = value
-    return values
+        values.append((name, value))
+    return by_key(values, "--var")
 
 
 var_flag = click.option(

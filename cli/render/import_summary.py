@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from beadlog.cli.output import one_line
 from beadlog.projections.tracker.reports import ImportReport
+from beadlog.projections.values.dropped import some_names
 from beadlog.projections.values.nouns import counted
-
-_NAMES_SHOWN = 6
 
 
 def summary_lines(report: ImportReport) -> list[str]:
@@ -47,9 +46,7 @@ def summary_lines(report: ImportReport) -> list[str]:
 
 
 def _listed(what: str, names: Sequence[str]) -> str:
-    shown = ", ".join(name[:120] for name in names[:_NAMES_SHOWN])
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return f"{what.format(n=len(names))}: {shown}{more}" if names else ""
+    return f"{what.format(n=len(names))}: {some_names(names)}" if names else ""
 
 
 def _counted(what: str, counts: Mapping[str, int]) -> str:

@@ -88,7 +88,7 @@ def collect(
         closed
         and click.get_current_context().get_parameter_source("age") == ParameterSource.COMMANDLINE
     ):
-        app.output.warn("--age has no effect with --closed; `bd purge --older-than` goes by age")
+        app.output.no_effect("--age", "with --closed; `bd purge --older-than` goes by age")
     if closed:
         found = wisps.purge(exclude_types=exclude_type, dry_run=dry_run)
     else:

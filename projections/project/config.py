@@ -14,7 +14,7 @@ from beadlog.eventstore.disk import read_file
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.eventstore.event import digest
 from beadlog.projections.project.safeguards import Safeguards
-from beadlog.projections.project.textfiles import decode_text, read_text, refuse_unfinished_merge
+from beadlog.projections.project.textfiles import decode_text, refuse_unfinished_merge
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.switches import is_on
 
@@ -145,26 +145,6 @@ def parse(path: str, data: bytes) -> dict[str, str]:
         problem = getattr(error, "problem", None) or getattr(error, "reason", "nested too deeply")
         raise Refusal(f"{place}: invalid YAML: {problem}", hint="fix or remove that line") from None
     return values
-
-
-def passed_over(path: str) -> Iterator[str]:
-    """What a valid file says to no effect: a value that a later one hides, or a nested list."""
-    import yaml
-
-    def visit(node: yaml.Node | None, key: str) -> Iterator[str]:
-        if isinstance(node, yaml.MappingNode):
-            for name, value in node.value:
-                yield from visit(value, f"{key}.{name.value}" if key else name.value)
-        elif node is not None:
-            line = node.start_mark.line + 1
-            if key in lines:
-                yield f"{path}:{lines[key]}: {key} is set again on line {line}, which wins"
-            if not all(isinstance(item, str | yaml.ScalarNode) for item in node.value):
-                yield f"{path}:{line}: only the plain items of {key} are read"
-            lines[key] = line
-
-    lines: dict[str, int] = {}
-    return visit(yaml.compose(read_text(path), yaml.BaseLoader), "")
 
 
 def _flattened(mapping: dict[str, Any], stem: str) -> Iterator[tuple[str, str]]:

@@ -7,7 +7,6 @@ from beadlog.projections.integrations import git_hooks
 from beadlog.projections.integrations.event_hooks import KINDS
 from beadlog.projections.project import layout, write_guard
 from beadlog.projections.project.checkouts import first_line
-from beadlog.projections.project.config import passed_over
 from beadlog.projections.project.discovery import NotMovedOver
 from beadlog.projections.project.git import ask_git, run_git
 from beadlog.projections.setup.check_result import CheckResult, fine, some_of
@@ -42,11 +41,13 @@ def check_workspace(workspace: Workspace) -> CheckResult:
 
 
 def check_config(workspace: Workspace) -> CheckResult:
+    from beadlog.projections.setup.config_gaps import dropped_from
+
     files = workspace.config.by_file()
     faults = [f"{path}: {bad}" for path, held in files for k, v in held if (bad := fault(k, v))]
     if faults:
         return CheckResult("warning", some_of(faults, "; "), "set each again with `bd config set`")
-    if idle := [line for path, _ in files for line in passed_over(path)]:
+    if idle := [line for path, _ in files for line in dropped_from(path)]:
         return CheckResult("warning", some_of(idle, "; "), "take out what you do not mean")
     return fine(f"{counted(sum(len(held) for _, held in files), 'key')} in YAML files")
 

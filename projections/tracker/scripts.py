@@ -11,6 +11,7 @@ from beadlog.projections.tracker.rules.guards import EVERY_GUARD
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import checked_priority
+from beadlog.projections.values.dropped import Dropped
 
 FORMS = (
     "close ID [REASON]",
@@ -33,15 +34,18 @@ class Operation(NamedTuple):
 
 def run_script(tracker: Tracker, script: str, *, dry_run: bool = False) -> list[dict[str, Any]]:
     """Run every line or none. Gives `{line, op, target}` for each; a dry run stores nothing."""
-    operations = []
+    operations, warnings = [], list[str]()
     for number, line in enumerate(re.split(r"\r\n?|\n", script), 1):
         if line.strip()[:1] not in ("", "#"):
+            dropped = Dropped(f"line {number}")
             try:
-                operations.append(Operation(number, *_parse(_words(line))))
+                operations.append(Operation(number, *_parse(_words(line), dropped)))
             except Refusal as refusal:
                 raise _at_line(number, refusal) from None
+            warnings += dropped
 
     def run() -> list[dict[str, Any]]:
+        tracker.write(lambda session: session.warnings.extend(warnings))
         results = []
         for line, name, operation in operations:
             try:
@@ -69,12 +73,12 @@ def _words(line: str) -> list[str]:
     return [re.sub(_QUOTED, lambda m: re.sub(r'\\(["\\])', r"\1", m[1]), word) for word in words]
 
 
-def _parse(words: list[str]) -> tuple[str, Callable[[Tracker], str]]:
+def _parse(words: list[str], dropped: Dropped) -> tuple[str, Callable[[Tracker], str]]:
     match words:
         case ["close", id, *reason]:
             return "close", lambda t: t.write(lambda s: _close(s, id, " ".join(reason)))
         case ["update", id, *pairs] if pairs:
-            changes = _changes(pairs)
+            changes = _changes(pairs, dropped)
             return "update", lambda t: t.update(id, **changes)["id"]
         case ["create", issue_type, priority, *title] if title:
             fields: Any = {"issue_type": issue_type, "priority": checked_priority(priority)}
@@ -99,8 +103,8 @@ def _close(session: Session, id: str, reason: str) -> str:
     return bead.id
 
 
-def _changes(pairs: list[str]) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
+def _changes(pairs: list[str], dropped: Dropped) -> dict[str, Any]:
+    changes: list[tuple[str, Any]] = []
     for pair in pairs:
         key, equals, value = pair.partition("=")
         if key not in _UPDATE_KEYS or not equals:
@@ -108,5 +112,5 @@ def _changes(pairs: list[str]) -> dict[str, Any]:
             raise Refusal(f"update: unsupported key {pair[:80]!r}", hint=hint)
         if key == "force" and value.lower() not in ("true", "false", "1", "0"):
             raise Refusal(f"update: invalid force={value[:40]}", hint="use true or false")
-        changes[key] = value.lower() in ("true", "1") if key == "force" else value
-    return changes
+        changes.append((key, value.lower() in ("true", "1") if key == "force" else value))
+    return dropped.last_of(changes)

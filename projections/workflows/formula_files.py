@@ -9,6 +9,7 @@ from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.errors import Refusal, StorageFailure
 from beadlog.projections.project import discovery
 from beadlog.projections.project.textfiles import read_text
+from beadlog.projections.values.dropped import Dropped
 from beadlog.projections.workflows.formulas import compiler, parsing, variables
 from beadlog.projections.workflows.formulas.model import Formula, walk
 
@@ -110,7 +111,9 @@ class Library:
         path = self._json_file(name)
         text = read_text(path)
         parsing.parse(text, path)
-        return tomli_w.dumps(_without_nulls(parsing.parse_data(text, path)), multiline_strings=True)
+        data = parsing.parse_data(text, path, dropped := Dropped(path))
+        dropped.tell(self.warn)
+        return tomli_w.dumps(_without_nulls(data), multiline_strings=True)
 
     def convert(self, name: str, *, delete: bool = False) -> str:
         """Write a JSON formula as TOML beside it, and give the new path."""

@@ -11,6 +11,7 @@ from beadlog.projections.tracker.session import Session
 from beadlog.projections.tracker.vocabulary import BLOCKS, CONDITIONAL_BLOCKS, PARENT_CHILD
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.arguments import listed
+from beadlog.projections.values.dropped import Dropped
 from beadlog.projections.workflows import blueprints, stamping
 from beadlog.projections.workflows.blueprints import Blueprint, Draft
 from beadlog.projections.workflows.formula_files import FormulaNotFound, Library
@@ -145,8 +146,10 @@ class Pouring:
         if left := [n for n in blueprint.placeholders() if n not in {*values, *cooked.vars}]:
             names = ", ".join("{{" + name + "}}" for name in left)
             self._formulas.warn(f"{cooked.name}: no value is given, so the text keeps {names}")
-        if is_alone and (unused := self._unused(source, cooked, values)):
-            self._formulas.warn(f"{cooked.name} has no variable called {', '.join(unused)}")
+        if is_alone:
+            dropped = Dropped(cooked.name)
+            dropped.left_out("values of unknown variables", *self._unused(source, cooked, values))
+            dropped.tell(self._formulas.warn)
         return blueprint
 
     def _unused(self, source: str, cooked: Formula, values: Mapping[str, str]) -> list[str]:

@@ -18,8 +18,7 @@ from beadlog.projections.tracker.rules.import_records import Contents
 from beadlog.projections.tracker.rules.importing import ImportPlan, suffixed_uids
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.files.bd_records import parse_records
-from beadlog.sync.files.jsonl import read_objects
+from beadlog.sync.files.bd_records import read_records
 from beadlog.sync.files.record_spool import has_overflowed
 
 QUEUED_ISSUES = 2000
@@ -49,7 +48,7 @@ def read_stream(file: IO[bytes], name: str, progress: Progress = no_progress) ->
     with suppress(OSError, ValueError, AttributeError):
         size = os.fstat(file.fileno()).st_size
     with (progress if size > _LONG_READ_BYTES else no_progress)("Reading", size) as advance:
-        return parse_records(read_objects(cast("IO[bytes]", _Metered(file, advance)), name), name)
+        return read_records(cast("IO[bytes]", _Metered(file, advance)), name)
 
 
 @takes_in
@@ -118,7 +117,7 @@ def import_contents(
     else:
         report = tracker.write(store)[0].report  # Quicker, and over in about a second.
     report.source, report.dry_run = source, dry_run
-    for warning in import_gaps.warnings(report):
+    for warning in (*contents.dropped, *import_gaps.warnings(report)):
         outside.warn(warning)
     return report
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
-from typing import Any
+from typing import IO, Any
 
 from msgspec import Raw
 
@@ -20,8 +20,9 @@ from beadlog.projections.tracker.rules.import_records import (
 )
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.dropped import Dropped
 from beadlog.sync.files import bd_values
-from beadlog.sync.files.jsonl import BadLine, Members
+from beadlog.sync.files.jsonl import BadLine, Members, read_objects
 from beadlog.sync.files.record_spool import RecordSpool
 
 TOMBSTONE = "tombstone"
@@ -35,7 +36,7 @@ class _BadRecord(Exception):
         self.hint = hint
 
 
-def _dropped(raw: bytes) -> None:
+def _derived(raw: bytes) -> None:
     """For what bd derives from the rest."""
 
 
@@ -110,9 +111,9 @@ _ISSUE = _Schema(
     | dict.fromkeys(("dependencies", "comments"), bd_values.array)
     | dict.fromkeys(("id", "parent"), bd_values.issue_id)
     | dict.fromkeys(("assignee", "lease_granted_node"), bd_values.name)
-    | dict.fromkeys(("dependency_count", "dependent_count"), _dropped)
-    | dict.fromkeys(("dependents", "revision", "schema_version", "comments_omitted"), _dropped)
-    | dict.fromkeys(("epic_total_children", "epic_closed_children", "epic_closeable"), _dropped)
+    | dict.fromkeys(("dependency_count", "dependent_count"), _derived)
+    | dict.fromkeys(("dependents", "revision", "schema_version", "comments_omitted"), _derived)
+    | dict.fromkeys(("epic_total_children", "epic_closed_children", "epic_closeable"), _derived)
     | {"status": bd_values.status, "issue_type": bd_values.issue_type}
     | {"priority": bd_values.priority, "timeout": bd_values.integer}
     | {"comment_count": _count},
@@ -129,7 +130,7 @@ _EDGE = _Schema(
 _COMMENT = _Schema(
     "comments.",
     dict.fromkeys(("id", "author", "text"), bd_values.text)
-    | {"created_at": bd_values.time, "issue_id": _dropped},
+    | {"created_at": bd_values.time, "issue_id": _derived},
     {"body": "text"},
 )
 _MEMORY = _Schema("memory.", dict.fromkeys(("_type", "key", "value"), bd_values.text), {})
@@ -137,11 +138,11 @@ _TEXTS = sorted(TEXTS)
 _read_name = _remembering(bd_values.issue_id)
 
 
-def parse_records(objects: Iterable[tuple[int, Members]], name: str) -> Contents:
+def read_records(file: IO[bytes], name: str) -> Contents:
     """Refuses the lot at the first record that cannot be stored, naming its line."""
-    contents, issues = Contents(), RecordSpool()
+    contents, issues = Contents(dropped=Dropped(name)), RecordSpool()
     first_with_uid: dict[bytes, int] = {}
-    for number, members in objects:
+    for number, members in read_objects(file, name, contents.dropped):
         try:
             if record := _add(contents, members):
                 place = len(issues)
@@ -209,8 +210,11 @@ def _add(contents: Contents, members: Members) -> Incoming | None:
     if "_schema" in members and "title" not in members:
         return None
     if kind == "memory":
-        memory = _MEMORY.read(members, Counter())
+        memory = _MEMORY.read(members, unknown := Counter[str]())
+        contents.dropped.left_out("unknown keys", *unknown)
         if "key" in memory and "value" in memory:
+            if contents.memories.get(memory["key"], memory["value"]) != memory["value"]:
+                contents.dropped.hidden(f"the memory {memory['key']}")
             contents.memories[memory["key"]] = memory["value"]
         else:
             contents.other_records["empty memory"] += 1

@@ -1,6 +1,7 @@
 """Reads and writes the bookbag as a folder of `NAMESPACE/<bead>.json` files."""
 
 import glob
+import json as slow_json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ from beadlog.projections.bookbag.service import Bookbag
 from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.project.textfiles import read_text
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.dropped import Dropped
 
 Path = str | os.PathLike[str]
 _SUFFIX = ".json"
@@ -61,10 +63,10 @@ def import_folder(
 ) -> ImportReport:
     """Take in what is new in a folder of records, or in one record's file, as one transaction."""
     root = default_folder() if folder is None else os.fspath(folder)
-    files, refusals = [], []
+    files, refusals, dropped = [], [], dict[str, Dropped]()
     for path, namespace in _record_paths(root):
         try:
-            files.append(_read(path, namespace))
+            files.append(_read(path, namespace, dropped.setdefault(path, Dropped())))
         except Refusal as refusal:
             refusals.append(refusal)
     if refusals and not files:
@@ -83,10 +85,11 @@ def import_folder(
     warnings = [
         f"{file.path}: {warning}"
         for file, result in zip(files, results, strict=True)
-        for warning in _warnings(file, result)
+        for warning in _warnings(file, result, dropped[file.path])
     ]
-    warnings += (f"{path}: skipped, as records lie one folder deep" for path in _too_deep(root))
-    return ImportReport(results, [refusal.message for refusal in refusals], warnings)
+    unread = Dropped()
+    unread.left_out("folders that lie deeper than a namespace's", *_too_deep(root))
+    return ImportReport(results, [refusal.message for refusal in refusals], [*warnings, *unread])
 
 
 def export_folder(
@@ -148,8 +151,10 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         raise Refusal(f"cannot read {folder}: {error.strerror}", hint=hint) from None
 
 
-def _read(path: str, namespace: str | None) -> _File:
-    record = _parse(path, read_text(path))
+def _read(path: str, namespace: str | None, dropped: Dropped) -> _File:
+    record = _parse(path, text := read_text(path))
+    with suppress(ValueError, RecursionError):  # Only this parser shows a key that comes twice.
+        slow_json.loads(text, object_pairs_hook=dropped.last_of)
     if "schema_version" in record and "submission" in record:
         record = {name: value for name, value in record.items() if name not in _ADDED_BY_SHOW}
     bead, repo = record.get("bead"), record.get("repo")
@@ -179,12 +184,12 @@ def _parse(path: str, text: str) -> Record:
     return record
 
 
-def _warnings(file: _File, result: Imported) -> Iterator[str]:
+def _warnings(file: _File, result: Imported, dropped: Dropped) -> Iterator[str]:
     if result.result == "older":
         yield "skipped, since the bookbag has a later submission"
-    yield from (f"left out in part: {reason}" for reason in result.left_out)
-    if misplaced := [name for name in file.record if name in values.TRACKER_FIELDS]:
-        yield f"has tracker fields, which are kept but mean nothing here: {', '.join(misplaced)}"
+    dropped.left_out("parts of it", *result.left_out)
+    dropped.without_effect(*(name for name in file.record if name in values.TRACKER_FIELDS))
+    yield from dropped
     yield from records.problems(file.record)
 
 

@@ -15,6 +15,7 @@ from msgspec import Raw, ValidationError, json
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.dropped import Dropped
 
 MAX_LINE_CHARACTERS = 64 * 1024 * 1024
 MAX_DOCUMENT_CHARACTERS = 1024 * 1024 * 1024
@@ -23,6 +24,7 @@ Members = dict[str, Raw]
 
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 _WRAPPERS = ("data", "issues")
+_ABOUT_THE_ANSWER = ("schema_version", "meta", "pagination")
 _decode_object = json.Decoder(Members).decode
 _decode_array = json.Decoder(list[Raw]).decode
 
@@ -34,17 +36,17 @@ class BadLine(Refusal):
         self.line = line
 
 
-def read_objects(file: IO[bytes], name: str) -> Iterator[tuple[int, Members]]:
+def read_objects(file: IO[bytes], name: str, dropped: Dropped) -> Iterator[tuple[int, Members]]:
     """Each object with the line on which it starts. `name` is the file's name in errors."""
     lines = _lines(file, name)
     for number, line in lines:
         start = line.strip("\ufeff \t\n")
         if start == "{":
-            yield from _objects(_joined(start, _through_brace(lines), name, number), name, number)
+            start = _joined(start, _through_brace(lines), name, number)
         elif start[:1] == "[" and start[-1] != "]":
-            yield from _objects(_joined(start, lines, name, number), name, number)
-        elif start:
-            yield from _objects(start, name, number)
+            start = _joined(start, lines, name, number)
+        if start:
+            yield from _objects(start, name, number, dropped)
 
 
 def _lines(file: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
@@ -114,7 +116,7 @@ def _joined(start: str, rest: Iterable[tuple[int, str]], name: str, number: int)
     return document.getvalue()
 
 
-def _objects(text: str, name: str, number: int) -> Iterator[tuple[int, Members]]:
+def _objects(text: str, name: str, number: int, dropped: Dropped) -> Iterator[tuple[int, Members]]:
     try:
         data = text.encode()
     except UnicodeEncodeError as error:
@@ -125,7 +127,7 @@ def _objects(text: str, name: str, number: int) -> Iterator[tuple[int, Members]]
         data, items = _decoded(_decode_array, data, name, number)
     else:
         data, members = _decoded(_decode_object, data, name, number)
-        if "title" in members or (items := _wrapped(members)) is None:
+        if "title" in members or (items := _wrapped(members, dropped)) is None:
             yield number, members
             return
     offset = 0
@@ -136,10 +138,12 @@ def _objects(text: str, name: str, number: int) -> Iterator[tuple[int, Members]]
         number, offset = number + item.count(b"\n"), found + len(item)
 
 
-def _wrapped(members: Members) -> list[Raw] | None:
+def _wrapped(members: Members, dropped: Dropped) -> list[Raw] | None:
     """The issues in bd's JSON envelope, or in the answer of `list --skip-labels`."""
     for key in _WRAPPERS:
         if key in members and bytes(members[key])[:1] == b"[":
+            beside = (each for each in members if each not in (key, *_ABOUT_THE_ANSWER))
+            dropped.left_out(f"keys beside `{key}`", *beside)
             return _decode_array(members[key])
     return None
 

@@ -13,8 +13,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.events import KEY_VALUE_STEM, MEMORY_STEM
 from beadlog.projections.tracker.rules.import_records import Contents, Incoming
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.files.bd_records import parse_comments, parse_records
-from beadlog.sync.files.jsonl import read_objects
+from beadlog.sync.files.bd_records import parse_comments, read_records
 from beadlog.sync.files.record_spool import RecordSpool
 
 _TIMEOUT_S = 600
@@ -32,7 +31,7 @@ def read_original(workspace: Workspace, program: str) -> Contents:
     with tempfile.TemporaryFile() as lines:
         original.ask("export", "--all", into=lines)
         lines.seek(0)
-        contents = parse_records(read_objects(lines, name), name)
+        contents = read_records(lines, name)
     contents.issues = RecordSpool(original.with_comments(contents.issues, program))
     for key, value in original.answer(dict[str, str], "config", "list", "--json").items():
         if key.startswith(MEMORY_STEM):

@@ -19,12 +19,13 @@ from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
-from beadlog.projections.tracker.rules.import_gaps import comments_from_elsewhere, some_names
+from beadlog.projections.tracker.rules.import_gaps import comments_from_elsewhere
 from beadlog.projections.tracker.rules.import_records import Contents, Incoming
 from beadlog.projections.tracker.rules.importing import ImportPlan
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.tracker.session import Session
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.dropped import some_names
 from beadlog.projections.values.nouns import counted
 from beadlog.projections.workflows.wisp_compaction import sweep
 from beadlog.projections.workspace import Workspace

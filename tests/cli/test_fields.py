@@ -14,6 +14,7 @@ def two(bd):
 
 
 def test_every_issue_in_an_answer_is_cut_down_wherever_it_stands(two):
+    two.run("bookbag", "submit", "t-a", "--output", "Done")
     for line in (
         *("list", "ready", "ready --explain", "blocked", "show t-a t-b", "search Schema"),
         *("query status=open", "children t-b", "dep list t-b", "dep tree t-b", "epic status"),

@@ -158,7 +158,7 @@ def test_a_broken_route_is_named(bd):
 
     refusal = bd.fails("show", "a-1")
 
-    assert "routes.jsonl:1 is skipped" in refusal
+    assert "were left out: line 1" in refusal
     assert "is not a path" in refusal
 
 

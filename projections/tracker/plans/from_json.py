@@ -12,7 +12,6 @@ from beadlog.projections.tracker.plans.plan import (
     Link,
     Node,
     Plan,
-    left_out,
     located,
     numbered_lines,
 )
@@ -25,6 +24,7 @@ from beadlog.projections.tracker.vocabulary import (
     checked_priority,
 )
 from beadlog.projections.values import jsontext
+from beadlog.projections.values.dropped import Dropped
 
 S = TypeVar("S", bound=Struct)
 
@@ -38,8 +38,6 @@ _NOT_FIELDS = (
     "assign_after_create",
 )
 _RENAMED = {"type": "issue_type", "estimate": "estimated_minutes"}
-_STAMPS = {"created_at", "created_by"}
-"""`dep list --json` prints them, and a new edge gets its own."""
 
 
 class _Graph(Struct):
@@ -109,19 +107,24 @@ class _Line(Struct, rename={"source": "from"}):
     type: str = ""
     gate: str = ""
     metadata: Any = None
+    # `dep list --json` prints these, and a new edge gets its own.
+    created_at: Any = None
+    created_by: Any = None
 
 
 def read_graph(text: str, name: str) -> Plan:
-    ignored: set[str] = set()
-    document = _parsed(_unfenced(text, name), name)
+    dropped = Dropped(name)
+    document = _parsed(_unfenced(text, name), name, dropped)
     with located(name):
-        graph = _as(_Graph, document, ignored)
+        graph = _as(_Graph, document, dropped)
         if not graph.nodes:
             raise Refusal("the plan has no nodes", hint='give {"nodes": [{"key", "title"}, ...]}')
+    if graph.commit_message:
+        dropped.left_out("keys that only Dolt has a use for", "commit_message")
     given: list[tuple[str, _Node]] = []
     for number, item in enumerate(graph.nodes, 1):
         with located(place := f"{name}: node {number}"):
-            given.append((place, _as(_Node, item, ignored)))
+            given.append((place, _as(_Node, item, dropped)))
     keys, nodes, links = {node.key for _, node in given}, list[Node](), list[Link]()
     for place, node in given:
         with located(place):
@@ -130,10 +133,10 @@ def read_graph(text: str, name: str) -> Plan:
                     problem = f"metadata_refs.{name_of_ref[:80]}: {key[:80]!r} names no node"
                     raise Refusal(problem, hint="put a fixed value in metadata")
             nodes.append(Node(node.key, _fields(node), place, node.metadata_refs))
-            links += _links_of(node, place, keys, ignored)
+            links += _links_of(node, place, keys, dropped)
     for number, item in enumerate(graph.edges, 1):
         with located(place := f"{name}: edge {number}"):
-            edge = _as(_Edge, item, ignored)
+            edge = _as(_Edge, item, dropped)
             source = _end("from", edge.from_key, edge.from_id, keys)
             target = _end("to", edge.to_key, edge.to_id, keys)
             kind = _edge_type(edge.type or (WAITS_FOR if edge.gate else BLOCKS))
@@ -142,7 +145,7 @@ def read_graph(text: str, name: str) -> Plan:
     warnings = [
         f"{kind!r} is not a built-in dependency type, so it blocks nothing" for kind in idle
     ]
-    return Plan(nodes, links, sorted(ignored), warnings)
+    return Plan(nodes, links, [*dropped, *warnings])
 
 
 def read_links(
@@ -153,32 +156,40 @@ def read_links(
 ) -> list[Link]:
     """One JSON object a line, or an array of them as `dep list --json` prints for several ids."""
     text = _unfenced(text, name)
-    lines = numbered_lines(text, name)
+    lines, dropped = numbered_lines(text, name), Dropped(name)
     items: Iterable[tuple[str, Any]]
     if text.lstrip().startswith("["):
-        items = ((f"{name}: edge {n}", item) for n, item in enumerate(_parsed(text, name), 1))
+        array = _parsed(text, name, dropped)
+        items = ((f"{name}: edge {n}", item) for n, item in enumerate(array, 1))
     else:
         filled = ((n, place, line) for n, (place, line) in enumerate(lines, 1) if line.strip())
-        items = ((place, _parsed(line, name, n)) for n, place, line in filled)
-    links, ignored = [], set[str]()
+        items = ((place, _parsed(line, name, dropped, n)) for n, place, line in filled)
+    links = []
     for place, item in items:
         with located(place):
-            line = _as(_Line, item, ignored)
-            source, target = line.source or line.issue_id, line.to or line.depends_on_id
+            line = _as(_Line, item, dropped)
+            source = _either(line.source, line.issue_id, "issue_id", dropped)
+            target = _either(line.to, line.depends_on_id, "depends_on_id", dropped)
             if not source or not target:
                 raise Refusal("an end is missing", hint='give {"from": ID, "to": ID}')
             kind = _edge_type(line.type or default_type)
             given = Raw(line.metadata) if isinstance(line.metadata, str) else line.metadata
-            metadata = _gate_metadata(kind, line.gate) or metadata_text(given or None)
+            gate = _gate_metadata(kind, line.gate)
+            metadata = _either(gate, metadata_text(given or None), "metadata", dropped)
             links.append(Link(source.strip(), target.strip(), kind, place, metadata))
     if not links:
         raise Refusal(f"no dependencies found in {name}", hint='give {"from": ID, "to": ID} lines')
-    if ignored - _STAMPS:
-        warn(left_out(name, ignored - _STAMPS))
+    dropped.tell(warn)
     return links
 
 
-def _links_of(node: _Node, place: str, keys: Container[str], ignored: set[str]) -> Iterator[Link]:
+def _either(first: str, second: str, second_key: str, dropped: Dropped) -> str:
+    if first and second not in ("", first):
+        dropped.hidden(second_key)
+    return first or second
+
+
+def _links_of(node: _Node, place: str, keys: Container[str], dropped: Dropped) -> Iterator[Link]:
     """`parent` and the target of a dep are a node's key or, failing that, an issue's id."""
     if node.parent_key or node.parent_id:
         parent = _end("parent", node.parent_key, node.parent_id, keys)
@@ -188,7 +199,7 @@ def _links_of(node: _Node, place: str, keys: Container[str], ignored: set[str]) 
     elif node.parent:
         yield Link(node.key, node.parent, PARENT_CHILD, place)
     for item in node.deps:
-        dep = _Dep(item) if isinstance(item, str) else _as(_Dep, item, ignored)
+        dep = _Dep(item) if isinstance(item, str) else _as(_Dep, item, dropped)
         yield Link(node.key, dep.target, _edge_type(dep.type or BLOCKS), place)
 
 
@@ -206,9 +217,10 @@ def _unfenced(text: str, name: str) -> str:
     return "\n".join("" if line[:3] == "```" else line for _, line in numbered_lines(text, name))
 
 
-def _parsed(text: str, name: str, first_line: int = 1) -> Any:
+def _parsed(text: str, name: str, dropped: Dropped, first_line: int = 1) -> Any:
     try:
-        json.loads(text)  # Only this parser says on which line a mistake is.
+        # Only this parser says on which line a mistake is, and shows a key that comes twice.
+        json.loads(text, object_pairs_hook=dropped.last_of)
     except json.JSONDecodeError as error:
         place = f"{name}:{first_line + error.lineno - 1}"
         raise Refusal(f"{place}: invalid JSON: {error.msg}", hint="fix that line") from None
@@ -217,16 +229,17 @@ def _parsed(text: str, name: str, first_line: int = 1) -> Any:
     return jsontext.load(jsontext.compact(text, f"JSON in {name}"))
 
 
-def _as(shape: type[S], item: Any, ignored: set[str]) -> S:
+def _as(shape: type[S], item: Any, dropped: Dropped) -> S:
     """As Go reads JSON: keys in any case, and null as if absent."""
     if isinstance(item, dict):
-        item = {key.lower(): value for key, value in item.items() if value is not None}
-        ignored.update(item.keys() - shape.__struct_encode_fields__)
+        item = dropped.last_of((k.lower(), value) for k, value in item.items() if value is not None)
     try:
-        return convert(item, shape, strict=False)
+        parsed = convert(item, shape, strict=False)
     except ValidationError as error:
         fields = ", ".join(shape.__struct_encode_fields__)
         raise Refusal(str(error), hint=f"give an object with these fields: {fields}") from None
+    dropped.unknown_keys(item, parsed)
+    return parsed
 
 
 def _fields(node: _Node) -> dict[str, Any]:

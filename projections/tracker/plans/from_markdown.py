@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.plans.plan import Link, Node, Plan, located, numbered_lines
 from beadlog.projections.tracker.vocabulary import BLOCKS, EDGE_TYPES, EXTERNAL, checked_priority
+from beadlog.projections.values.dropped import Dropped
 
 _FIELDS = {
     **{name: name for name in ("description", "design", "notes", "priority", "assignee", "labels")},
@@ -19,6 +20,7 @@ _FIELDS = {
 _HEADING = re.compile(r" {0,3}(#{2,3})\s+(\S.*)")
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _RULE = re.compile(r"\s*(-{3,}|\*{3,}|_{3,})?\s*")
+_ABOVE_ALL = "lines above the first `## Title`, which belong to no issue,"
 
 
 class _Section(NamedTuple):
@@ -32,8 +34,8 @@ class _Section(NamedTuple):
 def read_markdown(text: str, name: str) -> Plan:
     nodes: list[Node] = []
     links: list[Link] = []
-    passed_over: list[str] = []
-    for section in _sections(text, name, passed_over):
+    dropped = Dropped()
+    for section in _sections(text, name, dropped):
         if section.field == "title":
             nodes.append(Node(f"#{len(nodes) + 1}", {"title": section.heading}, section.place))
         with located(section.place):
@@ -45,13 +47,11 @@ def read_markdown(text: str, name: str) -> Plan:
                 _fill(nodes[-1].fields, section.field, body)
     if not nodes:
         raise Refusal(f"no issues found in {name}", hint="start each issue with a `## Title` line")
-    notice = "the text before the first `## Title` belongs to no issue, and was left out"
-    return Plan(nodes, links, warnings=[f"{place}: {notice}" for place in passed_over[:1]])
+    return Plan(nodes, links, [*dropped])
 
 
-def _sections(text: str, name: str, passed_over: list[str]) -> Iterator[_Section]:
-    """`passed_over` gets the places of the lines above them all, but for the file's own title."""
-    section, fence, fence_place = None, "", ""
+def _sections(text: str, name: str, dropped: Dropped) -> Iterator[_Section]:
+    section, fence, fence_place, is_titled = None, "", "", False
     for place, line in numbered_lines(text, name):
         if marks := _FENCE.fullmatch(line):
             if not fence:
@@ -68,11 +68,13 @@ def _sections(text: str, name: str, passed_over: list[str]) -> Iterator[_Section
                 # Any other heading, such as Steps to Reproduce, is part of the description.
                 section = _Section(field or "description", words, place, [] if field else [line])
             else:
-                passed_over.append(place)
+                dropped.left_out(_ABOVE_ALL, place)
         elif section is not None:
             section.lines.append(line)
-        elif not (line.startswith("# ") or _RULE.fullmatch(line)):
-            passed_over.append(place)
+        elif line.startswith("# ") and not is_titled:
+            is_titled = True  # The file's own title.
+        elif not _RULE.fullmatch(line):
+            dropped.left_out(_ABOVE_ALL, place)
     if fence:
         raise Refusal(f"{fence_place}: this code block never ends", hint=f"close it with {fence}")
     if section is not None:

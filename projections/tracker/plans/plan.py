@@ -1,6 +1,6 @@
 """Several issues and the edges between them, to be created together."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -41,8 +41,6 @@ class Link(NamedTuple):
 class Plan(NamedTuple):
     nodes: Sequence[Node]
     links: Sequence[Link] = ()
-    ignored: Sequence[str] = ()
-    """Fields of the file that mean nothing here."""
     warnings: Sequence[str] = ()
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> "Plan":
@@ -78,15 +76,9 @@ def located(place: str) -> Iterator[None]:
         raise Refusal(f"{place}: {refusal.message}", hint=refusal.hint, code=refusal.code) from None
 
 
-def left_out(name: str, fields: Iterable[str]) -> str:
-    return f"unknown fields of {name} were left out: {', '.join(sorted(fields))}"
-
-
 def carry_out(session: Session, plan: Plan, create: Callable[..., Issue]) -> dict[str, Issue]:
     board, uids = session.board, dict[str, bytes]()
     session.warnings += plan.warnings
-    if plan.ignored:
-        session.warnings.append(left_out("the plan", plan.ignored))
     for node in plan.nodes:
         with located(node.place):
             if node.key in uids:

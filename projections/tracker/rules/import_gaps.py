@@ -9,10 +9,10 @@ from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.reports import ImportReport
 from beadlog.projections.tracker.rules.import_records import Incoming
 from beadlog.projections.tracker.vocabulary import CLOSED, EDGE_TYPES, EXTERNAL, HARD_BLOCKERS
+from beadlog.projections.values.dropped import Dropped, some_names
 from beadlog.projections.values.nouns import counted
 
 FETCH_COMMAND = "bd import --from-bd PATH"
-_NAMES_SHOWN = 6
 
 
 class Gaps:
@@ -74,10 +74,12 @@ def warnings(report: ImportReport) -> Iterator[str]:
         ("deleted in the file, but kept here (see `bd delete`)", report.tombstoned_ids),
         ("replaced by a different issue with the same id", report.overwritten_issues),
         ("memories replaced", report.replaced_memories),
-        ("settings of the original bd that were not taken over", report.settings_left),
     ):
         if names:
             yield f"{what}: {some_names(names)}"
+    dropped = Dropped()
+    dropped.left_out("these settings of the original bd", *report.settings_left)
+    yield from dropped
 
 
 def namesake_warning(ids: list[str]) -> str:
@@ -85,11 +87,6 @@ def namesake_warning(ids: list[str]) -> str:
         f"also given to other issues while the import ran: {some_names(ids)}. Of each pair, the "
         "issue that was created later now has a suffix; see `bd conflicts`"
     )
-
-
-def some_names(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(name[:120] for name in names[:_NAMES_SHOWN]) + more
 
 
 def comments_from_elsewhere(bead: Bead) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from beadlog.projections.tracker.events import Fields
+from beadlog.projections.values.dropped import Dropped
 
 
 class IncomingEdge(Struct, array_like=True, gc=False):
@@ -71,3 +72,5 @@ class Contents(Struct):
     """Records that were left out because a later tombstone has their id."""
     other_records: Counter[str] = field(default_factory=Counter)
     unknown_keys: Counter[str] = field(default_factory=Counter)
+    dropped: Dropped = field(default_factory=Dropped)
+    """What the reader did not take, and no field of the report counts."""

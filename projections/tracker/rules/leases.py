@@ -98,7 +98,9 @@ def renew(board: Board, actor: str, bead: Bead, ttl: timedelta | None = None) ->
 def grant(board: Board, actor: str, bead: Bead, ttl: timedelta | None) -> list[Change]:
     """Give a claim that was just made its length. The usual one needs no event."""
     if ttl is not None and bead.ephemeral:
-        board.warn(f"--ttl has no effect: {bead.id} is ephemeral, so has no lease")
+        from beadlog.projections.values.dropped import no_effect
+
+        board.warn(no_effect("--ttl", f"on {bead.id}, which is ephemeral and so has no lease"))
     return [] if ttl is None or bead.ephemeral else renew(board, actor, bead, ttl)
 
 

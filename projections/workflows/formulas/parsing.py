@@ -11,8 +11,16 @@ from msgspec import ValidationError, convert
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
-from beadlog.projections.workflows.formulas import unknown_keys
-from beadlog.projections.workflows.formulas.model import WORKFLOW, Formula, Origin, Steps
+from beadlog.projections.values.dropped import Dropped
+from beadlog.projections.workflows.formulas.model import (
+    EXPANSION,
+    WORKFLOW,
+    Around,
+    Formula,
+    Origin,
+    Steps,
+    walk,
+)
 
 MAX_FILE_CHARACTERS = 4 * 1024 * 1024
 MAX_NESTING = 64
@@ -25,17 +33,17 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 def parse(text: str, source: str, warn: Callable[[str], None] = lambda message: None) -> Formula:
     """JSON if `source` ends in `.json`, otherwise TOML. Unknown keys get a warning."""
-    data = _tidy(parse_data(text, source))
+    dropped = Dropped(source)
+    data = _tidy(parse_data(text, source, dropped), dropped)
     if isinstance(declared := data.get("vars"), dict):
-        data["vars"] = {n: _variable(n, v, source, warn) for n, v in declared.items()}
+        data["vars"] = {n: _variable(n, v, source, dropped) for n, v in declared.items()}
     try:
         formula = convert({**data, "source": source}, Formula, strict=False)
     except ValidationError as error:
         raise _unreadable(source, str(error).replace("`$.", "`")) from None
-    if unknown := unknown_keys.describe(data, formula):
-        warn(f"{source}: these keys mean nothing here, and are left out: {unknown}")
-    if idle := unknown_keys.without_effect(formula):
-        warn(f"{source}: these keys are kept, and have no effect: {', '.join(idle)}")
+    dropped.unknown_keys(data, formula)
+    dropped.without_effect(*_idle_keys(formula))
+    dropped.tell(warn)
     return replace(
         formula,
         version=formula.version or 1,
@@ -45,14 +53,17 @@ def parse(text: str, source: str, warn: Callable[[str], None] = lambda message: 
     )
 
 
-def parse_data(text: str, source: str) -> dict[str, Any]:
+def parse_data(text: str, source: str, dropped: Dropped) -> dict[str, Any]:
     """All that the file holds, unknown keys included."""
     if len(text) > MAX_FILE_CHARACTERS:
         raise _unreadable(source, f"it is over the limit of {MAX_FILE_CHARACTERS >> 20} MiB")
     if "\n" not in text:
         text = text.replace("\r", "\n")
     try:
-        data = json.loads(text) if _is_json(source) else tomllib.loads(text)
+        if _is_json(source):
+            data = json.loads(text, object_pairs_hook=dropped.last_of)
+        else:
+            data = tomllib.loads(text)
         is_too_deep = _is_deeper(data, MAX_NESTING)
     except RecursionError:
         is_too_deep = True
@@ -98,21 +109,20 @@ def _scalars(value: object) -> Iterator[object]:
         yield value
 
 
-def _tidy(value: Any) -> Any:
+def _tidy(value: Any, dropped: Dropped) -> Any:
     """As bd reads a file, keys are in any case and null is absent. So are keywords, here."""
     if isinstance(value, list):
-        return [_tidy(item) for item in value]
+        return [_tidy(item, dropped) for item in value]
     if not isinstance(value, dict):
         return value
     table: dict[str, Any] = {}
-    for given, item in value.items():
-        key = given.strip().lower()
+    for key, item in dropped.last_of((k.strip().lower(), v) for k, v in value.items()).items():
         if key in _KEYWORDS and isinstance(item, str):
             table[key] = item.strip().lower()
         elif key == "priority" and isinstance(item, str):
             table[key] = item.strip().upper().removeprefix("P")
         elif item is not None:
-            table[key] = item if key in _USERS_TABLES else _tidy(item)
+            table[key] = item if key in _USERS_TABLES else _tidy(item, dropped)
     return _with_usual_keys(table) if "id" in table else table
 
 
@@ -124,16 +134,36 @@ def _with_usual_keys(step: dict[str, Any]) -> dict[str, Any]:
     return step
 
 
-def _variable(name: str, given: Any, source: str, warn: Callable[[str], None]) -> Any:
+def _variable(name: str, given: Any, source: str, dropped: Dropped) -> Any:
     if isinstance(given, str) and not _is_json(source):
         return {"default": given}
     if not isinstance(given, dict):
         raise _unreadable(source, f'vars.{name} must be a table, such as {{default = "x"}}')
-    table = _tidy(given)
+    table = _tidy(given, dropped)
     if not isinstance(table.get("default", ""), str):
-        warn(f"{source}: vars.{name}: the default is ignored; put it in quotes")
+        dropped.left_out("defaults that are not in quotes", f"vars.{name}")
         del table["default"]
     return table
+
+
+def _idle_keys(formula: Formula) -> list[str]:
+    """Those in use that a formula keeps, and that change nothing in what it pours."""
+    used: dict[str, object] = {"pointcuts": formula.pointcuts}
+    if formula.compose:
+        used["compose.bond_points"] = formula.compose.bond_points
+        used["compose.hooks"] = formula.compose.hooks
+    for index, rule in enumerate(formula.advice):
+        around = rule.around or Around()
+        steps = [step for step in (rule.before, rule.after, *around.before, *around.after) if step]
+        used[f"args in advice[{index}]"] = any(step.args for step in steps)
+        used[f"output in advice[{index}]"] = any(step.output for step in steps)
+    # With `extends`, the type may be a parent's.
+    used["template"] = formula.template and formula.type != EXPANSION and not formula.extends
+    for step in walk((*formula.steps, *formula.template)):
+        gate = step.gate
+        used[f"expand_vars of {step.id}"] = step.expand_vars and not step.expand
+        used[f"gate.id of {step.id}"] = gate and gate.id and gate.await_id not in ("", gate.id)
+    return [key for key, value in used.items() if value]
 
 
 def _located(steps: Steps, file: str, path: str) -> Steps:

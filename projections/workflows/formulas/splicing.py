@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from beadlog.projections.values.dropped import Dropped
 from beadlog.projections.workflows.formulas.context import Kitchen
 from beadlog.projections.workflows.formulas.model import STEP_TEXTS, Origin, Step, Steps, walk
 
@@ -100,8 +101,9 @@ def in_place_of(kitchen: Kitchen, old: Step, steps: Steps) -> Steps:
     A gate that came after `old` comes after the last of them.
     """
     if old.origin and (lost := [key for key in _NOT_HANDED_ON if getattr(old, key)]):
-        place = f"{old.origin.file}: {old.origin.place}"
-        kitchen.warn(f"{place}: a step that is replaced does not hand on its {', '.join(lost)}")
+        dropped = Dropped(f"{old.origin.file}: {old.origin.place}")
+        dropped.left_out("keys that a replaced step does not hand on", *lost)
+        dropped.tell(kitchen.warn)
     inside = {step.id for step in walk(steps)}
     handed = []
     for step in steps:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import canonical_type
+from beadlog.projections.values.dropped import no_effect
 from beadlog.projections.values.durations import parse_duration_ns
 from beadlog.projections.workflows.formulas import conditions, variables
 from beadlog.projections.workflows.formulas.context import Kitchen
@@ -36,8 +37,6 @@ def validate(kitchen: Kitchen, formula: Formula) -> None:
     if formula.compose:
         _check_compose(kitchen, formula.compose, {step.id for step in walk(formula.steps)})
     _check_variables(kitchen, formula)
-    if formula.compose and formula.compose.hooks:
-        kitchen.warn(f"{formula.source}: compose.hooks has no effect; use `bd mol bond`")
     if odd := sorted({step.type for step in walk(formula.steps) if _becomes_task(step)}):
         kitchen.warn(f"{formula.source}: steps of these types become tasks: {', '.join(odd)}")
 
@@ -98,7 +97,8 @@ def _check_step(kitchen: Kitchen, step: Step) -> None:
         try:
             parse_duration_ns(step.gate.timeout, "timeout")
         except Refusal as bad:
-            kitchen.warn(f"the timeout of step {step.id} is ignored: {bad.message}; {bad.hint}")
+            why = f"as it is: {bad.message}; {bad.hint}"
+            kitchen.warn(no_effect(f"the timeout of step {step.id}", why))
     if step.on_complete:
         _check_on_complete(kitchen, step, step.on_complete)
 

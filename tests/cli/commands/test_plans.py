@@ -85,13 +85,13 @@ def test_a_program_is_warned_like_a_person(bd):
     plan, warnings = read_graph('{"nodes": [{"key": "a", "title": "A", "x": 1}]}', "plan"), []
     with bd.open(surroundings=Surroundings(warn=warnings.append)) as workspace:
         workspace.tracker.create_plan(plan)
-    assert warnings == ["unknown fields of the plan were left out: x"]
+    assert warnings == ["plan: unknown keys were left out: x"]
 
 
 def test_text_above_the_first_issue_is_mentioned(bd):
     assert bd.attempt("create", "-f", "-", stdin="# Plan\n\n## One\n").err == ""
     said = bd.attempt("create", "-f", "-", stdin="# Plan\n\nAll of it by May.\n\n## Two\n")
-    assert ":3: the text before the first" in said.err
+    assert "left out: standard input:3" in said.err
 
 
 def test_a_second_id_on_a_closing_line_is_not_passed_over(bd):

@@ -340,7 +340,7 @@ def test_a_file_may_spell_keys_types_and_priorities_as_people_do():
     [only] = formula.steps
     assert (formula.name, formula.type, formula.defaults) == ("f", "workflow", {"Env": "dev"})
     assert (only.id, only.type, only.priority, only.metadata) == ("a", "bug", 1, {"Key": 1})
-    assert "vars.n: the default is ignored" in warnings[0]
+    assert "not in quotes were left out: vars.n" in warnings[-1]
 
 
 @pytest.mark.parametrize(

@@ -67,9 +67,9 @@ def test_a_pour_names_all_that_it_passes_over(bd):
         "legs",
         "vars.version.defualt (did you mean default?)",
         "become tasks: spike",
-        "does not hand on its labels",
+        "does not hand on were left out: labels",
         "keeps {{issue}}",
-        "no variable called verison",
+        "unknown variables were left out: verison",
     ):
         assert words in said.err
 

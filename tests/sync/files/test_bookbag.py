@@ -119,7 +119,7 @@ def test_the_layout_is_followed_and_what_is_no_record_is_named(bd, folder):
     assert result.code == 0
     assert "torn.json:3: JSON is malformed" in result.err
     assert "hostile.json: invalid bead id" in result.err
-    assert "tracker fields, which are kept but mean nothing here: assignee" in result.err
+    assert "kept, and have no effect: assignee" in result.err
     assert {(r["repo"], r["bead"]) for r in bd.json("bookbag", "list")} == {
         ("__global__", "legacy"),
         ("acme/widgets", "w-2"),
@@ -176,7 +176,8 @@ def test_a_files_acceptance_does_not_overrule_a_fail_that_it_never_saw(ana, fold
         "PASS",
         False,
     )
-    assert len(report.warnings) == 2
+    [warning] = report.warnings
+    assert "verdict is older" in warning and "its decision" in warning
 
 
 def test_an_output_changed_in_the_file_does_not_keep_its_verdicts(ana, folder):

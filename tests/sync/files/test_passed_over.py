@@ -8,8 +8,8 @@ def test_doctor_names_a_config_value_that_has_no_effect(bd):
     text = "export:\n  auto: true\nexport.auto: false\nrepos:\n  additional:\n    - path: ../lib\n"
     (bd.beads / "config.yaml").write_text(text)
     report = bd.run("doctor")
-    assert "config.yaml:2: export.auto is set again on line 3" in report
-    assert "only the plain items of repos.additional" in report
+    assert "hides were left out: export.auto on line 2" in report
+    assert "not plain were left out: repos.additional" in report
 
 
 def test_a_second_route_for_a_prefix_is_mentioned(bd, team):
@@ -17,14 +17,14 @@ def test_a_second_route_for_a_prefix_is_mentioned(bd, team):
     routes = [{"prefix": "lib", "path": "../lib"}, {"prefix": "lib-", "path": "../fork"}]
     (bd.beads / "routes.jsonl").write_text("\n".join(map(json.dumps, routes)))
     said = bd.attempt("show", theirs)
-    assert (said.code, "only ../lib is followed" in said.err) == (0, True)
+    assert (said.code, "routes for lib- were left out: ../fork" in said.err) == (0, True)
 
 
 def test_records_that_lie_too_deep_are_mentioned(bd, tmp_path):
     folder = tmp_path / "bags" / "owner" / "repo"
     folder.mkdir(parents=True)
     (folder / "t-1.json").write_text('{"bead": "t-1", "output": "Done"}')
-    assert f"{folder}: skipped" in bd.attempt("bookbag", "import", tmp_path / "bags").err
+    assert f"left out: {folder}" in bd.attempt("bookbag", "import", tmp_path / "bags").err
 
 
 def test_a_judge_sees_the_students_keys_and_not_the_other_judges(bd):

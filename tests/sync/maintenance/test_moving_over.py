@@ -56,7 +56,7 @@ def test_the_original_program_gives_comments_pairs_and_settings_but_no_credentia
     (old.beads / "issues.jsonl").unlink()
     said = old.attempt("init", "--from-bd", old.original.path)
     assert "4 comments" in said.out
-    assert said.err.strip().endswith("not taken over: jira.api_token")
+    assert said.err.strip().endswith("left out: jira.api_token")
     for id, remarks in REMARKS.items():
         assert old.show(id)["comments"] == [each | {"issue_id": id} for each in remarks]
     assert not any("app-3" in call for call in old.original.calls)
