@@ -15,6 +15,7 @@ from benchmarks import (
     serving,
     signing,
     syncing,
+    waiting,
     wisps,
     writing,
 )
@@ -33,6 +34,7 @@ PARTS = {
     "engine": engine.engine,
     "sync": syncing.syncing,
     "merge": syncing.merging,
+    "waiting": waiting.waiting,
     "memory": memory,
     "writes": writing.writing,
     "claims": claims.claiming,

@@ -60,6 +60,15 @@ class Spool(Sequence[Event]):
             for event, _ in decode_frames(data, self._origin + offset):
                 yield event
 
+    @property
+    def size(self) -> int:
+        return self._offsets[-1]
+
+    def pieces(self) -> Iterator[bytes]:
+        """The frames' bytes, a block at a time."""
+        for offset in range(0, self.size, _BLOCK_BYTES):
+            yield self._read(offset, min(_BLOCK_BYTES, self.size - offset))
+
     def __iter__(self) -> Iterator[Event]:
         return self.between(0, len(self))
 

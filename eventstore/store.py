@@ -31,6 +31,7 @@ from beadlog.eventstore.writer import known_writer, new_writer
 if TYPE_CHECKING:
     from beadlog.eventstore.bulk import Job
     from beadlog.eventstore.signatures import Signer
+    from beadlog.eventstore.spool import Spool
     from beadlog.eventstore.transaction import Transaction
 
 T = TypeVar("T")
@@ -193,7 +194,7 @@ class Store(Generic[P]):
         self,
         actor: str,
         decide: Callable[[Transaction[P]], T],
-        before_landing: Callable[[Written], None] = lambda events: None,
+        before_landing: Callable[[dict[str, Spool]], None] = lambda events: None,
     ) -> T:
         """As `transact`, for a `decide` that emits a chunk at a time and may be run again.
 

@@ -165,6 +165,9 @@ class Batches(Sequence[bytes]):
                 self._cuts.append((start, stop, header_of(stream, stop - start, size)))
                 start, size = stop, 0
 
+    def size(self, index: int) -> int:
+        return read_heading(self._cuts[index][2]).size
+
     def pieces(self, index: int) -> Iterator[bytes]:
         start, stop, header = self._cuts[index]
         frames, size = [header], 0

@@ -113,12 +113,12 @@ def checked_streams(streams: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def turn(workspace: Workspace, key: str) -> Iterator[None]:
+def turn(workspace: Workspace, key: str, timeout_s: float | None = None) -> Iterator[None]:
     """One exchange with a mailbox at a time. This is not the writers' lock: they do not wait."""
     workspace.tracker_store.before_write()
     os.makedirs(sync_folder(workspace), exist_ok=True)
     path = os.path.join(sync_folder(workspace), f"{key}.lock")
-    with workspace.threads, locked(path, _TURN_TIMEOUT_S):
+    with workspace.threads, locked(path, timeout_s or _TURN_TIMEOUT_S):
         yield
 
 

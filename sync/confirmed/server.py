@@ -26,6 +26,7 @@ from beadlog.sync.stream_exchange import Correspondence, read_events
 
 if TYPE_CHECKING:
     from beadlog.eventstore.event import Event
+    from beadlog.eventstore.transaction import Transaction
     from beadlog.sync.postgres.address import Address
     from beadlog.sync.postgres.mailbox import PostgresMailbox
     from beadlog.sync.report import Report
@@ -115,6 +116,13 @@ class ServerAccess(ConfirmingAccess[P]):
         if not self.store.is_busy and (unstored := self.server.freshen(self.stream)):
             return self.store.read_with(self.stream, unstored, query)
         return self.store.read(query)
+
+    def transact_bulk(self, decide: Callable[[Transaction[P]], T]) -> T:
+        from beadlog.sync.confirmed.bulk import BulkWrite
+
+        if self.store.is_busy:
+            return self.transact(decide)
+        return BulkWrite(self.server, self.stream, decide).run()
 
 
 def connect(workspace: Workspace) -> Workspace:

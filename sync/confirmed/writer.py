@@ -8,26 +8,27 @@ import os
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TypeVar
 
 from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import P
-from beadlog.eventstore.lock import is_held
+from beadlog.eventstore.lock import LockTimeout, is_held, locked
 from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import encode_batches
 from beadlog.sync.bookmarks import sync_folder
 from beadlog.sync.confirmed.pending import Doubt, DoubtFile
 from beadlog.sync.exchange import turn
-from beadlog.sync.mailbox import Mailbox, Parcel, RemoteFailure
+from beadlog.sync.mailbox import Listing, Mailbox, Parcel, RemoteFailure
 from beadlog.sync.stream_exchange import Correspondence, Traffic, read_events
 
 T = TypeVar("T")
 
 CONTENTION_TIMEOUT_S = 120.0
+_LANDING_PATIENCE_S = 60.0
 _FIRST_BACKOFF_S, _LONGEST_BACKOFF_S = 0.05, 4.0
 _PAUSES_AFTER_A_LOST_REPLY_S = (0.0, 0.5, 2.0)
 
@@ -48,11 +49,19 @@ class Arbiter:
         self._doubts = DoubtFile(workspace)
 
     def catch_up(self, streams: Sequence[str]) -> dict[str, Correspondence]:
-        sides = {s: Correspondence(self.workspace, self.mailbox, s, Traffic()) for s in streams}
-        cursors = {stream: side.bookmark.cursor for stream, side in sides.items()}
-        for stream, listing in self.mailbox.fetch(cursors).items():
+        sides, listings = self._look(streams)
+        if any(listing.names for listing in listings.values()) and is_held(self.landing_path):
+            with suppress(LockTimeout), locked(self.landing_path, _LANDING_PATIENCE_S):
+                pass
+            sides, listings = self._look(streams)
+        for stream, listing in listings.items():
             sides[stream].receive(listing)
         return sides
+
+    @property
+    def landing_path(self) -> str:
+        """Locked while a bulk write that the mailbox has accepted is being stored in this clone."""
+        return os.path.join(sync_folder(self.workspace), f"{self.mailbox.key}.landing.lock")
 
     def commit(self, stream: str, decide: Callable[[Transaction[P]], T]) -> T:
         """As `Store.transact`, but accepted by the mailbox first. `decide` may run many times."""
@@ -84,6 +93,10 @@ class Arbiter:
     def is_taken(self) -> bool:
         """Whether another command of this clone is dealing with the mailbox right now."""
         return is_held(os.path.join(sync_folder(self.workspace), f"{self.mailbox.key}.lock"))
+
+    def _look(self, streams: Sequence[str]) -> tuple[dict[str, Correspondence], dict[str, Listing]]:
+        sides = {s: Correspondence(self.workspace, self.mailbox, s, Traffic()) for s in streams}
+        return sides, self.mailbox.fetch({s: side.bookmark.cursor for s, side in sides.items()})
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

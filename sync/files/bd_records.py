@@ -1,5 +1,6 @@
 """Turns the JSON objects of a bd export into records that an import can take."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -28,6 +29,9 @@ from beadlog.sync.files.record_spool import RecordSpool
 TOMBSTONE = "tombstone"
 Reader = Callable[[bytes], Any]
 _SHORT_BYTES = 100
+_NOTHING = (None, "")
+_ONE_OFFS = PLAIN_TEXTS | {"id", "uid", "text", "dependencies", "comments"}
+"""The values of other keys recur, so a short one is read once, and held in memory once."""
 
 
 class _BadRecord(Exception):
@@ -49,7 +53,7 @@ def _count(raw: bytes) -> int | None:
 
 @cache
 def _remembering(reader: Reader) -> Reader:
-    return lru_cache(4096)(reader)
+    return lru_cache(512)(reader)
 
 
 class _Schema:
@@ -57,26 +61,33 @@ class _Schema:
 
     def __init__(self, stem: str, readers: dict[str, Reader], synonyms: dict[str, str]) -> None:
         self._stem, self._readers = stem, readers
-        # Short values recur, so each is read once, and held in memory once.
-        self._remembering = {key: _remembering(reader) for key, reader in readers.items()}
+        # The name is the one that Python has interned, which makes it quick as a keyword.
+        self._ways = {
+            key: (sys.intern(key), reader, None if key in _ONE_OFFS else _remembering(reader))
+            for key, reader in readers.items()
+        }
         keys = {bd_values.squeezed(key): key for key in readers if key[0] != "_"} | synonyms
         self._meaning = lru_cache(1024)(lambda key: keys.get(bd_values.squeezed(key)))
 
     def read(self, members: Members, unknown: Counter[str]) -> dict[str, Any]:
         """The values that are not null or empty. What is not understood goes under `extra`."""
-        values, others, remembering, readers = {}, [], self._remembering, self._readers
+        values, others, ways = {}, [], self._ways
         try:
-            for key, raw in zip(members, map(bytes, members.values()), strict=True):
-                reader = (remembering if len(raw) < _SHORT_BYTES else readers).get(key)
-                if reader is None:
+            for key, raw in members.items():
+                if key not in ways:
                     others.append(key)
-                elif (value := reader(raw)) is not None and value != "":
-                    values[key] = value
+                    continue
+                name, read, recall = ways[key]
+                value = (
+                    recall(bytes(raw)) if recall and len(raw) < _SHORT_BYTES else read(bytes(raw))
+                )
+                if value or value not in _NOTHING:
+                    values[name] = value
             if others:
                 extra = {}
                 for key in others:
-                    if not self._adopt(key, raw := bytes(members[key]), values):
-                        extra[key] = bd_values.any_json(raw)
+                    if not self._adopt(key, given := bytes(members[key]), values):
+                        extra[key] = bd_values.any_json(given)
                         unknown[self._stem + key] += 1
                 if extra:
                     values["extra"] = jsontext.join(extra)
@@ -135,6 +146,7 @@ _COMMENT = _Schema(
 )
 _MEMORY = _Schema("memory.", dict.fromkeys(("_type", "key", "value"), bd_values.text), {})
 _TEXTS = sorted(TEXTS)
+_EDGE_KEYS = ("dependencies", "blockedBy", "parent")
 _read_name = _remembering(bd_values.issue_id)
 
 
@@ -164,7 +176,7 @@ def read_records(file: IO[bytes], name: str) -> Contents:
 
 def parse_comments(comments: Iterable[Raw], name: str) -> tuple[IncomingComment, ...]:
     try:
-        return tuple(_comment(raw, Counter()) for raw in comments)
+        return _comments(comments, Counter())
     except _BadRecord as error:
         raise Refusal(f"{name}: {error}", hint="nothing was imported") from None
 
@@ -242,8 +254,9 @@ def _issue(members: Members, unknown: Counter[str]) -> Incoming:
     take("_type", None)
     issue_id, labels = take("id", ""), take("labels", ())
     uid = _uid(take("uid")) if "uid" in values else b""
-    edges, lease = _edges(values, unknown), _lease(values)
-    comments = tuple([_comment(raw, unknown) for raw in take("comments", ())])
+    edges = () if values.keys().isdisjoint(_EDGE_KEYS) else _edges(values, unknown)
+    comments = _comments(take("comments"), unknown) if "comments" in values else ()
+    lease = _lease(values)
     count = take("comment_count", 0)
     texts = {name: take(name) for name in _TEXTS if name in values}
     if take("wisp", False):
@@ -280,8 +293,9 @@ def _edge(raw: Raw, unknown: Counter[str]) -> IncomingEdge:
     return IncomingEdge(**_EDGE.read(members, unknown))
 
 
-def _comment(raw: Raw, unknown: Counter[str]) -> IncomingComment:
-    return IncomingComment(**_COMMENT.read(_members(raw, "comment", "text"), unknown))
+def _comments(raws: Iterable[Raw], unknown: Counter[str]) -> tuple[IncomingComment, ...]:
+    objects = (_members(raw, "comment", "text") for raw in raws)
+    return tuple(IncomingComment(**_COMMENT.read(members, unknown)) for members in objects)
 
 
 def _members(raw: Raw, what: str, main_key: str) -> Members:

@@ -6,18 +6,17 @@ is noticed, and refilled.
 """
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import Any, LiteralString
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from zlib import crc32
 
 from beadlog.eventstore.event import digest
-from beadlog.sync.batch import MAX_BATCH_BYTES, BadBatch
+from beadlog.sync.batch import BadBatch, Batches
 from beadlog.sync.mailbox import START, Listing, Parcel, RemoteFailure
-from beadlog.sync.postgres.address import Address, Connection, failure, open_connection
-
-# isort: split
-import psycopg
+from beadlog.sync.postgres import large
+from beadlog.sync.postgres.address import Address
+from beadlog.sync.postgres.large import TOKEN_BYTES, Pieces, Upload
+from beadlog.sync.postgres.session import Disconnected, LockWait, Session
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS beadlog_batches (
@@ -37,11 +36,14 @@ WHERE %(after)s = 0 OR EXISTS (
     SELECT FROM beadlog_batches
     WHERE stream = %(stream)s AND position = %(after)s AND token = %(previous)s
 ) ON CONFLICT DO NOTHING"""
+_READ = """SELECT CASE WHEN octet_length(data) <= %s THEN data END
+FROM beadlog_batches WHERE stream = %s AND position = %s"""
+_NEWEST = """SELECT position, token FROM beadlog_batches
+WHERE stream = %s ORDER BY position DESC LIMIT 1"""
 # The server ends the session of a client that froze, or every write would wait for it.
-_BEGIN = """BEGIN ISOLATION LEVEL READ COMMITTED;
-SET LOCAL lock_timeout = '10s'; SET LOCAL idle_in_transaction_session_timeout = '5s'"""
+_LIMITS = "SET LOCAL lock_timeout = '10s'; SET LOCAL idle_in_transaction_session_timeout = '5s'"
+_BEGIN = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_LIMITS}"
 _LOCK_SPACE = 0x62656164
-_TOKEN_BYTES = 8
 
 
 class PostgresMailbox:
@@ -49,13 +51,13 @@ class PostgresMailbox:
         self.address = address
         self.label = address.url
         self.key = "server-" + digest(self.label.encode(errors="replace"))[:6].hex()
-        self._connection: Connection | None = None
+        self._session = Session(address)
+        self._run = self._session.run
         self._listed: dict[tuple[str, str], bytes] = {}
 
     def prepare(self) -> None:
         """Create the database and the table, where they are missing."""
-        self.close()
-        self._connection = open_connection(self.address, may_create=True)
+        self._session.create_database()
         if self._run("SELECT to_regclass('beadlog_batches')").fetchall() == [(None,)]:
             with self.queue("schema"):
                 self._run(_SCHEMA)
@@ -66,13 +68,17 @@ class PostgresMailbox:
         return {stream: self._list(stream, cursor) for stream, cursor in cursors.items()}
 
     def read(self, stream: str, name: str) -> bytes:
+        return b"".join(self.read_pieces(stream, name))
+
+    def read_pieces(self, stream: str, name: str) -> Iterable[bytes]:
         if (stream, name) in self._listed:
-            return self._listed.pop((stream, name))
-        query = """SELECT data FROM beadlog_batches
-            WHERE stream = %s AND position = %s AND octet_length(data) <= %s"""
-        if not (row := self._run(query, (stream, int(name), MAX_BATCH_BYTES)).fetchone()):
+            return [self._listed.pop((stream, name))]
+        if not (row := self._run(_READ, (large.LARGE_BYTES, stream, int(name))).fetchone()):
             raise BadBatch("the server no longer has it")
-        return bytes(row[0])
+        if row[0] is not None:
+            return [bytes(row[0])]
+        self._leave_queue()  # Nobody should wait while this clone takes in so much.
+        return large.download(self._session, stream, int(name))
 
     def fingerprint(self) -> str:
         """Differs once a batch was added, removed or overwritten, which gives it a new `xmin`."""
@@ -84,16 +90,22 @@ class PostgresMailbox:
         return {stream: cursor for stream, cursor in cursors.items() if cursor is not None}
 
     def spill(self, parcels: Mapping[str, Parcel]) -> dict[str, bytes]:
-        newest = """SELECT position, token FROM beadlog_batches
-            WHERE stream = %s ORDER BY position DESC LIMIT 1"""
         for stream, parcel in parcels.items():
-            is_stored = False
+            if pieces := _pieces(parcel.batches):
+                with self._uploaded(pieces) as upload:
+                    self.put_last(stream, upload)
+            is_stored = bool(pieces)
             while not is_stored:
                 with self.queue(stream):
-                    row = self._run(newest, (stream,)).fetchone()
-                    end = _cursor(*row) if row else START
+                    end = self._end(stream)
                     is_stored = self._append(stream, Parcel(end, parcel.batches)) is not None
         return {stream: parcel.cursor for stream, parcel in parcels.items()}
+
+    def put_last(self, stream: str, upload: Upload) -> str:
+        """Commit an upload behind whatever is there by now, and name its last batch."""
+        while (cursor := self._put(stream, upload, self._end(stream))) is None:
+            pass
+        return str(_place(cursor)[0])
 
     def overwrite(self, stream: str, name: str, data: bytes) -> None:
         """Replace a batch by the same events with redacted text erased."""
@@ -107,21 +119,26 @@ class PostgresMailbox:
         try:
             try:
                 self._run(f"{_BEGIN}; SELECT pg_advisory_xact_lock({_LOCK_SPACE}, {key})")
-            except _LockWait:
+            except LockWait:
                 self._run("ROLLBACK")
             yield
         finally:
-            if self._is_in_transaction():
-                with suppress(RemoteFailure):
-                    self._run("ROLLBACK")
+            self._leave_queue()
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        self._session.close()
+
+    def _leave_queue(self) -> None:
+        if self._session.is_in_transaction:
+            with suppress(RemoteFailure):
+                self._run("ROLLBACK")
+
+    def _end(self, stream: str) -> bytes:
+        row = self._run(_NEWEST, (stream,)).fetchone()
+        return _cursor(*row) if row else START
 
     def _list(self, stream: str, cursor: bytes) -> Listing:
-        after = int.from_bytes(cursor[:-_TOKEN_BYTES])
+        after, _ = _place(cursor)
         rows = self._run(_LIST, {"stream": stream, "after": after}).fetchall()
         if cursor != START:
             if not rows or _cursor(*rows.pop(0)[:2]) != cursor:
@@ -133,61 +150,67 @@ class PostgresMailbox:
         return Listing([str(row[0]) for row in rows], end, is_from_start=cursor == START)
 
     def _append(self, stream: str, parcel: Parcel) -> bytes | None:
+        if pieces := _pieces(parcel.batches):
+            with self._uploaded(pieces) as upload:
+                return self._put(stream, upload, parcel.cursor)
         try:
             cursor = self._insert(stream, parcel)
-        except _Disconnected:
+        except Disconnected:
             # As after a long decision in the queue. Nothing was committed, so trying again is safe.
             cursor = self._insert(stream, parcel)
         self._run("ROLLBACK" if cursor is None else "COMMIT")
         return cursor
 
+    @contextmanager
+    def _uploaded(self, batches: Iterable[Pieces]) -> Iterator[Upload]:
+        with closing(Upload(self.address)) as upload:
+            for batch in batches:
+                upload.add(batch)
+            yield upload
+
+    def _put(self, stream: str, upload: Upload, cursor: bytes) -> bytes | None:
+        after, previous = _place(cursor)
+        upload.session.run(_LIMITS)
+        if not upload.place(stream, after, previous):
+            return None
+        last = (after + len(upload.tokens), upload.tokens[-1])
+        try:
+            upload.session.run("COMMIT")
+        except Disconnected as failure:
+            query = "SELECT FROM beadlog_batches WHERE stream = %s AND position = %s AND token = %s"
+            with suppress(RemoteFailure):
+                if self._run(query, (stream, *last)).rowcount:
+                    return _cursor(*last)
+            raise RemoteFailure(
+                f"no reply came from {self.label}, so all of it may or may not have been "
+                f"accepted: {failure.message}",
+                hint="run the same command again; nothing is stored twice",
+                code="reply_lost",
+            ) from None
+        return _cursor(*last)
+
     def _insert(self, stream: str, parcel: Parcel) -> bytes | None:
-        after, token = int.from_bytes(parcel.cursor[:-_TOKEN_BYTES]), parcel.cursor[-_TOKEN_BYTES:]
-        if not self._is_in_transaction():
+        after, token = _place(parcel.cursor)
+        if not self._session.is_in_transaction:
             self._run(_BEGIN)
         for data in parcel.batches:
             values = {"stream": stream, "after": after, "previous": token, "data": data}
-            after, token = after + 1, os.urandom(_TOKEN_BYTES)
+            after, token = after + 1, os.urandom(TOKEN_BYTES)
             if not self._run(_APPEND, values | {"token": token}).rowcount:
                 return None
         return _cursor(after, token)
 
-    def _is_in_transaction(self) -> bool:
-        idle = psycopg.pq.TransactionStatus.IDLE
-        return self._connection is not None and self._connection.info.transaction_status != idle
 
-    def _run(self, query: LiteralString, values: Any = None) -> psycopg.Cursor[tuple[Any, ...]]:
-        # A connection that lay idle may have outlived its session, which is worth one more try.
-        is_repeatable = not self._is_in_transaction() or query.lstrip().startswith("SELECT")
-        may_retry = self._connection is not None and is_repeatable
-        self._connection = self._connection or open_connection(self.address)
-        try:
-            return self._connection.execute(query, values, binary=values is not None)
-        except psycopg.errors.LockNotAvailable as error:
-            raise _LockWait(failure(self.address, error, "use").message) from None
-        except psycopg.errors.UndefinedTable:
-            self.close()
-            raise RemoteFailure(
-                f"{self.label} holds no beadlog project",
-                hint="`bd server use URL` sets it up, and fills it from this clone",
-            ) from None
-        except psycopg.Error as error:
-            is_lost, cause = self._connection.broken, failure(self.address, error, "use")
-            self.close()
-            if not is_lost:
-                raise cause from None
-            if may_retry:
-                return self._run(query, values)
-            raise _Disconnected(cause.message, hint=cause.hint, code=cause.code) from None
+def _pieces(batches: Sequence[bytes]) -> list[Pieces]:
+    """The batches for an upload, or none if they are small or in memory already."""
+    if not isinstance(batches, Batches) or not batches or batches.size(0) <= large.LARGE_BYTES:
+        return []
+    return [Pieces(batches.size(n), batches.pieces(n)) for n in range(len(batches))]
 
 
-class _LockWait(RemoteFailure):
-    pass
-
-
-class _Disconnected(RemoteFailure):
-    pass
+def _place(cursor: bytes) -> tuple[int, bytes]:
+    return int.from_bytes(cursor[:-TOKEN_BYTES]), cursor[-TOKEN_BYTES:]
 
 
 def _cursor(position: int, token: bytes) -> bytes:
-    return position.to_bytes(8) + bytes(token).ljust(_TOKEN_BYTES)[:_TOKEN_BYTES]
+    return position.to_bytes(8) + bytes(token).ljust(TOKEN_BYTES)[:TOKEN_BYTES]
