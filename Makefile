@@ -20,15 +20,9 @@ test-gits: setup
 	tests/other-gits.sh -n auto tests/sync tests/cli/commands/test_sync.py tests/projections/project \
 		tests/projections/integrations --ignore tests/sync/files -k "not (server or postgres)"
 
-# Wine is slow to start a process or touch a file, so the longest tests are left out.
+# Every test that can run there. ARGS=tests/sync runs one folder.
 test-windows: setup
-	tests/windows.sh tests/test_platforms.py tests/cli/commands tests/cli/flags/test_times.py \
-		tests/cli/test_odd_input.py tests/cli/test_mishaps.py tests/cli/test_aftermath.py \
-		tests/eventstore/test_lock.py tests/eventstore/test_transactions.py \
-		tests/eventstore/test_checkpoint.py tests/projections/setup tests/sync/test_bundles.py \
-		tests/sync/files/test_bd_export.py tests/sync/files/test_bookbag.py \
-		tests/sync/maintenance/test_redact.py tests/sync/maintenance/test_doctor.py \
-		-k "not (however_many or each_statement or mutated_header)"
+	tests/windows.sh $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

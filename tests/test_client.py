@@ -11,6 +11,7 @@ import beadlog
 from beadlog.projections.tracker.people import finish_todos
 from beadlog.sync.confirmed.server import connect
 from beadlog.sync.files.bd_import import import_file
+from tests.harness import skip_on_windows
 from tests.jsonl_lines import issue, jsonl
 
 
@@ -38,6 +39,7 @@ def test_init_fetches_the_teams_issues_and_sync_sends_new_ones(team):
 
 
 def test_hooks_run_and_the_export_is_fresh_after_each_call_but_an_import_runs_no_hook(bd):
+    skip_on_windows("shell scripts")
     bd.run("config", "set", "export.auto", "true")
     (bd.beads / "hooks").mkdir()
     (hook := bd.beads / "hooks/on_create").write_text('#!/bin/sh\necho "$1" >> created\n')

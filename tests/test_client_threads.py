@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import beadlog
 from beadlog.eventstore.store import Surroundings
+from tests.harness import skip_on_windows
 from tests.jsonl_lines import issue, jsonl
 
 
 def add_hook(bd, name):
+    skip_on_windows("shell scripts")
     (bd.beads / "hooks").mkdir()
     (hook := bd.beads / "hooks" / name).write_text('#!/bin/sh\necho "$1" >> heard\n')
     hook.chmod(0o755)

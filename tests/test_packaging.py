@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.harness import BD
+from tests.harness import BD, skip_on_windows
 
 SOURCE = ("cli", "eventstore", "projections", "sync")
 
@@ -21,6 +21,7 @@ def test_a_users_own_modules_with_our_folders_names_do_not_get_in_the_way(bd):
 
 
 def test_bd_beadlog_and_the_module_are_the_same_program():
+    skip_on_windows("installed launchers")
     ways = [[BD], [Path(BD).with_name("beadlog")], [sys.executable, "-m", "beadlog"]]
     (answer,) = {subprocess.check_output([*way, "version"], text=True) for way in ways}
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs pytest, with these arguments, on Windows CPython under wine. It needs wine and micromamba.
-# There is no git for it, so the tests that need one are skipped.
+# A test that needs what is not there, such as git, skips itself and says why.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 command -v wine >/dev/null || { echo "install wine first: apt-get install wine wine64" >&2; exit 1; }

@@ -14,7 +14,7 @@ from beadlog.cli.help.examples import EXAMPLES
 from beadlog.cli.help.not_offered import NOT_OFFERED
 from beadlog.cli.render import terminal
 from beadlog.cli.root import root
-from tests.harness import BD
+from tests.harness import BD, skip_on_windows
 
 HOSTILE = "a\x1b]0;owned\x07b\x9b31m\u202ec"
 
@@ -145,6 +145,7 @@ def test_commands_that_are_not_offered_say_what_to_use(bd):
 
 
 def test_the_shell_completes_commands_flags_and_ids(bd):
+    skip_on_windows("bash")
     issue = bd.create("One")
     (bd.path / "completion").write_text(bd.run("completion", "bash"))
     script = """source completion

@@ -14,6 +14,7 @@ import pytest
 
 from beadlog.serve import admission, entrance
 from beadlog.serve.options import Options
+from tests.harness import skip_on_windows
 from tests.serve.served import serving, serving_apart
 
 NEW = {"actor": "ana", "title": "New", "issue_type": "task"}
@@ -62,6 +63,7 @@ def test_without_the_extra_it_says_how_to_install_it(bd, monkeypatch):
 
 
 def test_a_signal_ends_the_streams_and_exits_0_with_no_token_in_the_log(bd):
+    skip_on_windows("signals")
     (bd.path / "tokens").write_text("s3cret\n")
     bearer = {"Authorization": "Bearer s3cret"}
     flags = ("--auth-token-file", "tokens")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import BD
+from tests.harness import BD, skip_on_windows
 
 BD_SHIM = """#!/bin/sh
 # --- BEGIN BEADS INTEGRATION v1.0.5 ---
@@ -22,6 +22,7 @@ def bd_on_path(monkeypatch):
 
 
 def script(path, text):
+    skip_on_windows("shell scripts")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text if text.startswith("#!") else f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.harness import BD, Clone, git
+from tests.harness import BD, Clone, git, skip_on_windows
 
 LOCAL_SUBMODULES = ("-c", "protocol.file.allow=always")
 
@@ -222,6 +222,7 @@ def on_read_only_storage(folder, *command):
 
 @pytest.mark.parametrize("has_cache", [True, False])
 def test_a_read_only_project_answers_and_refuses_writes_clearly(bd, has_cache):
+    skip_on_windows("modes of files")
     with bd.open() as workspace:
         issues = [workspace.tracker.create(f"Issue {n}")["id"] for n in range(40)]
     if not has_cache:
