@@ -47,8 +47,8 @@ class Bench:
     sizes: Sizes
     peer: str | None
     imports: dict[int, Sample] = field(default_factory=dict)
-    curves: dict[str, dict[int, float]] = field(default_factory=dict)
-    """For the plot: each command's time at each size, as a multiple of the floor."""
+    curves: dict[str, dict[str, dict[int, float]]] = field(default_factory=dict)
+    """For the plot: warm and cold, each command's time at each size, as a multiple of the floor."""
 
     def heading(self, title: str, *columns: str) -> None:
         print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)

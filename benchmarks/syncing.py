@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Callable
 
 from benchmarks.bench import Bench, against, new_name
-from benchmarks.timing import BD, FLOOR, Sample, interleaved, run
+from benchmarks.timing import BD, Sample, interleaved, run
 
 
 def syncing(bench: Bench) -> None:
@@ -19,12 +19,14 @@ def syncing(bench: Bench) -> None:
         run([BD, "create", "From here"], here)
         return run([BD, "sync"], here)
 
-    rivals = {"floor": lambda turn: run(FLOOR, here), "git": _plain_git(bench), "sync": sync}
-    floor, git, ours = interleaved(rivals, sizes.rounds).values()
+    rivals = {"start": lambda _: run([BD, "version"], here), "git": _plain_git(bench), "sync": sync}
+    start, git, ours = interleaved(rivals, sizes.rounds).values()
     title = f"Sync of one event each way, at {sizes.large:,} beads, after {sizes.syncs:,} syncs"
-    bench.heading(title, "ms", "Floor ms", "Fetch and push ms", "x (floor + 2 x those) (target 1)")
-    ratio = against(ours.seconds / (floor.seconds + 2 * git.seconds), 1)
-    bench.row(f"{ours.ms:.0f}", f"{floor.ms:.0f}", f"{git.ms:.0f}", ratio)
+    bench.heading(
+        title, "ms", "`bd version` ms", "Fetch and push ms", "x (that + 2 x those) (target 1)"
+    )
+    ratio = against(ours.seconds / (start.seconds + 2 * git.seconds), 1)
+    bench.row(f"{ours.ms:.0f}", f"{start.ms:.0f}", f"{git.ms:.0f}", ratio)
 
 
 def merging(bench: Bench) -> None:

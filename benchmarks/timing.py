@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 BD = str(Path(sys.executable).with_name("bd"))
-FLOOR = (sys.executable, "-c", "import msgspec, blake3, sortedcontainers, click")
+FLOOR = (sys.executable, "-c", "pass")
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -31,12 +31,13 @@ class Sample(NamedTuple):
         return statistics.median(a / b for a, b in zip(self.rounds, other.rounds, strict=True))
 
 
-def run(command: Sequence[str | Path], folder: Path) -> Sample:
+def run(command: Sequence[str | Path], folder: Path, variables: Mapping[str, str] = {}) -> Sample:
     """A child's peak memory starts at its parent's, so this process must stay small."""
+    environ = {**os.environ, "BD_WARM": "0", **variables}
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         started = time.perf_counter()
         process = subprocess.Popen(
-            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+            command, cwd=folder, env=environ, stdin=subprocess.DEVNULL, stdout=out, stderr=err
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
