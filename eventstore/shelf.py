@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import astuple
+
 from beadlog.eventstore import folding
 from beadlog.eventstore.event import Event
 
@@ -31,7 +33,7 @@ class Shelf:
         for event in rest:
             held.append(event)
             self._held_events += 1
-            self._held_bytes += len(event.parts.text) + len(event.parts.body)
+            self._held_bytes += sum(map(len, astuple(event.parts)))
             if self._held_events > folding.CHUNK_EVENTS or self._held_bytes > _HELD_BYTES:
                 return self._spooled(chain(held, rest))
         return held

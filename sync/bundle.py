@@ -6,7 +6,7 @@ and then the batches, end to end.
 """
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from io import BufferedReader
 from typing import BinaryIO, cast
@@ -14,8 +14,8 @@ from typing import BinaryIO, cast
 from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal, StorageFailure
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.follower import Progress, no_progress
-from beadlog.eventstore.progress import reported
+from beadlog.eventstore.follower import no_progress
+from beadlog.eventstore.progress import Meter, reported
 from beadlog.eventstore.segments import checksummed
 from beadlog.eventstore.shelf import Shelf, joined
 from beadlog.eventstore.store import Surroundings
@@ -111,10 +111,10 @@ def read_bundle(path: str, workspace: Workspace | None = None) -> Contents:
     A workspace lends its disk, and shows the progress.
     """
     shelf = Shelf(workspace.beads_dir if workspace else None)
-    progress = workspace.surroundings.progress if workspace else no_progress
+    meter = Meter(workspace.surroundings.progress if workspace else no_progress, "Reading")
     try:
-        with open(path, "rb") as file, _unzipped(file) as plain:
-            return decode_bundle(plain, shelf, progress)
+        with open(path, "rb") as file, _unzipped(file) as plain, meter:
+            return decode_bundle(plain, lambda events: shelf.keep(meter.counting(events)))
     except BadBatch as bad:
         raise _unusable(path, bad.message) from None
     except NewerFormat as newer:
@@ -124,9 +124,9 @@ def read_bundle(path: str, workspace: Workspace | None = None) -> Contents:
 
 
 def decode_bundle(
-    file: BinaryIO, shelf: Shelf | None = None, progress: Progress = no_progress
+    file: BinaryIO, keep: Callable[[Iterable[Event]], Sequence[Event]] = list
 ) -> Contents:
-    header, shelf = file.read(HEADER_BYTES), shelf or Shelf()
+    header = file.read(HEADER_BYTES)
     batch.check_preamble(header, MAGIC, "bundle")
     counted = header[batch.PREAMBLE_BYTES :]
     if len(header) < HEADER_BYTES or counted != checksummed(counted[:4]):
@@ -138,7 +138,7 @@ def decode_bundle(
             start = file.read(batch.HEADER_BYTES)
             size = batch.read_heading(start).size if start else 1
             stream, events = batch.open_batch(_pieces(file, start, size))
-            parts.setdefault(stream, []).append(shelf.keep(reported(progress, "Reading", events)))
+            parts.setdefault(stream, []).append(keep(events))
         except BadBatch as bad:
             raise BadBatch(f"the batch at byte {offset}: {bad.message}") from None
         offset += size

@@ -196,7 +196,7 @@ def mailbox_of(workspace: Workspace, remote: Remote, key: str | None = None) -> 
     checkout = workspace.checkout
     if checkout is None:
         folder = os.path.join(sync_folder(workspace), f"{key}.git")
-        git = Git(folder, workspace.environ, _timeout_s(workspace))
+        git = git_of(workspace, folder)
         link = GitRemote.in_new_repository(git, remote.target, remote.label)
     elif checkout.is_writable:
         link = GitRemote(git_of(workspace), checkout.common_dir, remote.target, remote.label)
@@ -220,8 +220,9 @@ def _path_of(workspace: Workspace, remote: Remote) -> str:
     return os.path.join(_top(workspace), _url_of(workspace, remote).removeprefix("file://"))
 
 
-def git_of(workspace: Workspace) -> Git:
-    return Git(_top(workspace), workspace.environ, _timeout_s(workspace))
+def git_of(workspace: Workspace, folder: str | None = None) -> Git:
+    progress = workspace.surroundings.progress
+    return Git(folder or _top(workspace), workspace.environ, _timeout_s(workspace), progress)
 
 
 def _top(workspace: Workspace) -> str:

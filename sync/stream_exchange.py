@@ -8,7 +8,7 @@ from msgspec import Struct
 from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import NewerFormat
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.progress import reported
+from beadlog.eventstore.progress import Meter
 from beadlog.eventstore.shelf import Shelf, joined
 from beadlog.eventstore.stream import EMPTY_HEAD
 from beadlog.projections.project.bookmarks import Bookmark
@@ -115,15 +115,16 @@ class Correspondence:
         mark.set_aside = {n: why for n, why in mark.set_aside.items() if n not in retried}
         mark.cursor, mark.waiting = listing.cursor, []
         batches, shelf = {}, Shelf(sync_folder(self._workspace))
-        for name in names:
-            try:
-                events = events_in(self._mailbox, self._stream, name)
-                batches[name] = shelf.keep(reported(self._progress, "Reading", events))
-            except BadBatch as bad:
-                mark.set_aside[name] = bad.message
-            except NewerFormat as newer:
-                mark.set_aside[name] = f"{newer.message}; {newer.hint}"
-                mark.waiting.append(name)
+        with Meter(self._progress, "Reading") as meter:
+            for name in names:
+                try:
+                    events = events_in(self._mailbox, self._stream, name)
+                    batches[name] = shelf.keep(meter.counting(events))
+                except BadBatch as bad:
+                    mark.set_aside[name] = bad.message
+                except NewerFormat as newer:
+                    mark.set_aside[name] = f"{newer.message}; {newer.hint}"
+                    mark.waiting.append(name)
         return batches
 
     def _find_unsent(self, seen: Iterable[Event]) -> None:

@@ -1,6 +1,7 @@
 """Runs git apart from the user's hooks and index, and never waits on it for ever."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -11,6 +12,8 @@ from threading import Thread
 from typing import NamedTuple
 
 from beadlog.eventstore.errors import Failure
+from beadlog.eventstore.follower import Progress, no_progress
+from beadlog.eventstore.progress import Meter
 from beadlog.projections.project.console import is_terminal
 from beadlog.sync.git.hooks import NO_HOOKS, no_named_hooks
 
@@ -19,6 +22,7 @@ _TIME_TO_TYPE_S = 300.0
 _POLL_S = 0.2
 _MAX_OUTPUT_BYTES = 16 * 1024 * 1024
 _SIGKILL = 9
+_PERCENTAGE = rb"(?:Receiving|Unpacking|Writing) objects: +(\d{1,3})%"
 _Pieces = SimpleQueue[tuple[bytearray, bytes]]
 
 # A hook that calls us has these set for its own repository and index.
@@ -66,9 +70,14 @@ class Answer(NamedTuple):
 
 class Git:
     def __init__(
-        self, folder: str, environ: Mapping[str, str], timeout_s: float = TIMEOUT_S
+        self,
+        folder: str,
+        environ: Mapping[str, str],
+        timeout_s: float = TIMEOUT_S,
+        progress: Progress = no_progress,
     ) -> None:
         self.folder = folder
+        self._progress = progress
         self.options: list[str] = []
         """Git's own, which stand before the command."""
         self._settings = (*_SETTINGS, *no_named_hooks(folder, environ))
@@ -124,9 +133,10 @@ class Git:
         """Run a command that talks to a remote, for as long as it shows progress."""
         # The trace tells a helper that waits for a password from a server that hangs.
         traces = {"GIT_TRACE": "2", "GIT_TRACE_PACKET": "2" if shows_packets else "0"}
-        with self.start(arguments, traces) as process:
+        meter = Meter(self._progress, "Transferring", 100)
+        with self.start(arguments, traces) as process, meter:
             try:
-                return self._watch(process)
+                return self._watch(process, meter)
             finally:
                 if process.poll() is None:
                     self.end(process)
@@ -141,7 +151,7 @@ class Git:
                 os.killpg(process.pid, _SIGKILL)
         process.kill()
 
-    def _watch(self, process: subprocess.Popen[bytes]) -> Answer:
+    def _watch(self, process: subprocess.Popen[bytes], meter: Meter) -> Answer:
         """By threads, since on Windows `communicate` tells nothing until the process has ended."""
         assert process.stdin and process.stdout and process.stderr
         process.stdin.close()
@@ -160,6 +170,8 @@ class Git:
                     break
                 continue
             heard += piece
+            if percentages := re.findall(_PERCENTAGE, piece):
+                meter.advance(int(percentages[-1]) - meter.done)
             deadline = time.monotonic() + self.timeout_s
             if not piece:
                 open_pipes -= 1
