@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import TypeVar
 
 from beadlog.eventstore.follower import Progress
@@ -17,12 +18,12 @@ class Meter(ExitStack):
     def __init__(self, progress: Progress, name: str, total: int = 0) -> None:
         super().__init__()
         self.done = 0
-        self._open = lambda: self.enter_context(progress(name, total))
+        self._open = partial(progress, name, total)
         self._advance: Callable[[int], None] | None = None
         self._uncounted = 0
 
     def advance(self, steps: int) -> None:
-        self._advance = self._advance or self._open()
+        self._advance = self._advance or self.enter_context(self._open())
         self._advance(steps)
         self.done += steps
 

@@ -46,7 +46,7 @@ class Shelf:
             self._spool = Spool(self._folder if is_usable else None)
         start = len(self._spool)
         self._spool.extend(Event(event.hash, event.header, event.parts) for event in events)
-        return _Stretch(self._spool, range(start, len(self._spool)))
+        return _Stretch(self._spool, start, len(self._spool))
 
 
 def joined(parts: Iterable[Sequence[Event]]) -> Sequence[Event]:
@@ -58,18 +58,19 @@ def joined(parts: Iterable[Sequence[Event]]) -> Sequence[Event]:
 
 
 class _Stretch(Sequence[Event]):
-    def __init__(self, spool: Spool, places: range) -> None:
-        self._spool = spool
-        self._places = places
+    __slots__ = ("_spool", "_start", "_stop")  # A server has a batch for each write.
+
+    def __init__(self, spool: Spool, start: int, stop: int) -> None:
+        self._spool, self._start, self._stop = spool, start, stop
 
     def __iter__(self) -> Iterator[Event]:
-        return self._spool.between(self._places.start, self._places.stop)
+        return self._spool.between(self._start, self._stop)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return self._stop - self._start
 
     def __getitem__(self, index: int | slice) -> Any:
-        wanted = self._places[index]
+        wanted = range(self._start, self._stop)[index]
         return (
             [self._spool[n] for n in wanted] if isinstance(wanted, range) else self._spool[wanted]
         )

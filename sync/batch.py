@@ -16,7 +16,7 @@ from beadlog.eventstore.event import Event, content_fault, signature_fault
 from beadlog.eventstore.follower import Progress, no_progress
 from beadlog.eventstore.frames import BadFrame, decode_pieces, encode_frame
 from beadlog.eventstore.ordering import causal_order
-from beadlog.eventstore.progress import reported
+from beadlog.eventstore.progress import Meter, reported
 from beadlog.eventstore.segments import checksummed
 from beadlog.projections.streams import SYNCED_STREAMS
 
@@ -168,16 +168,20 @@ class Batches(Sequence[bytes]):
     def size(self, index: int) -> int:
         return read_heading(self._cuts[index][2]).size
 
-    def pieces(self, index: int) -> Iterator[bytes]:
+    def pieces(self, index: int, meter: Meter | None = None) -> Iterator[bytes]:
         start, stop, header = self._cuts[index]
-        frames, size = [header], 0
-        for position in reported(self._progress, "Packing", self._order[start:stop], stop - start):
+        frames, size, order = [header], 0, self._order[start:stop]
+        for position in meter.counting(order) if meter else order:
             if size >= PIECE_BYTES:
                 yield b"".join(frames)
                 frames, size = [], 0
             frames.append(encode_frame(self._events[position]))
             size += len(frames[-1])
         yield b"".join(frames)
+
+    def each_in_pieces(self) -> Iterator[Iterator[bytes]]:
+        with Meter(self._progress, "Packing", self.event_count) as meter:
+            yield from (self.pieces(index, meter) for index in range(len(self)))
 
     def __len__(self) -> int:
         return len(self._cuts)
@@ -191,7 +195,7 @@ class Batches(Sequence[bytes]):
 def pieces_of(batches: Sequence[bytes]) -> Iterator[Iterable[bytes]]:
     """Each batch, in pieces if it can be had so."""
     if isinstance(batches, Batches):
-        return map(batches.pieces, range(len(batches)))
+        return batches.each_in_pieces()
     return ([batch] for batch in batches)
 
 

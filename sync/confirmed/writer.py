@@ -16,14 +16,15 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import P
 from beadlog.eventstore.lock import LockTimeout, is_held, locked
+from beadlog.eventstore.shelf import joined
 from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.batch import encode_batches
+from beadlog.sync.batch import Batches
 from beadlog.sync.bookmarks import sync_folder
 from beadlog.sync.confirmed.pending import Doubt, DoubtFile
 from beadlog.sync.exchange import turn
 from beadlog.sync.mailbox import Listing, Mailbox, Parcel, RemoteFailure
-from beadlog.sync.stream_exchange import Correspondence, Traffic, read_events
+from beadlog.sync.stream_exchange import Correspondence, Traffic, events_in
 
 T = TypeVar("T")
 
@@ -151,7 +152,7 @@ class Arbiter:
     def _send(self, stream: str, side: Correspondence, events: list[Event]) -> bool:
         self._refuse_if_behind(stream, side.bookmark.waiting, events)
         # Looked for only now: the events may rest on an offline write made since the catch-up.
-        batches = encode_batches(stream, [*side.unsent_now(), *events])
+        batches = Batches(stream, joined([side.unsent_now(), events]))
         doubt = Doubt.of(stream, events)
         self._doubts.write(doubt)
         try:
@@ -171,7 +172,7 @@ class Arbiter:
         """A batch that cannot be adopted yet may hold the very claim that this one would repeat."""
         subjects = {event.header.subject for event in events}
         for name in waiting:
-            if any(e.header.subject in subjects for e in read_events(self.mailbox, stream, name)):
+            if any(e.header.subject in subjects for e in events_in(self.mailbox, stream, name)):
                 raise Refusal(
                     f"{self.mailbox.label} has a change to the same issue that this clone cannot "
                     f"adopt yet (batch {name[:12]})",

@@ -26,10 +26,14 @@ CREATE TABLE IF NOT EXISTS beadlog_batches (
     data bytea NOT NULL,
     PRIMARY KEY (stream, position)
 )"""
-# Small batches come with the listing, which spares a command a round trip for each.
+# A page of small batches comes with the listing, which spares a command a round trip for each.
+_PAGE_BATCHES = 256
 _LIST = """
-SELECT position, token, CASE WHEN position > %(after)s AND octet_length(data) < 65536 THEN data END
+SELECT position, token, CASE WHEN position > %(after)s AND position <= %(after)s + %(page)s
+    AND octet_length(data) < 65536 THEN data END
 FROM beadlog_batches WHERE stream = %(stream)s AND position >= %(after)s ORDER BY position"""
+_PAGE = """SELECT position, CASE WHEN octet_length(data) < 65536 THEN data END
+FROM beadlog_batches WHERE stream = %s AND position BETWEEN %s AND %s"""
 _APPEND = """
 INSERT INTO beadlog_batches SELECT %(stream)s, %(after)s + 1, %(token)s, %(data)b
 WHERE %(after)s = 0 OR EXISTS (
@@ -53,7 +57,8 @@ class PostgresMailbox:
         self.key = "server-" + digest(self.label.encode(errors="replace"))[:6].hex()
         self._session = Session(address)
         self._run = self._session.run
-        self._listed: dict[tuple[str, str], bytes] = {}
+        self._listed: dict[tuple[str, str], bytes | None] = {}
+        """The batches that were read ahead, with None for one that was too large for that."""
 
     def prepare(self) -> None:
         """Create the database and the table, where they are missing."""
@@ -71,8 +76,11 @@ class PostgresMailbox:
         return b"".join(self.read_pieces(stream, name))
 
     def read_pieces(self, stream: str, name: str) -> Iterable[bytes]:
-        if (stream, name) in self._listed:
-            return [self._listed.pop((stream, name))]
+        if (stream, name) not in self._listed:
+            page = (stream, int(name), int(name) + _PAGE_BATCHES - 1)
+            self._listed |= {(stream, str(n)): data for n, data in self._run(_PAGE, page)}
+        if (small := self._listed.pop((stream, name), None)) is not None:
+            return [bytes(small)]
         if not (row := self._run(_READ, (large.LARGE_BYTES, stream, int(name))).fetchone()):
             raise BadBatch("the server no longer has it")
         if row[0] is not None:
@@ -139,13 +147,17 @@ class PostgresMailbox:
 
     def _list(self, stream: str, cursor: bytes) -> Listing:
         after, _ = _place(cursor)
-        rows = self._run(_LIST, {"stream": stream, "after": after}).fetchall()
+        rows = self._run(
+            _LIST, {"stream": stream, "after": after, "page": _PAGE_BATCHES}
+        ).fetchall()
+        if len(rows) > _PAGE_BATCHES + 1:
+            self._leave_queue()
         if cursor != START:
             if not rows or _cursor(*rows.pop(0)[:2]) != cursor:
                 return self._list(stream, START)
             if not rows:
                 return Listing([], cursor, is_from_start=False)
-        self._listed |= {(stream, str(n)): bytes(data) for n, _, data in rows if data is not None}
+        self._listed |= {(stream, str(n)): data for n, _, data in rows[:_PAGE_BATCHES]}
         end = _cursor(*rows[-1][:2]) if rows else START
         return Listing([str(row[0]) for row in rows], end, is_from_start=cursor == START)
 
@@ -201,11 +213,11 @@ class PostgresMailbox:
         return _cursor(after, token)
 
 
-def _pieces(batches: Sequence[bytes]) -> list[Pieces]:
+def _pieces(batches: Sequence[bytes]) -> Iterator[Pieces] | None:
     """The batches for an upload, or none if they are small or in memory already."""
     if not isinstance(batches, Batches) or not batches or batches.size(0) <= large.LARGE_BYTES:
-        return []
-    return [Pieces(batches.size(n), batches.pieces(n)) for n in range(len(batches))]
+        return None
+    return (Pieces(batches.size(n), each) for n, each in enumerate(batches.each_in_pieces()))
 
 
 def _place(cursor: bytes) -> tuple[int, bytes]:

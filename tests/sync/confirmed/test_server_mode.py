@@ -72,6 +72,18 @@ def test_git_does_not_switch_server_mode_off(team, url, undo):
     assert ana.attempt("list").err == "" and ana.json("config", "get", "server.url")["value"] == ""
 
 
+def test_a_new_clone_catches_up_a_page_of_batches_at_a_time(team, url, monkeypatch):
+    monkeypatch.setattr("beadlog.sync.postgres.mailbox._PAGE_BATCHES", 2)
+    monkeypatch.setattr("beadlog.eventstore.folding.CHUNK_EVENTS", 2)
+    ana = join(team, "ana", url)
+    made = [ana.create("Some", "-d", "x" * size) for size in (1, 70_000, 1, 1, 70_000, 1)]
+
+    ben = join(team, "ben", url)
+
+    assert sorted(ben.ids("list")) == sorted(made)
+    assert ana.json("verify")["state_digest"] == ben.json("verify")["state_digest"]
+
+
 def test_with_the_server_down_reads_warn_and_writes_fail(pair, postgres):
     ana, _ = pair
     issue = ana.create("Before")
