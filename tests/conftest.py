@@ -53,7 +53,7 @@ def home(tmp_path_factory, monkeypatch, pytestconfig):
     for name in list(os.environ):
         if name.startswith(("BD_", "BEADS_", "GIT_", "CLAUDE", "BOOKBAG_", "XDG_", "PG", "GT_")):
             monkeypatch.delenv(name)
-    for name in ("CI", "NO_COLOR", "CLICOLOR"):
+    for name in ("CI", "NO_COLOR", "CLICOLOR", "LOCALAPPDATA"):
         monkeypatch.delenv(name, raising=False)
     for name, value in {"HOME": str(folder), "GIT_CONFIG_NOSYSTEM": "1", "BD_DEBUG": "1"}.items():
         monkeypatch.setenv(name, value)

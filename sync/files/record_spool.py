@@ -66,7 +66,8 @@ class RecordSpool(Sequence[Incoming]):
     def _open(self) -> IO[bytes]:
         import tempfile
 
-        file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        # On Windows it is a wrapper, which passes every call on to the raw file.
+        file: Any = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, file.close)  # What is still in the buffer need not be written.
         return io.BufferedRandom(file, 1 << 16)
 
