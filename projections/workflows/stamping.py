@@ -1,6 +1,6 @@
 """Rules that turn drafts into beads: one creation event each, edges included."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
 
@@ -58,7 +58,7 @@ def store_proto(session: Session, drafts: Sequence[Draft], *, force: bool) -> No
         labelled,
         {"is_template": True},
         ids,
-        lambda key: shared_uid(board, content + key.encode()),
+        lambda key: _unused_uid(board, content + key.encode()),
         None,
     )
 
@@ -74,8 +74,16 @@ def _drop_proto(session: Session, root: Bead, needed_ids: set[str]) -> None:
 
 def shared_uid(board: Board, name: bytes) -> bytes:
     """A uid that every clone derives from `name`, and that no deleted bead has used up."""
-    uids = (digest(b"workflows\0%d\0%b" % (attempt, name))[:UID_BYTES] for attempt in count())
-    return next(uid for uid in uids if board.get(uid) or board.state.record(uid) is None)
+    return next(uid for uid in _uids(name) if board.get(uid) or board.state.record(uid) is None)
+
+
+def _unused_uid(board: Board, name: bytes) -> bytes:
+    """Nor may a live bead have it, such as a step of this proto that was renamed."""
+    return next(uid for uid in _uids(name) if board.state.record(uid) is None)
+
+
+def _uids(name: bytes) -> Iterator[bytes]:
+    return (digest(b"workflows\0%d\0%b" % (attempt, name))[:UID_BYTES] for attempt in count())
 
 
 def check_free(board: Board, issue_id: str) -> None:

@@ -1,6 +1,7 @@
 """python -m tests.simulation --histories N --first-seed S --jobs J"""
 
 import argparse
+import gc
 import sys
 import time
 import traceback
@@ -31,6 +32,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.histories)
+    gc.set_threshold(100_000)  # A history leaves little in cycles, and looking took much time.
     totals, failed, cpu_s = Counter(), [], 0.0
     with ProcessPoolExecutor(options.jobs) as pool:
         results = (

@@ -9,7 +9,7 @@ from beadlog.projections.bookbag.importing import import_record
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.tracker.queries import crossings
-from beadlog.projections.tracker.queries.conflicts import list_conflicts
+from beadlog.projections.tracker.queries.conflicts import find_all
 from beadlog.sync.files.bd_import import import_file
 from tests.simulation import composites, model, reading, views, wisps
 from tests.simulation.model import Act
@@ -17,10 +17,8 @@ from tests.simulation.model import Act
 LONG_AGO = "2020-01-01T00:00:00Z"
 EXPORTED = {
     "id": "t-old",
-    "title": "exported",
     "priority": 2,
     "created_at": LONG_AGO,
-    "updated_at": LONG_AGO,
     "labels": ["x"],
     "dependencies": [{"issue_id": "t-old", "depends_on_id": "t-absent", "type": "related"}],
     "comments": [{"id": 1, "author": "ana", "text": "from bd", "created_at": LONG_AGO}],
@@ -53,6 +51,8 @@ def choose(history, machine, edit=None):
     names = sorted(name for name, acts in known.items() if not model.only(acts, "delete"))
     if edit:
         return edit(_Bead(history, machine, names, known))
+    if not names and _Bead.take_in in history.edits:
+        return _Bead(history, machine, names, known).take_in()
     if not names and history.starts_with_a_molecule:
         return POUR(_Bead(history, machine, names, known))
     if not names or chance.random() < 0.5 / len(names) ** 2:
@@ -68,7 +68,7 @@ class _Bead:
         self.name, self.other = (self.chance.sample(names, min(len(names), 2)) * 2 or [None] * 2)[
             :2
         ]
-        self.acts = known.get(self.name, [])
+        self.known, self.acts = known, known.get(self.name, [])
         self.text = f"text {history.steps}"
         self.uids = {name: uid for uid, name in history.names.items()}
         self.beads = machine.workspace.tracker.read(lambda b: {n: b[self.uids[n]] for n in names})
@@ -84,19 +84,23 @@ class _Bead:
         acts = [Act(self.name, kind, slot, value)]
         return Command("tracker", acts, lambda workspace: run(workspace.tracker))
 
-    def new(self, how=None):
-        how = how or self.chance.choice(("plain", "plain", "child", "same id", "import"))
+    def take_in(self):
+        """One of two exports, which are both older than anything that is done here."""
+        year = self.chance.choice((2020, 2021))
+        title = f"exported in {year}"
+        record = EXPORTED | {"title": title, "updated_at": f"{year}-01-01T00:00:00Z"}
+        file = io.BytesIO(json.dumps(record).encode())
+        values = {"id": "t-old", "title": title, ("label", "x"): 1, "comments": ["from bd"]}
+        values |= {"dangles": True, "created_at": 0, "exported_in": year}
+        act = Act("imported", "create", value=values)
+        if "imported" in self.known:
+            act = Act("imported", "update by import", "title", title)
+        return Command("tracker", [act], lambda w: import_file(w, file), is_import=True)
+
+    def new(self):
+        how = self.chance.choice(("plain", "plain", "child", "same id", "import"))
         if how == "import":
-            values = {
-                "id": "t-old",
-                "title": "exported",
-                ("label", "x"): 1,
-                "comments": ["from bd"],
-                "dangles": True,
-            }
-            file = io.BytesIO(json.dumps(EXPORTED).encode())
-            act = Act("imported", "create", value=values)
-            return Command("tracker", [act], lambda w: import_file(w, file), is_import=True)
+            return self.take_in()
         parent = self.other if how == "child" else None
         given = {"id": "t-same"} if how == "same id" else {"parent": parent and self.target.id}
         self.name, values = f"b{self.history.steps}", {"title": self.text, "parent": parent}
@@ -188,12 +192,11 @@ class _Bead:
 
     def resolve(self):
         workspace = self.machine.workspace
-        listed = workspace.tracker.read(list_conflicts)
-        names = {bead.id: name for name, bead in self.beads.items()}
-        if not (listed := [e for e in listed if e["id"] in names and e["kind"] != "cycle"]):
+        listed, names = workspace.tracker.read(find_all), self.history.names
+        if not (listed := [c for c in listed if c.subject in names and c.entry["kind"] != "cycle"]):
             return self.field()
-        entry = self.chance.choice(listed)
-        name, slot = names[entry["id"]], entry.get("field", entry["kind"])
+        conflict = self.chance.choice(listed)
+        entry, name, slot = conflict.entry, names[conflict.subject], views.slot_of(conflict, names)
         acts, take = [Act(name, "settle", slot)], None
         if entry["kind"] == "id":
             acts = [Act(name, "set", "id", entry["id"])]
@@ -263,10 +266,11 @@ THEMES = (
     ),
     (_Bead.claim, _Bead.claim, _Bead.claim, CLOSE, *_each(composites.reclaim, composites.defer)),
     (
-        partial(_Bead.new, how="import"),
+        _Bead.take_in,
         *_each(composites.relate, composites.relate, composites.repair, composites.configure),
     ),
-    (DELETE, POUR, _Bead.label, *_each(composites.store_proto, composites.store_proto)),
+    (_Bead.take_in, _Bead.take_in, _Bead.field, _Bead.label, REDACT),
+    (DELETE, POUR, RENAME, *_each(composites.store_proto, composites.store_proto)),
     (_Bead.parent, _Bead.status, _Bead.comment, *_each(wisps.burn, wisps.purge, wisps.purge)),
     (PROMOTE, PROMOTE, SQUASH, _Bead.field, REDACT, *_each(wisps.edit, wisps.edit)),
     (PROMOTE, SQUASH, SQUASH, CLOSE, DELETE, *_each(wisps.edit, wisps.burn)),

@@ -106,8 +106,10 @@ def pour(w, on):
 
 @simulates("cook")
 def store_proto(w, on):
-    path = formula(on, on.chance.choice(("twin", "twin", "changed")))
-    w.workflows.molecules.persist(path, force=True)
+    title = on.chance.choice(("twin", "twin", "changed"))
+    w.workflows.molecules.persist(formula(on, title), force=True)
+    step = {"title": title, "parents": {on.name_of("pair")}}
+    return {on.name_of(id): step for id in ("pair.one", "pair.two")}
 
 
 @simulates("mol bond")

@@ -12,6 +12,7 @@ from beadlog.eventstore.verify import verify
 from beadlog.projections.project import layout, write_guard
 from beadlog.sync.exchange import exchange
 from beadlog.sync.mailbox import RemoteFailure
+from beadlog.sync.news import news_of
 from beadlog.sync.report import Unfinished
 from tests.eventstore.faults import Died, FaultyDisk
 from tests.projections.world import START_US
@@ -34,6 +35,8 @@ def _nothing(*arguments):
 
 def _listed(fields):
     yield from fields.get("lists_crossings", ())
+    yield from (slot if type(slot) is str else slot[0] for slot in fields.get("lists_slots", ()))
+    yield from ["lost work"] * len(fields.get("lists_lost_work", ()))
     yield from (n[6:] for n, value in fields.items() if n.startswith("lists_") and value is True)
 
 
@@ -85,6 +88,7 @@ class History:
         self.acts = {}
         """By the hash of the event that recorded each."""
         self.names = {}
+        self.listings = {}
         self.story = []
         self.counts = Counter()
 
@@ -165,7 +169,8 @@ class History:
         assert len(new) in (0, len(acts)), f"{len(new)} event(s) for {len(acts)} act(s)"
         for act, event in zip(acts, new, strict=False):
             if act not in known:
-                act.place(known, 0 if command.is_import else machine.now).tie_break = event.hash
+                is_snapshot = command.is_import and act.kind != "update by import"
+                act.place(known, 0 if is_snapshot else machine.now).tie_break = event.hash
             if act.kind == "create":
                 self.names[uid := event.header.subject] = act.subject
                 act.value["uid"] = uid
@@ -224,6 +229,8 @@ class History:
         self.tell(machine, what, remote.name, *(f"{k}={v}" for k, v in options.items()))
         promised, streams = set(remote.promised), options.get("streams", STREAMS)
         had = {stream: set(machine.knows[stream]) for stream in streams}
+        has_news = any(s == "tracker" and act not in machine.knows[s] for s, act in promised)
+        listed = self.conflicts(machine) if has_news and not disk else None
         if disk:
             machine.restart(disk)
         connection = Connection(remote, before_step or (lambda step: None))
@@ -234,17 +241,48 @@ class History:
             is_broken = type(error) is Unfinished and type(error.__cause__) is RemoteFailure
             if not disk and not is_broken:
                 raise
-            streams = ()
+            streams, listed = (), None
         if disk:
             self.recover(machine, disk)
         for stream in STREAMS if disk else options.get("streams", STREAMS):
             self.observe(machine, stream, machine.events(stream))
+        if listed is not None:
+            self.check_news(machine, report, listed)
         for stream in streams:
             if options.get("pull", True):
                 lacking = {act for s, act in promised if s == stream} - machine.knows[stream]
                 assert not lacking, f"a pull missed what was pushed: {sorted(map(repr, lacking))}"
             if options.get("push", True):
                 remote.promised |= {(stream, act) for act in had[stream]}
+
+    def conflicts(self, machine):
+        """They follow from the events, so one clone is asked for all that have the same."""
+        acts = frozenset(machine.knows["tracker"])
+        if model.is_one_line(acts):
+            return {}
+        if acts not in self.listings or machine.may_have_wisps:
+            self.listings[acts] = views.conflicts(machine.workspace)
+        return self.listings[acts]
+
+    def check_news(self, machine, report, listed_before):
+        """A conflict that a sync brings is told. Of rival claims, only the loser has to hear."""
+        listed = self.conflicts(machine)
+        cycles = {id for entry in listed_before.values() for id in entry.get("cycle", ())}
+        brought = [
+            entry
+            for key, entry in listed.items()
+            if key not in listed_before and entry["kind"] != "claim"
+        ]
+        news = news_of(machine.workspace, report) if brought else ()
+        for entry in brought:
+            kind = {"id": "id_changed", "cycle": "cycle"}.get(entry["kind"], "conflict")
+            assert cycles.intersection(entry.get("cycle", ())) or any(
+                each.kind == kind
+                and each.id in entry.get("cycle", [entry["id"]])
+                and (kind != "conflict" or entry["summary"] in each.message)
+                for each in news
+            ), f"{machine.name} was not told of {entry['id']}: {entry['summary']}"
+            self.counts["conflict told at a sync"] += 1
 
     def crash(self, machine):
         """A command or a sync on a disk that dies or fills up at some step, or just after it."""
@@ -289,10 +327,10 @@ class History:
 
     def compare(self, machine, stream, implied=()):
         acts = [*machine.knows[stream], *implied]
-        if stream == "tracker":
+        if stream == "tracker" and machine.may_have_wisps:
             expected = model.tracker(acts, views.above_open_wisps(machine.workspace, self.names))
         else:
-            expected = model.bookbag(acts)
+            expected = getattr(model, stream)(acts)
         shown = getattr(views, stream)(machine.workspace, self.names)
         assert sorted(shown) == sorted(expected), f"shows {sorted(shown)}, not {sorted(expected)}"
         for name, fields in expected.items():

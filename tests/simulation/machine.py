@@ -68,6 +68,10 @@ class Machine:
     def events(self, stream):
         return list(self.workspace.store_of(stream).events(stream))
 
+    @property
+    def may_have_wisps(self):
+        return os.path.isdir(os.path.join(self.folder, ".beads", "log", "local"))
+
     def lose_cache(self):
         self.stop()
         shutil.rmtree(os.path.join(self.folder, ".beads", "cache"), ignore_errors=True)

@@ -11,7 +11,8 @@ SETS_ASSIGNEE = ("claim", "release", "assign")
 PREFIX, CUSTOM_KEYS = "issue_prefix", ("custom.a", "custom.b")
 SETTINGS = {PREFIX: "t"} | dict.fromkeys(CUSTOM_KEYS)
 """Each with its value before anyone sets it."""
-JUDGED = "judged"
+JUDGED, DELETED = "judged", "deleted"
+MADE_WITH = ("id", "title", "description", "priority", "status")
 RETIRING = ("duplicates", "supersedes")
 STATUS_AFTER = {"claim": "in_progress", "close": "closed", "release": "open", "reopen": "open"}
 
@@ -75,10 +76,30 @@ class Lacking(Having):
         return self.items.isdisjoint(collection)
 
 
+class Between:
+    def __init__(self, least, most):
+        self.least, self.most = least, most
+
+    def __eq__(self, items):
+        return self.least <= items <= self.most
+
+    def __iter__(self):
+        return iter(self.least)
+
+    def __repr__(self):
+        return f"{self.least}, and at most {self.most}"
+
+
+def _turn(act):
+    """However many clones made a bead, it is made first. Then come old exports, and then work."""
+    if act.kind == "create":
+        return 0, act.value.get("exported_in", act.order), act.tie_break
+    return 1 if act.kind == "update by import" else 2, act.order, act.tie_break
+
+
 def by_subject(acts):
-    """A bead that two clones made is made first, and then changed."""
     subjects = {}
-    for act in sorted(acts, key=lambda act: (act.kind != "create", act.order, act.tie_break)):
+    for act in sorted(acts, key=_turn):
         subjects.setdefault(act.subject, []).append(act)
     return subjects
 
@@ -87,13 +108,18 @@ def only(acts, *kinds):
     return [act for act in acts if act.kind in kinds]
 
 
+def is_one_line(acts):
+    """Whether each knew all of those before it."""
+    return sorted(len(act.knew) for act in acts) == [*range(len(acts))]
+
+
 def unanswered(acts):
     """Those that none of the others had seen."""
     return [act for act in acts if not any(act in other.past for other in acts)]
 
 
 def tracker(acts, above_open_wisps=()):
-    """Each bead that is not deleted, by the name that the simulation gave it."""
+    """Each setting, and each bead that is not deleted, by the name that the simulation gave it."""
     subjects = by_subject(acts)
     settings = {key: _setting(subjects.pop(key, []), usual) for key, usual in SETTINGS.items()}
     live = {name: own for name, own in subjects.items() if not only(own, "delete")}
@@ -124,7 +150,8 @@ def tracker(acts, above_open_wisps=()):
             for kind, causes in _suspicions(name, subjects, above_open_wisps)
             if _is_crossed(kind, causes, subjects[name])
         }
-    return beads | settings
+    lost = {name for name in subjects.keys() - live.keys() if _has_lost_work(subjects[name])}
+    return beads | settings | {DELETED: {"lists_lost_work": lost}}
 
 
 def _birth(creation):
@@ -148,7 +175,9 @@ def _bead(acts, live):
         if act.kind == "set" and act.slot == "health":
             values = {s: v for s, v in values.items() if not str(s[1]).startswith("health:")}
             values["label", act.value] = True
-        elif act.kind == "set" or (act.kind == "pin" and act.value[:-7] == values["id"]):
+        elif act.kind in ("set", "update by import") or (
+            act.kind == "pin" and act.value[:-7] == values["id"]
+        ):
             values[act.slot] = act.value
         elif act.kind == "set several":
             values |= {(act.slot, key): value for key, value in act.value.items()}
@@ -177,13 +206,7 @@ def _bead(acts, live):
         "status": status,
         "assignee": claims[0].value if claims and status != "closed" else _assignee(acts),
         "lists_rival_claims": len({claim.value for claim in claims}) > 1,
-        "lists_title": _is_listed(acts, "title"),
-        "lists_priority": _is_listed(acts, "priority"),
-        "lists_description": _is_listed(acts, "description", erased),
-        "lists_status": _is_status_listed(acts),
-        "lists_comment": _is_a_comment_listed(acts, erased),
-        "lists_health": _is_listed(acts, "health"),
-        "lists_waiters": _is_listed(acts, "waiters"),
+        "lists_slots": _contested(acts, erased),
         "lists_redaction": _may_repeat_erased_text(acts, erased),
     }
 
@@ -224,12 +247,12 @@ def _may_repeat_erased_text(acts, erased):
     return any(
         edit.slot == redaction.value.slot
         and edit.value
+        and (edit.kind == "comment" or redaction.value in edit.past)
         and edit not in erased
-        and redaction.value in edit.past
         and edit.crosses(redaction)
         and not any({edit, redaction} <= each.past for each in settlements)
         for redaction in only(acts, "redact")
-        for edit in only(acts, "set", "edit comment")
+        for edit in only(acts, "set", "comment", "edit comment")
     )
 
 
@@ -326,7 +349,7 @@ def _reopening(acts):
 
 
 def _is_made_closed(acts):
-    return only(acts, "create")[-1].value.get("is_closed")
+    return only(acts, "create")[-1].value.get("status") == "closed"
 
 
 def _is_crossed(kind, causes, acts):
@@ -379,31 +402,53 @@ def _assignee(acts):
     return last.value or ""
 
 
-def _is_listed(acts, slot, erased=()):
-    writes = {act: _text(act, erased) for act in only(acts, "set") if act.slot == slot}
-    return _are_at_odds(writes, [act for act in only(acts, "settle") if act.slot == slot])
+def _contested(acts, erased):
+    """The slots whose newest writes disagree. Rival claims have an entry of their own."""
+    writes = {}
+    for act in acts:
+        for slot, value in _written(act, only(acts, "create"), erased).items():
+            writes.setdefault(slot, {})[act] = value
+    surely, perhaps = set(), set()
+    for slot, values in writes.items():
+        rivals = unanswered(values)
+        seen = [set(rivals) & act.past for act in only(acts, "settle") if act.slot == slot]
+        is_at_odds = len({repr(values[act]) for act in rivals}) > 1 and rivals != only(
+            rivals, "claim"
+        )
+        if is_at_odds and set(rivals) not in seen:
+            (perhaps if any(seen) else surely).add(slot)
+    return Between(surely, surely | perhaps)
 
 
-def _is_status_listed(acts):
-    writes = {act: _status_after(act) for act in only(acts, *SETS_STATUS)}
-    return _are_at_odds(writes, [act for act in only(acts, "settle") if act.slot == "status"])
+def _written(act, creations, erased):
+    """Where two clones made one bead, each wrote whatever the other made differently."""
+    match act.kind, act.slot:
+        case "create", _ if "exported_in" not in act.value:
+            slots = (s for s in MADE_WITH if len({each.value.get(s) for each in creations}) > 1)
+            return {slot: act.value.get(slot) for slot in slots}
+        case "set", "health":
+            return {"health": act.value, ("label", act.value): True}
+        case "set", tuple():
+            return {act.slot: act.value or None}
+        case "set" | "update by import", _:
+            return {act.slot: _text(act, erased)}
+        case "set several", _:
+            return {(act.slot, key): value for key, value in act.value.items()}
+        case "edit comment", _:
+            return {("comment", act.slot): _text(act, erased)}
+    written = {"status": _status_after(act)} if act.kind in SETS_STATUS else {}
+    return written | ({"assignee": act.value or ""} if act.kind in SETS_ASSIGNEE else {})
 
 
-def _is_a_comment_listed(acts, erased):
-    edits, answers = only(acts, "edit comment"), []
-    for id in {act.slot for act in edits}:
-        writes = {act: _text(act, erased) for act in edits if act.slot == id}
-        answers.append(_are_at_odds(writes, [a for a in only(acts, "settle") if a.slot == id]))
-    return any(each is True for each in answers) or next(filter(None, answers), False)
-
-
-def _are_at_odds(writes, settlements):
-    """`writes` gives the value of each act that set one slot."""
-    rivals = unanswered(writes)
-    seen = [set(rivals) & act.past for act in settlements]
-    if len({writes[act] for act in rivals}) < 2 or set(rivals) in seen:
-        return False
-    return AnyOf(True, False) if any(seen) else True
+def _has_lost_work(acts):
+    deletions = only(acts, "delete")
+    settled = [act.past for act in only(acts, "settle") if act.slot == "deleted"]
+    return any(
+        act.kind not in ("create", "delete", "settle", "redact", "rewrite", "pin")
+        and all(act.crosses(deletion) for deletion in deletions)
+        and not any(act in past for past in settled)
+        for act in acts
+    )
 
 
 def bookbag(acts):

@@ -44,7 +44,7 @@ def _meaning(fact, names, earlier):
         case events.Created(fields=fields):
             values = {"id": body.id, "title": text["title"], "type": fields.issue_type}
             values |= {"description": text.get("description", ""), "priority": fields.priority}
-            values |= {"is_closed": fields.status == "closed", "is_swarm": fields.mol_type}
+            values |= {"status": fields.status, "is_swarm": fields.mol_type}
             values |= {"created_at": fields.created_at, "is_template": fields.is_template}
             values |= {("label", label): True for label in body.labels}
             values |= {

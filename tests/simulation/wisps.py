@@ -42,6 +42,7 @@ def _as_it_was(wisp, on):
         "asked_for": wisp.id,
         "title": wisp.title,
         "priority": wisp.priority,
+        "status": wisp.status,
         "labels": set(wisp.labels),
         "comments": [comment.text for comment in wisp.comments],
         "parents": targets("parent-child"),
@@ -54,6 +55,8 @@ def edit(w, on):
         fields = ({"title": on.text}, {"priority": on.history.steps % 5}, {"add_labels": ["x"]})
         w.tracker.update(wisp.id, **on.chance.choice(fields))
         w.tracker.comment(wisp.id, on.text)
+        if on.chance.random() < 0.2:
+            w.tracker.close(wisp.id, force=True)
 
 
 @simulates("promote")

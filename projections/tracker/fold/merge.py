@@ -13,7 +13,7 @@ from beadlog.eventstore.event import Lost, Redacted
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS
-from beadlog.projections.tracker.fold import apply, mentions, merge_imports
+from beadlog.projections.tracker.fold import apply, mentions, merge_imports, twins
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
 from beadlog.projections.values import jsontext
@@ -40,8 +40,8 @@ def merge_bead(uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -
         merge_imports.through_records(facts, saw),
     )
     _apply_all(bead, newest, mentions.chained(facts, saw), saw, knew)
-    bead.conflicts = find_conflicts(facts, knew) + _work_lost_to_deletion(facts, saw)
-    bead.conflicts += _edits_past_redactions(facts, saw)
+    bead.conflicts = find_conflicts([*twins.as_rival_edits(snapshots, newest), *facts], knew)
+    bead.conflicts += _work_lost_to_deletion(facts, saw) + _edits_past_redactions(facts, saw)
     return bead
 
 
@@ -181,7 +181,7 @@ def _work_lost_to_deletion(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, .
 
 
 def _edits_past_redactions(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, ...]:
-    """New text that was written with the old one in view, and may so repeat what was erased."""
+    """Text that its redactor did not know of, and that may repeat what was erased."""
     by_hash = {fact.hash: fact for fact in facts}
     settlements = [fact for fact in facts if REDACTION in writes(fact)]
     sides: dict[bytes, Fact] = {}
@@ -191,9 +191,8 @@ def _edits_past_redactions(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, .
         for fact in facts:
             if (
                 fact.text
-                and saw(fact.hash, erased.hash)
                 and not (saw(fact.hash, redaction.hash) or saw(redaction.hash, fact.hash))
-                and _texts_held(erased).intersection(writes(fact))
+                and _may_repeat(fact, erased, saw)
                 and not any(
                     saw(each.hash, fact.hash) and saw(each.hash, redaction.hash)
                     for each in settlements
@@ -202,6 +201,12 @@ def _edits_past_redactions(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, .
                 sides |= {fact.hash: fact, redaction.hash: redaction}
     listed = tuple(_side(fact, fact.header.type) for fact in sides.values())
     return (Conflict(REDACTION, listed),) if listed else ()
+
+
+def _may_repeat(fact: Fact, erased: Fact, saw: Saw) -> bool:
+    """It was written over the old text, or another clone imported or promoted the same."""
+    is_edit = saw(fact.hash, erased.hash) and not _texts_held(erased).isdisjoint(writes(fact))
+    return is_edit or twins.is_copy(fact, erased)
 
 
 def _texts_held(fact: Fact) -> set[str]:

@@ -17,7 +17,7 @@ from beadlog.projections.tracker.fold.frontier import Frontier
 from beadlog.projections.tracker.fold.indexes import Indexes
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Lease, Setting
 
-FOLD_VERSION = 5
+FOLD_VERSION = 6
 _SETTINGS = (events.CONFIG, events.KEY_VALUE, events.MEMORY)
 
 

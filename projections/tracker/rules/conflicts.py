@@ -6,6 +6,7 @@ from beadlog.eventstore.projection import Fact
 from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.fold import twins
 from beadlog.projections.tracker.fold.merge import DELETION
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries.conflicts import COLLISION, CYCLE, STATE, OpenConflict
@@ -52,6 +53,8 @@ def resolve(
         raise Refusal(f"that side of {entry['id']} was redacted", hint="set the value again")
     if type(fact.body) is events.SettingChanged:
         return [Change(TRACKER, subject, events.SettingChanged(), fact.text), settled]
+    if type(fact.body) is events.Created:
+        fact = twins.as_edit(fact, finding.slot)
     return [*_said_again(board, actor, board[subject], finding.slot, fact), settled]
 
 

@@ -78,6 +78,20 @@ def test_pours_and_protos_of_two_clones_merge_without_a_conflict(tmp_path):
             assert ready[-1]["issue"]["id"] == each["id_mapping"]["f.a"]
 
 
+def test_a_proto_is_stored_anew_beside_one_that_was_renamed(bd):
+    write_formula(bd, "re-lease", step("a"))
+    bd.run("cook", "re-lease", "--persist")
+    bd.run("rename", "re-lease", "t-former")
+    bd.run("rename", "re-lease.a", "t-former.a")
+
+    bd.run("cook", "re-lease", "--persist")
+
+    assert [bd.show(f"{root}.a")["parent"] for root in ("re-lease", "t-former")] == [
+        "re-lease",
+        "t-former",
+    ]
+
+
 def test_a_stored_proto_demands_every_placeholder_and_its_copy_is_no_proto(bd):
     path = write_formula(
         bd,
