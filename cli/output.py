@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
+from itertools import islice
 from typing import IO, Any, TextIO
 
 import click
@@ -18,6 +19,7 @@ from beadlog.cli.render.terminal import Style, visible
 from beadlog.eventstore.errors import Failure, Refusal
 
 SCHEMA_VERSION = 1
+_ROWS_AT_ONCE = 500
 _JUDGMENT_FLAGS = ("--verdict", "--cto", "--coo", "--judge", "--finding", "--accepted")
 
 __all__ = ["SCHEMA_VERSION", "Output", "one_line", "shortened", "told", "visible"]
@@ -94,6 +96,19 @@ class Output:
     def json(self, value: Any, *, beside: dict[str, Any] | None = None) -> None:
         """`beside` goes next to the data in the envelope, if there is one."""
         self._document(self._selected(value), beside)
+
+    def json_list(self, rows: Iterable[Any]) -> None:
+        """As `json`, written a part at a time if no flag needs to see all the rows first."""
+        if self.columns or self._flags.get("fields") or _has_envelope():
+            self.json(list(rows))
+            return
+        rows, opening = iter(rows), b"["
+        while some := list(islice(rows, _ROWS_AT_ONCE)):
+            self._has_answered = True
+            self._json_text(opening + json.format(_encode(some), indent=2)[1:-2], end="")
+            opening = b","
+        self._has_answered = True
+        self._json_text(b"[]" if opening == b"[" else b"\n]")
 
     def json_line(self, value: Any) -> None:
         """One compact line, which is never put in an envelope."""
@@ -198,7 +213,7 @@ class Output:
         if self.columns:
             self._table(value)
             return
-        if os.environ.get("BD_JSON_ENVELOPE") == "1":
+        if _has_envelope():
             value = {"data": value, **(beside or {})}
         if isinstance(value, dict):
             if isinstance(value.get("schema_version"), str):  # A user's key, as in `kv list`.
@@ -218,8 +233,8 @@ class Output:
             sys.stdout.reconfigure(newline="")  # Or Windows would double each row's return.
         self.raw(text)
 
-    def _json_text(self, encoded: bytes) -> None:
-        text = encoded.decode() + "\n"
+    def _json_text(self, encoded: bytes, end: str = "\n") -> None:
+        text = encoded.decode() + end
         self.outlets.write(sys.stdout, terminal.visible_json(text) if self.is_terminal else text)
 
     def _lines(self, stream: TextIO | None, lines: Sequence[str]) -> None:
@@ -233,6 +248,10 @@ class Output:
             if hint:
                 self.note(f"Hint: {hint}")
             self.flush()
+
+
+def _has_envelope() -> bool:
+    return os.environ.get("BD_JSON_ENVELOPE") == "1"
 
 
 def _encode(value: Any) -> bytes:

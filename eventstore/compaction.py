@@ -34,6 +34,8 @@ def compact(store: Store[P], stream: str, is_wanted: Wish[P]) -> int:
                 _refold(view, stream, kept, dropped)
                 head = store.follower.heads[stream] = _switch(files, head, kept)
                 view.register(stream, kept, set())
+                store.follower.blocks[stream].clear()
+                store.follower.blocks[stream].note(kept)
                 store.save_checkpoint()
             files.drop_superseded(head)
         except OSError as error:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Generic, Protocol, cast
 
 from msgspec import msgpack
 
+from beadlog.eventstore.blocks import Block, Blocks
 from beadlog.eventstore.checkpoint import (
     Checkpoint,
     CheckpointBroken,
@@ -18,7 +19,7 @@ from beadlog.eventstore.checkpoint import (
 )
 from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import Event, encode
-from beadlog.eventstore.folding import P, View
+from beadlog.eventstore.folding import P, View, chunks
 from beadlog.eventstore.segments import SPOOLED
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.eventstore.tables import Tables
@@ -40,6 +41,12 @@ _POLL_S = 0.02
 
 def no_progress(name: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
     return nullcontext(lambda done: None)
+
+
+def if_long(
+    progress: Progress, name: str, events: int
+) -> AbstractContextManager[Callable[[int], None]]:
+    return (progress if events > _PROGRESS_EVENTS else no_progress)(name, events)
 
 
 class Compactable(Protocol):
@@ -79,18 +86,29 @@ class Follower(Generic[P]):
             list(self._streams),
             self._event_at,
         )
+        self.blocks = {
+            name: Blocks(self.view.tables.table(f"{name} blocks", Block), locations)
+            for name, locations in self.view.locations.items()
+        }
         self.heads: Heads = dict.fromkeys(self._streams, EMPTY_HEAD)
         self._stamp: bytes | None = None
         self._tail_reads = 0
         """The checkpoint rows that folding the tail read, which can be many for a small change."""
 
-    def begin(self) -> None:
-        """Pin the checkpoint. Heads are read after this, so that they are never behind it."""
+    def begin(self) -> bool:
+        """Pin the checkpoint, and say whether it is new, which drops the rows in memory.
+
+        Heads are read after this, so that they are never behind it.
+        """
         base = self.view.tables.base
-        if base is not None and (stamp := base.begin()) != self._stamp:
-            self.view.tables.forget()
-            self.heads = self._unstamp(stamp)
-            self._stamp, self._tail_reads = stamp, 0
+        if base is None or (stamp := base.begin()) == self._stamp:
+            return False
+        self.view.tables.forget()
+        for blocks in self.blocks.values():
+            blocks.forget_noted()
+        self.heads = self._unstamp(stamp)
+        self._stamp, self._tail_reads = stamp, 0
+        return True
 
     def end(self) -> None:
         if self.checkpoint is not None:
@@ -160,6 +178,7 @@ class Follower(Generic[P]):
         if rewound(start) == rewound(end) or name != getattr(projection, "unsynced", None):
             return False
         self.view.forget(name, cast("Compactable", projection).unsynced_subjects())
+        self.blocks[name].clear()
         projection.settle()
         return True
 
@@ -171,6 +190,8 @@ class Follower(Generic[P]):
 
     def save(self) -> bool:
         """Move what is in memory into the checkpoint, which ends the pinned version."""
+        for blocks in self.blocks.values():
+            blocks.settle()
         if not self.view.tables.spill():
             return False
         assert self.checkpoint is not None
@@ -180,11 +201,15 @@ class Follower(Generic[P]):
         return True
 
     def _fold(self, name: str, stream: Stream, start: Head, end: Head, may_save: bool) -> None:
-        total = _distance(start, end)
-        report = self._progress if total > _PROGRESS_EVENTS else no_progress
-        with report("Rebuilding", total) as step:
-            events = stream.read(start, end)
-            self.events_folded += self.view.absorb(name, events, step, may_spill=may_save)
+        def noted() -> Iterator[Event]:
+            for number, chunk in enumerate(chunks(stream.read(start, end))):
+                if number:
+                    self.blocks[name].settle(has_more=True)
+                self.blocks[name].note(chunk)
+                yield from chunk
+
+        with if_long(self._progress, "Rebuilding", _distance(start, end)) as step:
+            self.events_folded += self.view.absorb(name, noted(), step, may_spill=may_save)
 
     def _event_at(self, stream: str, location: int) -> Event:
         read = self.spooled[stream] if location & SPOOLED else self._streams[stream].event_at

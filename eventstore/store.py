@@ -488,10 +488,12 @@ class Store(Generic[P]):
         def noted() -> Iterator[Event]:
             for number, chunk in enumerate(chunks(events)):
                 if number and not self._written:
+                    follower.blocks[stream].settle(has_more=True)
                     follower.view.tables.relieve()
                 yield from chunk
                 if log == OWN:
                     self._newest_own = (chunk[-1].hash, chunk[-1].header.writer)
+                follower.blocks[stream].note(chunk)
                 for event in chunk:
                     locations.put(event.hash, event.location)
                     self._has_redacted |= event.header.type == Redacted.TYPE

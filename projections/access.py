@@ -11,6 +11,7 @@ from beadlog.eventstore.store import Store
 from beadlog.projections.project.identity import Identity
 
 if TYPE_CHECKING:
+    from beadlog.eventstore.rewinding import Rewound
     from beadlog.eventstore.transaction import Transaction
 
 T = TypeVar("T")
@@ -73,8 +74,8 @@ class UnconnectedAccess(LiveAccess[P]):
 class PastAccess(Generic[P]):
     is_confirming = False
 
-    def __init__(self, view: View[P], time: int, identity: Identity) -> None:
-        self.view = view
+    def __init__(self, state: View[P] | Rewound[P], time: int, identity: Identity) -> None:
+        self._state = state
         self.identity = identity
         self.regained: list[bytes] = []
         self._time = time
@@ -83,7 +84,7 @@ class PastAccess(Generic[P]):
         return self._time
 
     def read(self, query: Callable[[View[P]], T]) -> T:
-        return query(self.view)
+        return self._state.read(query)
 
     def transact(self, decide: Callable[[Transaction[P]], T]) -> T:
         raise Refusal("the past cannot be changed", hint="leave out --at to write")

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
-from beadlog.eventstore.causality import causes_first, past
+from beadlog.eventstore import cuts
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.folding import replay
 from beadlog.eventstore.redactions import without_redacted_text
+from beadlog.eventstore.rewinding import Rewound
+from beadlog.eventstore.timeline import Cut, Repaired, Timeline
 from beadlog.projections.access import PastAccess
 from beadlog.projections.streams import BOOKBAG, LOCAL, STREAMS, TRACKER
 from beadlog.projections.values.nouns import counted
@@ -19,6 +21,7 @@ from beadlog.projections.values.times import format_time, from_datetime
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from beadlog.eventstore.folding import View
     from beadlog.eventstore.store import Surroundings
     from beadlog.projections.bookbag.project import Witness
     from beadlog.projections.bookbag.service import Bookbag
@@ -58,7 +61,7 @@ def only_match(prefix: str, matches: list[tuple[str, Event]]) -> tuple[str, Even
 
 
 class Past:
-    """Read-only, and folded from the logs alone, with no cache.
+    """Read-only. It stays as it is, whatever is written or arrives afterwards.
 
     `point` is a datetime, the start of an event's hash, or `HEAD~N` for N tracker transactions
     ago. With an event of one stream, the others are taken at that event's time.
@@ -67,7 +70,8 @@ class Past:
     def __init__(self, workspace: Stores, point: datetime | str, *, warns: bool = True) -> None:
         self.workspace = workspace
         self._logged: dict[str, list[Event]] = {}
-        self._chosen: dict[str, list[Event]] = {}
+        self._timelines: dict[str, Timeline] = {}
+        self._cuts: dict[str, Cut] = {}
         self._writer: bytes | None = None
         if not isinstance(point, str):
             self.time = from_datetime(point)
@@ -84,22 +88,18 @@ class Past:
     @cached_property
     def tracker(self) -> Tracker:
         from beadlog.projections.outside import Outside
-        from beadlog.projections.tracker.fold.state import TrackerState
         from beadlog.projections.tracker.service import Tracker
 
-        view = replay(TrackerState, {name: self.events(name) for name in (TRACKER, LOCAL)})
-        access = PastAccess(view, self.time, self.workspace.identity)
-        return Tracker(access, self.workspace.locality, Outside(self.workspace.surroundings.warn))
+        outside = Outside(self.workspace.surroundings.warn)
+        return Tracker(self._access_to(TRACKER), self.workspace.locality, outside)
 
     @cached_property
     def bookbag(self) -> Bookbag:
         from beadlog.projections.bead_names import BeadNames
         from beadlog.projections.bookbag.service import Bookbag
-        from beadlog.projections.bookbag.state import BookbagState
 
-        view = replay(BookbagState, {BOOKBAG: self.events(BOOKBAG)})
         names = BeadNames(lambda: self.tracker, self.workspace.surroundings.warn)
-        return Bookbag(PastAccess(view, self.time, self.workspace.identity), names, project=self)
+        return Bookbag(self._access_to(BOOKBAG), names, project=self)
 
     @property
     def surroundings(self) -> Surroundings:
@@ -126,20 +126,28 @@ class Past:
 
     @cached_property
     def _began(self) -> int:
-        return min((event.header.time for event in self.logged(TRACKER)), default=self.time)
+        blocks = self.timeline(TRACKER).blocks
+        return min((block.earliest for log in blocks for block in log), default=self.time)
+
+    def timeline(self, stream: str) -> Timeline:
+        if stream not in self._timelines:
+            self._timelines[stream] = timeline_of(self.workspace, stream)
+        return self._timelines[stream]
+
+    def cut(self, stream: str) -> Cut:
+        """The events of one stream that had happened by then."""
+        if stream not in self._cuts:
+            timeline = self.timeline(stream)
+            if stream == LOCAL:
+                # Another clone's writer never saw our wisps.
+                self._cuts[stream] = cuts.stamped(timeline, self.time, self._writer)
+            else:
+                self._cuts[stream] = cuts.until(timeline, self.time)
+        return self._cuts[stream]
 
     def events(self, stream: str) -> list[Event]:
-        """The events of one stream that had happened by then."""
-        if stream not in self._chosen:
-            stamped = [event for event in self.logged(stream) if event.header.time <= self.time]
-            if stream != LOCAL:
-                self._chosen[stream] = self._with_causes(stream, stamped)
-            else:
-                # Another clone's writer never saw our wisps.
-                self._chosen[stream] = [
-                    event for event in stamped if self._writer in (None, event.header.writer)
-                ]
-        return self._chosen[stream]
+        """Those of `cut`, all in memory."""
+        return list(self.timeline(stream).events(self.cut(stream)))
 
     def logged(self, stream: str) -> list[Event]:
         """All the events of one stream, the later ones too."""
@@ -147,39 +155,65 @@ class Past:
             self._logged[stream] = events_of(self.workspace, stream)
         return self._logged[stream]
 
-    def _with_causes(self, stream: str, events: list[Event]) -> list[Event]:
-        logged = self.logged(stream)
-        if len(events) == len(logged):
-            return logged
-        known = past((event.hash for event in events), {e.hash: e for e in logged}.get)
-        return [event for event in logged if event.hash in known]
+    def _access_to(self, stream: str) -> PastAccess[Any]:
+        workspace = self.workspace
+        state = Rewound(workspace.store_of(stream), self._cut_in, workspace.threads)
+        return PastAccess(state, self.time, workspace.identity)
+
+    def _cut_in(self, present: Timeline) -> Cut:
+        stream = present.stream
+        if self._timelines.setdefault(stream, present).origin != present.origin:
+            if stream != LOCAL:
+                raise Repaired(stream)
+            self._timelines[stream] = present  # A purge moved the events that it kept.
+            self._cuts.pop(stream, None)
+        return self.cut(stream)
 
     def _stop_at(self, prefix: str) -> int:
-        matches = [
-            (s, e) for s in STREAMS for e in self.logged(s) if e.hash.hex().startswith(prefix)
-        ]
-        stream, event = only_match(prefix, matches)
+        stream, event = only_match(prefix, list(_starting_with(self.workspace, prefix)))
+        timeline = self.timeline(stream)
         if stream == LOCAL:
             # A purge leaves gaps in this chain, but it is all in one log.
-            self._chosen[stream] = self.logged(stream)[: self.logged(stream).index(event) + 1]
+            self._cuts[stream] = Cut([range(timeline.place_of(event)[1] + 1)])
         else:
-            self._chosen[stream] = self._with_causes(stream, [event])
+            self._cuts[stream] = cuts.known_with(timeline, event)
         self._writer = event.header.writer
         return event.header.time
 
     def _count_back(self, steps: int) -> int:
         if not steps:
-            self._chosen = {stream: self.logged(stream) for stream in STREAMS}
+            self._cuts = {stream: self.timeline(stream).whole for stream in STREAMS}
             return self.workspace.surroundings.clock()
-        ordered = causes_first(self.logged(TRACKER))
-        ends = [n for n, event in enumerate(ordered, 1) if event.header.ends_transaction]
-        if steps >= len(ends):
+        found = cuts.before_last(self.timeline(TRACKER), steps)
+        if isinstance(found, int):
             raise Refusal(
-                f"there is no HEAD~{steps}: the history has {counted(len(ends), 'transaction')}",
+                f"there is no HEAD~{steps}: the history has {counted(found, 'transaction')}",
                 hint="count back less far, or give a time or a hash from `bd log`",
             )
-        self._chosen[TRACKER] = ordered[: ends[-1 - steps]]
-        return self._chosen[TRACKER][-1].header.time
+        self._cuts[TRACKER], time = found
+        return time
+
+
+def _starting_with(workspace: Stores, prefix: str) -> Iterator[tuple[str, Event]]:
+    def query(stream: str, view: View[Any]) -> list[Event | None]:
+        hashes = view.locations[stream].keys(bytes.fromhex(prefix[: len(prefix) // 2 * 2]))
+        return [view.event(stream, each) for each in hashes if each.hex().startswith(prefix)]
+
+    for stream in STREAMS:
+        found = workspace.store_of(stream).read(partial(query, stream))
+        yield from ((stream, event) for event in found if event)
+
+
+def timeline_of(workspace: Stores, stream: str) -> Timeline:
+    return Timeline.of(workspace.store_of(stream), stream)
+
+
+def extent_of(source: Stores | Past, stream: str) -> tuple[Timeline, Cut]:
+    """One stream, and which of its events the source has."""
+    if isinstance(source, Past):
+        return source.timeline(stream), source.cut(stream)
+    timeline = timeline_of(source, stream)
+    return timeline, timeline.whole
 
 
 def events_of(source: Stores | Past, stream: str) -> list[Event]:

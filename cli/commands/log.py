@@ -13,7 +13,7 @@ from beadlog.cli.needs import ISSUE, needs
 from beadlog.cli.render.history import brief, local_time, proof_note
 from beadlog.cli.shared.audit import source_of, waiting_tail
 from beadlog.projections.audit.entries import Entry
-from beadlog.projections.audit.log import LogFilter, follow_log, read_log, streams_of
+from beadlog.projections.audit.log import LogFilter, follow_log, stream_log, streams_of
 
 _LIST: dict[str, Any] = {"multiple": True, "callback": parsing.comma_list}
 # As in the report's file of events.
@@ -78,12 +78,14 @@ def command(
             else:
                 app.output.text(_line(entry, has_roster=has_roster))
         return
-    entries = read_log(source_of(app), wanted, limit=limit)
+    entries = stream_log(source_of(app), wanted, limit=limit)
     if app.output.is_json:
-        app.output.json(entries)
-    else:
-        lines = [_line(entry, has_roster=has_roster) for entry in entries]
-        app.output.text(*(lines or ["No events found."]))
+        app.output.json_list(entries)
+        return
+    lines = (_line(entry, has_roster=has_roster) for entry in entries)
+    app.output.text(next(lines, "No events found."))
+    for line in lines:
+        app.output.text(line)
 
 
 def _line(entry: Entry, *, has_roster: bool) -> str:

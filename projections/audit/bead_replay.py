@@ -1,13 +1,20 @@
 """One bead, event by event. Only that bead's events are read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
-from beadlog.eventstore.causality import ancestry
+from msgspec.structs import replace
+
+from beadlog.eventstore.causality import ancestry, fold_order
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.projection import Fact
+from beadlog.eventstore.folding import View
+from beadlog.eventstore.projection import Fact, State
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.board import Board, NotFound
-from beadlog.projections.tracker.fold.model import Bead
+from beadlog.projections.tracker.fold.growing_merge import GrowingMerge
+from beadlog.projections.tracker.fold.model import Bead, Comment
+from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.values import jsontext
@@ -48,26 +55,49 @@ def present_id(board: Board, uid: bytes) -> str:
 
 
 def steps_of(board: Board, bead: Bead) -> Iterator[Step]:
-    """In fold order. Each `after` is the fold of that event and all before it."""
+    """In fold order. Each `after` is the fold of that event and all before it, conflicts aside."""
     state, stream, uid = board.state, bead.stream, bead.uid
     history = board.view.history(stream, uid)
     readable = {fact.hash: fact for fact in board.view.facts(history)}
-    saw = ancestry(history)
-    facts: list[Fact] = []
+    merge = GrowingMerge(uid, ancestry(history), is_local=bead.is_local)
     heads: set[bytes] = set()
     before: Bead | None = None
     for event in history:
         heads.difference_update(event.header.basis)
         after = before or Bead(uid=uid)
         if fact := readable.get(event.hash):
-            facts.append(fact)
-            if heads:
-                after = cast(Bead, state.merge(stream, uid, facts, saw))
-            else:
-                after = cast(Bead, state.extend(stream, uid, before, [fact]))
+            merge.add(fact)
+            after = merge.bead() if heads else cast(Bead, state.extend(stream, uid, before, [fact]))
         heads.add(event.hash)
         yield Step(event, fact, before, after)
         before = after
+
+
+def folded_in_turn(view: View[TrackerState], coming: Sequence[Event]) -> Iterator[Event]:
+    """Fold logged events of synced beads, giving each as soon as the view has it."""
+    state = view.projection
+    merges: dict[bytes, GrowingMerge] = {}
+    view.register(TRACKER, coming, set())
+    view.in_memory.update((event.hash, event) for event in coming if event.is_erased)
+    for number, event in enumerate(coming):
+        uid, basis = event.header.subject, event.header.basis
+        before = state.load(TRACKER, uid) or State()
+        if uid not in merges and basis != before.heads:
+            history = view.history(TRACKER, uid)
+            later = (each for each in coming[number:] if each.header.subject == uid)
+            saw = ancestry(sorted((*history, *later), key=fold_order))
+            merges[uid] = GrowingMerge(uid, saw, is_local=False)
+            merges[uid].add(*view.facts(history))
+        if uid in merges:
+            merges[uid].add(*view.facts([event]))
+            bead = merges[uid].bead()
+            bead.heads = tuple(sorted({*before.heads, event.hash}.difference(basis)))
+            bead.order = max(before.order, event.header.order)
+            state.save(TRACKER, uid, bead)
+        else:
+            view.fold(TRACKER, [event])
+        state.settle()
+        yield event
 
 
 def issue_then(board: Board, bead: Bead) -> Issue:
@@ -92,7 +122,7 @@ def slots_of(board: Board, bead: Bead | None) -> dict[str, Any]:
     for edge in bead.edges:
         target = present_id(board, edge.target) or edge.target_id
         slots[f"dependency:{edge.type}:{target}"] = target
-    slots.update((f"comment:{c.id}", c.text) for c in bead.comments if not c.is_deleted)
+    slots |= _comment_slots(bead.comments)
     if bead.is_deleted:
         slots["deleted"] = True
     return slots
@@ -110,6 +140,16 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> dict[str, tuple[Any
 def changes_of(board: Board, bead: Bead) -> Iterator[tuple[Step, dict[str, tuple[Any, Any]]]]:
     old: dict[str, Any] = {}
     for step in steps_of(board, bead):
-        new = slots_of(board, step.after)
-        yield step, differences(old, new)
-        old = new
+        before, after = step.before.comments if step.before else (), step.after.comments
+        # Comments that stay as they were are left out of both sides, for there may be thousands.
+        same = len(before) if after[: len(before)] == before else 0
+        ids = {comment.id for comment in after[same:]}
+        if same and ids and not ids.isdisjoint(map(attrgetter("id"), before)):
+            same = 0
+        new = slots_of(board, replace(step.after, comments=after[same:]))
+        yield step, differences(old | _comment_slots(before[same:]), new)
+        old = {slot: value for slot, value in new.items() if not slot.startswith("comment:")}
+
+
+def _comment_slots(comments: Iterable[Comment]) -> dict[str, str]:
+    return {f"comment:{c.id}": c.text for c in comments if not c.is_deleted}

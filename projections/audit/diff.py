@@ -14,8 +14,10 @@ from beadlog.projections.workspace import Workspace
 def diff(workspace: Workspace, start: datetime | str, end: datetime | str) -> list[dict[str, Any]]:
     """The synced issues that differ, by id, as bd gives them and with the `Changes` spelt out."""
     earlier, later = Past(workspace, start, warns=False), Past(workspace, end)
-    old, new = ({(e.hash, e.header.subject) for e in p.events(TRACKER)} for p in (earlier, later))
-    uids = {subject for _, subject in old ^ new if len(subject) == UID_BYTES}
+    old, new, timeline = earlier.cut(TRACKER), later.cut(TRACKER), later.timeline(TRACKER)
+    in_one = (old & timeline.without(new), new & timeline.without(old))
+    subjects = (event.header.subject for cut in in_one for event in timeline.events(cut))
+    uids = {subject for subject in subjects if len(subject) == UID_BYTES}
 
     def compare(before: Board, after: Board) -> list[dict[str, Any]]:
         entries = filter(None, (_entry(before, after, uid) for uid in sorted(uids)))

@@ -1,18 +1,18 @@
 """bd's change journal, read from the tracker's logs in the order in which this clone got them."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
+from beadlog.eventstore.arrivals import arrivals, latest_arrivals
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.folding import View, replay
-from beadlog.eventstore.segments import OWN, place_of
-from beadlog.eventstore.verify import advance
-from beadlog.projections.audit.bead_replay import issue_then, present_id
+from beadlog.eventstore.folding import View
+from beadlog.eventstore.rewinding import Rewound
+from beadlog.eventstore.timeline import Cut, Repaired, Timeline
+from beadlog.projections.audit.bead_replay import folded_in_turn, issue_then, present_id
 from beadlog.projections.audit.tail import Tail
-from beadlog.projections.history import Past, events_of
-from beadlog.projections.streams import LOCAL, TRACKER
+from beadlog.projections.history import Past, extent_of, timeline_of
+from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.fold.apply import text_of
@@ -27,52 +27,114 @@ _OPERATIONS = {
     events.Deleted.TYPE: "delete",
     events.Commented.TYPE: "comment",
 }
-
-
-def arrival_order(logged: list[Event]) -> list[Event]:
-    """The two logs interleaved again: an own event names the newest received ones as seen."""
-    logged = sorted(logged, key=lambda event: event.location)
-    own = [event for event in logged if place_of(event.location)[0] == OWN]
-    received = logged[len(own) :]
-    ends = {event.hash: end for end, event in enumerate(received, 1)}
-    ordered: list[Event] = []
-    taken = 0
-    for event in own:
-        end = max((ends.get(cause, 0) for cause in event.causes), default=0)
-        ordered += (*received[taken:end], event)
-        taken = max(taken, end)
-    return ordered + received[taken:]
+ROWS_A_PAGE = 200
+Row = dict[str, Any]
 
 
 def newest_seq(source: Workspace | Past) -> int:
-    return sum(map(is_of_a_bead, events_of(source, TRACKER)))
+    return rows_in(*extent_of(source, TRACKER))
 
 
-def journal(source: Workspace | Past, since: int = 0) -> Iterator[dict[str, Any]]:
+def journal(source: Workspace | Past, since: int = 0) -> Iterator[Row]:
     """One row for each event of a synced bead after the first `since`, with the issue after it."""
-    return rows_of(iter([events_of(source, TRACKER)]), since)
+    return Cursor(source, since).rows()
 
 
-def follow_journal(tail: Tail, since: int = 0) -> Iterator[dict[str, Any]]:
+def follow_journal(tail: Tail, since: int = 0) -> Iterator[Row]:
     """As `journal`, and then each new row as it comes, without end."""
-    return rows_of((news.get(TRACKER, []) for news in tail), since)
+    cursor = Cursor(tail.workspace, since)
+    while True:
+        yield from cursor.rows()
+        tail.wait()
+        cursor.move_to(timeline_of(tail.workspace, TRACKER))
 
 
-def rows_of(batches: Iterator[list[Event]], since: int) -> Iterator[dict[str, Any]]:
-    """The rows of events that came in these lots. A lot is taken only once a row of it is."""
-    if since < 0:
-        raise Refusal(f"invalid --since {since}", hint="give the last seq that you saw, or 0")
-    view = replay(TrackerState, {TRACKER: (), LOCAL: ()})
-    seq = 0
-    for batch in batches:
-        arrived = filter(is_of_a_bead, arrival_order(batch))
-        skipped = list(islice(arrived, max(0, min(since - seq, len(batch)))))
-        advance(view, TRACKER, skipped)
-        seq += len(skipped)
-        for event in arrived:
-            advance(view, TRACKER, [event])
-            seq += 1
-            yield _row(view, event, seq)
+class Cursor:
+    """A place in the journal, with the state there."""
+
+    def __init__(self, source: Workspace | Past, since: int) -> None:
+        if since < 0:
+            raise Refusal(f"invalid --since {since}", hint="give the last seq that you saw, or 0")
+        workspace = source.workspace if isinstance(source, Past) else source
+        self.seq = since
+        self._timeline, self._cut = extent_of(source, TRACKER)
+        self._reached: list[int] | None = None
+        """How many events of each log lie behind. Unknown until there is a row to give."""
+        self._state = Rewound(workspace.tracker_store, self._behind, workspace.threads)
+
+    def move_to(self, timeline: Timeline) -> None:
+        """Go on into a later timeline."""
+        if not timeline.continues(self._timeline):
+            self._reached = None
+            self._state.forget()  # It may hold text that is erased now.
+        self._timeline, self._cut = timeline, timeline.whole
+
+    def rows(self) -> Iterator[Row]:
+        while page := self.page(ROWS_A_PAGE):
+            yield from page
+
+    def page(self, most: int) -> list[Row]:
+        """The next rows. There are fewer than `most` only at the end."""
+        timeline = self._timeline
+        self._reached = self._reached or _after_rows(timeline, self._cut, self.seq)
+        if self._reached is None:
+            return []
+        reached, coming = list(self._reached), list[Event]()
+        for log, place, event in arrivals(
+            timeline, self._cut & Cut.between(reached, timeline.sizes)
+        ):
+            if is_of_a_bead(event):
+                if len(coming) == most:
+                    break
+                coming.append(event)
+            reached[log] = place + 1
+        if not coming:
+            return []
+
+        def query(view: View[TrackerState]) -> list[Row]:
+            numbered = enumerate(folded_in_turn(view, coming), self.seq + 1)
+            return [_row(view, event, seq) for seq, event in numbered]
+
+        try:
+            rows = self._state.read(query)
+        except BaseException:
+            self._state.forget()  # It has some of the page's events.
+            raise
+        self._reached, self.seq = reached, self.seq + len(rows)
+        return rows
+
+    def _behind(self, present: Timeline) -> Cut:
+        if present.stream != TRACKER:
+            return Cut()
+        if present.origin != self._timeline.origin:
+            raise Repaired(TRACKER)
+        assert self._reached is not None
+        return self._cut & Cut.between((0, 0), self._reached)
+
+
+def rows_in(timeline: Timeline, cut: Cut) -> int:
+    total = sum(block.plain for log in timeline.blocks for block in log)
+    return total - sum(map(is_of_a_bead, timeline.events(timeline.without(cut))))
+
+
+def _after_rows(timeline: Timeline, cut: Cut, count: int) -> list[int] | None:
+    """How many events of each log had arrived with so many rows. None if no row follows."""
+    later = rows_in(timeline, cut) - count if count else cut.size
+    if later <= 0:
+        return None
+    if later < count and cut == timeline.whole and not timeline.has_losses:
+        reached, backwards = list(timeline.sizes), latest_arrivals(timeline)
+        while later:
+            log, event = next(backwards)
+            reached[log] -= 1
+            later -= is_of_a_bead(event)
+        return reached
+    reached, forwards = [0, 0], arrivals(timeline, cut)
+    while count:
+        log, place, event = next(forwards)
+        reached[log] = place + 1
+        count -= is_of_a_bead(event)
+    return reached
 
 
 def is_of_a_bead(event: Event) -> bool:

@@ -28,10 +28,13 @@ def render_report(source: Workspace | Past, checks: Checks, audit: Audit) -> str
     """The page for `check_workspace(source)` and its `audit_of`. Wisps and memories stay out."""
     if isinstance(source, Past):
         # Its checks lack the wisps, and a wisp can block.
-        workspace, board = source.workspace, source.tracker.read(lambda board: board)
-    else:
-        workspace = source
-        board = Board(checks[TRACKER].view, source.surroundings.clock(), source.locality)
+        return source.tracker.read(lambda board: _page(source, checks, audit, board))
+    board = Board(checks[TRACKER].view, source.surroundings.clock(), source.locality)
+    return _page(source, checks, audit, board)
+
+
+def _page(source: Workspace | Past, checks: Checks, audit: Audit, board: Board) -> str:
+    workspace = source.workspace if isinstance(source, Past) else source
     project = os.path.basename(os.path.dirname(workspace.location.files_dir))
     hidden = list(gaps.hidden_by_damage(source, checks, board))
     history, roster = _history(checks, board, source.witness()), workspace.read_roster()

@@ -24,12 +24,12 @@ class Tail:
         self._files = {name: workspace.store_of(name).streams[name] for name in streams}
         self._heads = dict.fromkeys(streams, EMPTY_HEAD)
         self._given: set[bytes] = set()
-        self._wait = wait
+        self.workspace, self.wait = workspace, wait
 
     def __iter__(self) -> Iterator[dict[str, list[Event]]]:
         yield self.poll()
         while True:
-            self._wait()
+            self.wait()
             if news := self.poll():
                 yield news
 

@@ -114,9 +114,12 @@ class Prover:
         self._whole_stream = whole_stream if find else lambda: self._all.values()
         self._read = whole_stream
         self._find = find or (lambda event_hash: self._all.get(event_hash))
+        self._before_revocation: dict[bytes, list[set[bytes]]] = {}
+        self.look_among(nearby)
+
+    def look_among(self, nearby: Iterable[Event]) -> None:
         by_hash = {event.hash: event for event in nearby}
         self._nearby_ends = _ends(by_hash.values(), by_hash.get)
-        self._before_revocation: dict[bytes, list[set[bytes]]] = {}
 
     def proof(self, event: Event) -> Proof:
         key = event.header.key

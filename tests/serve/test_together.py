@@ -279,8 +279,8 @@ def test_pages_of_events_agree_with_the_command_wherever_they_start(bd, api, mon
 def test_readers_that_are_far_behind_do_not_restart_each_others_replay(bd, api, monkeypatch):
     monkeypatch.setattr(journal_pages, "RECENT_ROWS", 2)
     api.post("issues:batchCreate", items=[{"title": "Task", "issue_type": "task"}] * 40)
-    starts, rows_of = [], journal.rows_of
-    monkeypatch.setattr(journal, "rows_of", lambda *given: starts.append(1) or rows_of(*given))
+    starts, cursor = [], journal.Cursor
+    monkeypatch.setattr(journal, "Cursor", lambda *given: starts.append(1) or cursor(*given))
 
     for since in (start + step for step in range(4) for start in (0, 10, 20, 36)):
         assert api.get(f"events?since={since}&limit=1")["records"][0]["seq"] == since + 1
