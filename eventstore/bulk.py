@@ -7,8 +7,7 @@ meanwhile, which merges as another clone's work would, and to copy the spools in
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, Generic
 
 from beadlog.eventstore.errors import Failure
@@ -18,7 +17,7 @@ from beadlog.eventstore.follower import Follower, Heads
 from beadlog.eventstore.segments import OWN
 from beadlog.eventstore.spool import Spool
 from beadlog.eventstore.stream import Stream, rewound
-from beadlog.eventstore.transaction import Transaction
+from beadlog.eventstore.transaction import T, Transaction
 
 
 class Job(Generic[P]):
@@ -94,11 +93,10 @@ class BulkTransaction(Transaction[P]):
             self._job.keep(stream, staged[:-1])
             del staged[:-1]
 
-    @contextmanager
-    def atomic(self) -> Iterator[None]:
+    def part(self, decide: Callable[[Transaction[P]], T]) -> T:
         mark = self._emissions
         try:
-            yield
+            return decide(self)
         except Exception:
             self._is_spoilt |= self._emissions != mark
             raise

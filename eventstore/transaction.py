@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Generic
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -25,6 +24,8 @@ from beadlog.eventstore.projection import Fact, Subject
 
 if TYPE_CHECKING:
     from beadlog.eventstore.signatures import Signer
+
+T = TypeVar("T")
 
 
 class _Step(Struct, frozen=True, gc=False):
@@ -82,12 +83,11 @@ class Transaction(Generic[P]):
                 self._stage(stream, events[:-1], facts)
             self._stage(stream, events[-1:], facts)
 
-    @contextmanager
-    def atomic(self) -> Iterator[None]:
-        """If the block raises, what it emitted is taken back and the rest stands."""
+    def part(self, decide: Callable[[Transaction[P]], T]) -> T:
+        """If `decide` raises, what it emitted is taken back and the rest stands."""
         mark = len(self._steps)
         try:
-            yield
+            return decide(self)
         except Exception:
             self.take_back(mark)
             raise

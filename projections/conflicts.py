@@ -62,10 +62,10 @@ class Conflicts:
         outcomes: Outcomes[Entry] = Outcomes([], [])
         for entry in entries:
             try:
-                with session.transaction.atomic():
-                    # Settling one conflict of a bead can settle another, as a claim does.
-                    if found := _still_open(session.board, present.get(_identity(entry))):
-                        session.emit(resolve(session.board, session.actor, found, take))
+                # Settling one conflict of a bead can settle another, as a claim does.
+                if found := _still_open(session.board, present.get(_identity(entry))):
+                    changes = resolve(session.board, session.actor, found, take)
+                    session.transaction.part(lambda _: session.emit(changes))  # noqa: B023
                 outcomes.done.append(entry)
             except Refusal as refusal:
                 outcomes.refused.append((entry["id"], refusal))
