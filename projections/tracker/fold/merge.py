@@ -3,7 +3,7 @@
 A slot is the smallest thing that two clones can disagree on: a field, a label, an edge, a key.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, assert_never
 
 from msgspec import Raw
@@ -24,25 +24,63 @@ _UNLISTED = frozenset({"updated_at", "started_at", "closed_at"})
 
 
 def merge_bead(uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -> Bead:
-    snapshots = [fact for fact in facts if apply.is_snapshot(fact)]
-    bead, newest = Bead(uid=uid, is_local=is_local), None
-    if snapshots:
-        # Among equals the original counts, and then the first import, whose clone keeps `home`.
-        newest = max(snapshots, key=lambda f: (f.body.fields.updated_at, not f.body.is_imported))
-        bead = apply.born(uid, newest, is_local=is_local)
-        for other in snapshots:
-            bead.labels = tuple(sorted({*bead.labels, *other.body.labels}))
-            known = {(edge.target, edge.type) for edge in bead.edges}
-            bead.edges += tuple(e for e in other.body.edges if (e.target, e.type) not in known)
-    facts = _with_rival_states(facts, saw)
-    facts, knew = (
-        merge_imports.by_age(facts, newest, saw),
-        merge_imports.through_records(facts, saw),
-    )
-    _apply_all(bead, newest, mentions.chained(facts, saw), saw, knew)
-    bead.conflicts = find_conflicts([*twins.as_rival_edits(snapshots, newest), *facts], knew)
+    merge = Merge(uid, facts, saw, is_local=is_local)
+    bead, facts = merge.bead, merge.facts
+    rivals = twins.as_rival_edits(merge.snapshots, merge.newest)
+    bead.conflicts = find_conflicts([*rivals, *facts], merge.knew)
     bead.conflicts += _work_lost_to_deletion(facts, saw) + _edits_past_redactions(facts, saw)
     return bead
+
+
+class Merge:
+    """The bead that some facts make, its conflicts aside."""
+
+    def __init__(self, uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -> None:
+        self.snapshots = [fact for fact in facts if apply.is_snapshot(fact)]
+        self.bead, self.newest = _from_snapshots(uid, self.snapshots, is_local=is_local)
+        facts = _with_rival_states(facts, saw)
+        self.facts = merge_imports.by_age(facts, self.newest, saw)
+        self.knew = merge_imports.through_records(facts, saw)
+        self._saw = saw
+        self._notes: list[Fact] = []
+        self._unreplaced: list[Fact] = []
+        self._last_to_set_notes = self.newest
+        for fact in mentions.chained(self.facts, saw):
+            self.apply(fact)
+
+    def apply(self, fact: Fact) -> None:
+        """Fold a fact in, so that no line of the notes is lost or given twice."""
+        bead, saw, last = self.bead, self._saw, self._last_to_set_notes
+        if type(fact.body) is events.Noted:
+            self._notes.append(fact)
+            self._unreplaced.append(fact)
+            if last and merge_imports.holds(last, fact, saw):
+                bead.updated_at = max(bead.updated_at, fact.header.time)
+                return
+        apply.apply(bead, fact, self.knew)
+        if type(fact.body) is events.Updated and "notes" in fact.body.names:
+            self._last_to_set_notes = fact
+            # New notes replace only the lines that their writer could have read.
+            for note in self._unreplaced if fact.body.is_imported else self._notes:
+                if not self.knew(fact.hash, note.hash) and not merge_imports.holds(fact, note, saw):
+                    apply.append_note(bead, apply.text_of(note, "text"))
+            self._unreplaced = [note for note in self._unreplaced if not saw(fact.hash, note.hash)]
+
+
+def _from_snapshots(
+    uid: bytes, snapshots: Sequence[Fact], *, is_local: bool
+) -> tuple[Bead, Fact | None]:
+    """The bead before any edit, and the snapshot that gave its fields."""
+    if not snapshots:
+        return Bead(uid=uid, is_local=is_local), None
+    # Among equals the original counts, and then the first import, whose clone keeps `home`.
+    newest = max(snapshots, key=lambda f: (f.body.fields.updated_at, not f.body.is_imported))
+    bead = apply.born(uid, newest, is_local=is_local)
+    for other in snapshots:
+        bead.labels = tuple(sorted({*bead.labels, *other.body.labels}))
+        known = {(edge.target, edge.type) for edge in bead.edges}
+        bead.edges += tuple(e for e in other.body.edges if (e.target, e.type) not in known)
+    return bead, newest
 
 
 def _with_rival_states(facts: Sequence[Fact], saw: Saw) -> Sequence[Fact]:
@@ -60,30 +98,6 @@ def _with_rival_states(facts: Sequence[Fact], saw: Saw) -> Sequence[Fact]:
         return fact
 
     return list(map(as_state, facts)) if states else facts
-
-
-def _apply_all(
-    bead: Bead, snapshot: Fact | None, facts: Iterable[Fact], saw: Saw, knew: Saw
-) -> None:
-    """Fold the facts in, so that no line of the notes is lost or given twice."""
-    notes: list[Fact] = []
-    unreplaced: list[Fact] = []
-    last_to_set_notes = snapshot
-    for fact in facts:
-        if type(fact.body) is events.Noted:
-            notes.append(fact)
-            unreplaced.append(fact)
-            if last_to_set_notes and merge_imports.holds(last_to_set_notes, fact, saw):
-                bead.updated_at = max(bead.updated_at, fact.header.time)
-                continue
-        apply.apply(bead, fact, knew)
-        if type(fact.body) is events.Updated and "notes" in fact.body.names:
-            last_to_set_notes = fact
-            # New notes replace only the lines that their writer could have read.
-            for note in unreplaced if fact.body.is_imported else notes:
-                if not knew(fact.hash, note.hash) and not merge_imports.holds(fact, note, saw):
-                    apply.append_note(bead, apply.text_of(note, "text"))
-            unreplaced = [note for note in unreplaced if not saw(fact.hash, note.hash)]
 
 
 def writes(fact: Fact) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def by_age(facts: Sequence[Fact], snapshot: Fact | None, saw: Saw) -> Sequence[F
 
 def holds(record: Fact, fact: Fact, saw: Saw) -> bool:
     """Whether an imported record was exported from a clone that had this note or claim."""
-    if not _is_record(record) or whole_seconds(fact.header.time) > _values(record).updated_at:
+    if not is_record(record) or whole_seconds(fact.header.time) > _values(record).updated_at:
         return False
     if type(fact.body) is events.Noted:
         is_there = f"\n{text_of(fact, 'text')}\n" in f"\n{text_of(record, 'notes')}\n"
@@ -55,7 +55,7 @@ def holds(record: Fact, fact: Fact, saw: Saw) -> bool:
 
 def through_records(facts: Sequence[Fact], saw: Saw) -> Saw:
     """`saw`, widened: whoever saw an imported record saw the notes and the claim in it."""
-    records = [fact for fact in facts if _is_record(fact)]
+    records = [fact for fact in facts if is_record(fact)]
     if not records:
         return saw
     holders = {
@@ -83,10 +83,10 @@ def _earliest_order(change: Fact, placed: list[tuple[int, Fact]], saw: Saw) -> i
 
 def _is_outdated_by(change: Fact, snapshot: Fact, saw: Saw) -> bool:
     is_older = _values(change).updated_at < _values(snapshot).updated_at
-    return is_older and _is_record(snapshot) and not saw(change.hash, snapshot.hash)
+    return is_older and is_record(snapshot) and not saw(change.hash, snapshot.hash)
 
 
-def _is_record(fact: Fact) -> bool:
+def is_record(fact: Fact) -> bool:
     return type(fact.body) in (events.Created, events.Updated) and fact.body.is_imported
 
 
