@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from beadlog.eventstore.folding import CHUNK_EVENTS
 from tests.harness import Clone, Result
 from tests.jsonl_lines import edge, issue, jsonl
 from tests.signing import Keys
@@ -108,6 +109,25 @@ def test_the_two_sync_both_ways(old, team):
     assert old.json("bookbag", "show", "t-api")["output"] == "Routes"
     assert_same_answers(old, new, ["list --all", "ready", "blocked", "bookbag list"])
     assert old.json("verify")["ok"] and new.json("verify")["ok"]
+
+
+def test_an_import_of_several_files_and_chunks_goes_both_ways(old, team):
+    def many(name):
+        return jsonl(*(issue(f"t-{name}{n}", notes="x" * 300) for n in range(CHUNK_EVENTS + 9)))
+
+    new = team.clone("ben")
+    old.git("remote", "add", "origin", team.remote)
+    old.run("import", "-", stdin=many("old"))
+    new.run("import", "-", stdin=many("new"))
+    for clone in (old, new, old):
+        clone.run("sync")
+    new.run("bundle", "create", team.root / "new.bundle")
+    old.run("bundle", "create", team.root / "old.bundle")
+
+    assert "batch-0001" in new.git("--git-dir", team.remote, "ls-tree", "refs/beads/tracker/main")
+    assert (team.root / "new.bundle").read_bytes() == (team.root / "old.bundle").read_bytes()
+    assert old.json("count") == new.json("count")
+    assert new.json("count")["count"] > 2 * CHUNK_EVENTS
 
 
 def test_it_relays_signatures_and_commits_that_it_knows_nothing_of(team, home):

@@ -69,12 +69,13 @@ def crossings(
 def around(board: Board, changed: Iterable[Bead]) -> Iterator[Bead]:
     """The beads of which a change to these, which may be deleted, can make a crossing."""
     near: dict[bytes, None] = {}
+    climbed: dict[bytes, None] = {}
     above: list[bytes] = []
     for bead in changed:
-        above += (bead.uid, *(edge.target for edge in bead.edges if edge.type == _RELATES_TO))
+        climbed[bead.uid] = None
+        above += (edge.target for edge in bead.edges if edge.type in (PARENT_CHILD, _RELATES_TO))
         if bead.is_deleted or bead.status == CLOSED:
             near |= {uid: None for _, uid in board.incoming(bead)}
-    climbed: dict[bytes, None] = {}
     for uid in above:
         if uid not in climbed and (record := board.state.record(uid)):
             climbed[uid] = None
