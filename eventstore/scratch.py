@@ -16,7 +16,7 @@ from beadlog.eventstore.tables import Tables
 def scratch_view(
     make_projection: Callable[[Tables], P],
     streams: Iterable[str],
-    event_at: Callable[[str, int], Event],
+    event_at: Callable[[str, int], Event] | None,
 ) -> Iterator[View[P]]:
     """An empty view, for `View.absorb` to fill. It shares nothing with any store's checkpoint.
 

@@ -86,14 +86,6 @@ def verify_events(
     return result
 
 
-def advance(view: View[P], stream: str, events: list[Event]) -> None:
-    """Add events to a replay."""
-    view.in_memory.update((event.hash, event) for event in events)
-    view.register(stream, events, set())
-    view.fold(stream, events)
-    view.projection.settle()
-
-
 def _verify_once(store: Store[P], unsynced: Collection[str]) -> Verification[P]:
     streams, progress = store.streams, store.surroundings.progress
     inputs, cached = _snapshot(store, unsynced)

@@ -30,7 +30,7 @@ def command(app: App, path: str | None, key: str | None) -> None:
     if path is None or path == "-":
         app.output.raw(anchor.as_text())
         return
-    write_file(app, path, anchor.as_text())
+    write_file(app, path, [anchor.as_text()])
     events = sum(each.events for each in anchor.streams.values())
     source = " --from SOURCE" if app.flags.get("from") else ""
     app.output.result(

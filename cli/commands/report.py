@@ -6,7 +6,7 @@ from beadlog.cli import parsing
 from beadlog.cli.app import App
 from beadlog.cli.needs import OUTPUT_FILE, needs
 from beadlog.cli.shared.audit import anchor_flags, kept_anchor, source_of, write_file
-from beadlog.projections.audit.report import render_report
+from beadlog.projections.audit.report import report_parts
 from beadlog.projections.audit.verification import audit_of, check_workspace
 from beadlog.projections.history import Past
 from beadlog.projections.values.nouns import counted
@@ -36,11 +36,13 @@ def command(app: App, path: str, anchor: str | None, signers: str | None) -> Non
     audit = audit_of(
         checks, app.workspace.read_roster(), source if isinstance(source, Past) else None
     )
-    page = render_report(source, checks, audit)
-    if path == "-":
-        app.output.raw(page)
-    else:
-        write_file(app, path, page)
+    with report_parts(source, checks, audit) as parts:
+        if path == "-":
+            for part in parts:
+                app.output.raw(part)
+        else:
+            write_file(app, path, parts)
+    if path != "-":
         findings = len(audit.findings)
         app.output.result(
             {"file": path, "ok": audit.ok, "events": audit.events, "findings": findings},

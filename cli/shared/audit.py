@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -63,12 +63,12 @@ def kept_anchor(anchor: str | None, signers: str | None) -> KeptAnchor | None:
     return None if anchor is None else KeptAnchor(anchor, signers)
 
 
-def write_file(app: App, path: str, text: str) -> None:
+def write_file(app: App, path: str, parts: Iterable[str]) -> None:
     log = os.path.join(os.path.realpath(app.workspace.beads_dir), layout.LOG, "")
     if os.path.realpath(path).startswith(log):
         raise Refusal(f"cannot write {path}: it is inside the log", hint="choose another place")
     try:
         with open(path, "wb") as file:
-            file.write(text.encode(errors="replace"))
+            file.writelines(part.encode(errors="replace") for part in parts)
     except OSError as error:
         raise Refusal(f"cannot write {path}: {error.strerror}", hint="check the path") from None

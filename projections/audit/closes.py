@@ -88,7 +88,7 @@ def closes_in(board: Board, standings: "Standings") -> list[Close]:
         close
         for bead in beads
         if bead and bead.status == CLOSED and bead.stream == TRACKER
-        if (close := _last_close(board, bead, standings))
+        if (close := last_close(board, bead, standings))
     ]
     return sorted(found, key=lambda c: (STANDINGS.index(c["said"]), c["closed_at"], c["id"]))
 
@@ -192,7 +192,7 @@ def _standing_of(bag: Bag, round: Round) -> Standing:
     )
 
 
-def _last_close(board: Board, bead: Bead, standings: Standings) -> Close | None:
+def last_close(board: Board, bead: Bead, standings: Standings) -> Close | None:
     facts = list(filter(is_close, board.view.facts(board.view.history(TRACKER, bead.uid))))
     if not facts:
         return None

@@ -1,50 +1,68 @@
 """`bd report`: one HTML page that needs no network, no server and no terminal."""
 
 import os
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
+from tempfile import TemporaryFile
 from typing import Any
 
-from beadlog.eventstore.errors import BadEvents
+from beadlog.eventstore.errors import StorageFailure
+from beadlog.eventstore.progress import reported
 from beadlog.projections.audit import trends
 from beadlog.projections.audit.report_data import gaps, names
-from beadlog.projections.audit.report_data.beads import (
-    bead_row,
-    point_texts_at_events,
-    synced_beads,
-)
-from beadlog.projections.audit.report_data.events import event_rows
-from beadlog.projections.audit.report_data.judgments import add_records
-from beadlog.projections.audit.verification import Audit, Checks
-from beadlog.projections.bookbag.project import Witness
+from beadlog.projections.audit.report_data.beads import BeadRows
+from beadlog.projections.audit.report_data.events import Ordered, event_rows
+from beadlog.projections.audit.report_data.judgments import Records
+from beadlog.projections.audit.verification import Audit, Checks, prover_of
 from beadlog.projections.history import Past
-from beadlog.projections.pages.assembly import assembled
-from beadlog.projections.pages.standing import Standings
-from beadlog.projections.streams import BOOKBAG, TRACKER
+from beadlog.projections.pages.assembly import in_parts
+from beadlog.projections.streams import BOOKBAG, SYNCED_STREAMS, TRACKER
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.values.times import format_time
 from beadlog.projections.workspace import Workspace
 
+_PART_CHARACTERS = 1 << 20
+
 
 def render_report(source: Workspace | Past, checks: Checks, audit: Audit) -> str:
     """The page for `check_workspace(source)` and its `audit_of`. Wisps and memories stay out."""
-    if isinstance(source, Past):
-        # Its checks lack the wisps, and a wisp can block.
-        return source.tracker.read(lambda board: _page(source, checks, audit, board))
-    board = Board(checks[TRACKER].view, source.surroundings.clock(), source.locality)
-    return _page(source, checks, audit, board)
+    with report_parts(source, checks, audit) as parts:
+        return "".join(parts)
 
 
-def _page(source: Workspace | Past, checks: Checks, audit: Audit, board: Board) -> str:
+@contextmanager
+def report_parts(source: Workspace | Past, checks: Checks, audit: Audit) -> Iterator[Iterator[str]]:
+    """The same page, which waits in a temporary file and is whole before any of it is given."""
+
+    def write(board: Board) -> None:
+        file.seek(0)
+        file.truncate()
+        file.writelines(_page(source, checks, audit, board))
+        file.seek(0)
+
+    with ExitStack() as opened:
+        try:
+            file = opened.enter_context(TemporaryFile("w+", -1, "utf-8", "", errors="replace"))
+            if isinstance(source, Past):
+                source.tracker.read(write)  # Its checks lack the wisps, and a wisp can block.
+            else:
+                write(Board(checks[TRACKER].view, source.surroundings.clock(), source.locality))
+        except OSError as error:
+            with suppress(OSError):  # On a full disk, closing tries once more to write.
+                opened.close()
+            raise StorageFailure("write a temporary file", error) from None
+        yield iter(lambda: file.read(_PART_CHARACTERS), "")
+
+
+def _page(source: Workspace | Past, checks: Checks, audit: Audit, board: Board) -> Iterator[str]:
     workspace = source.workspace if isinstance(source, Past) else source
     project = os.path.basename(os.path.dirname(workspace.location.files_dir))
-    hidden = list(gaps.hidden_by_damage(source, checks, board))
-    history, roster = _history(checks, board, source.witness()), workspace.read_roster()
-    names.add_proofs(
-        history["events"], checks, roster, source if isinstance(source, Past) else None
-    )
-    return assembled(
+    return in_parts(
         "report",
         f"{project}: audit report",
-        {"audit": audit, "hidden": hidden, "hasRoster": roster is not None, **history},
+        chain([("audit", audit)], _data(source, checks, board)),
         project=project,
         time=format_time(board.now)[:19].replace("T", " "),
         tone="green" if audit.ok else "red",
@@ -52,24 +70,29 @@ def _page(source: Workspace | Past, checks: Checks, audit: Audit, board: Board) 
     )
 
 
-def _history(checks: Checks, board: Board, witness: Witness) -> dict[str, Any]:
-    beads, standings = synced_beads(board), Standings(board)
-    rows = [bead_row(board, standings, bead) for bead in beads]
-    homes = {bead.uid: place for place, bead in enumerate(beads)}
-    add_records(checks[BOOKBAG].view, board, rows, homes, witness)
-    events = event_rows(checks, board, homes)
-    point_texts_at_events(rows, events)
-    logged = checks[TRACKER].events[TRACKER]
-    try:
-        work = [*trends.logged_work(logged, board.locality), trends.sample_of(board)]
-    except BadEvents:
-        work = []  # Damage cut a transaction, and the page says so at its top.
-    start = min((event.header.time for event in logged), default=0)
-    return {
-        "beads": rows + gaps.blocked_wisp_rows(board),
-        "events": events,
-        "spellings": names.spellings(event["actor"] for event in events),
-        "wisps": gaps.wisps_left_out(board),
-        "work": work,
-        "importedWork": trends.imported_work(beads, start),
-    }
+def _data(source: Workspace | Past, checks: Checks, board: Board) -> Iterator[tuple[str, Any]]:
+    """Each part is used up before the next is made, which may rest on it."""
+    past, workspace = (source, source.workspace) if isinstance(source, Past) else (None, source)
+    roster, progress = workspace.read_roster(), workspace.surroundings.progress
+    yield "hidden", list(gaps.hidden_by_damage(source, checks, board))
+    yield "hasRoster", roster is not None
+    yield "wisps", gaps.wisps_left_out(board)
+
+    ordered = {stream: Ordered(stream, checks[stream]) for stream in SYNCED_STREAMS}
+    logged, work = ordered[TRACKER], []
+    if logged.is_whole:  # If damage cut a transaction, the page says so at its top.
+        events = reported(progress, "Counting work", logged, len(logged.times))
+        work = trends.logged_work(events, logged.times, board, workspace.tracker_store)
+    yield "work", work
+    beads = BeadRows(board)
+    start = min(logged.times, default=0)
+    yield "importedWork", trends.imported_work(board, beads.places, start, progress)
+
+    records = Records(checks[BOOKBAG].view, board, beads.places, source.witness())
+    provers = {stream: prover_of(stream, checks[stream], roster, past) for stream in ordered}
+    rows = event_rows(ordered, board, ChainMap(beads.places, records.homes), provers)
+    total, spellings = sum(len(each.times) for each in ordered.values()), names.Spellings()
+    yield "events", reported(progress, "Events", beads.noting(spellings.noting(rows)), total)
+    yield "spellings", spellings.pairs()
+    issues = reported(progress, "Issues", records.added_to(beads), len(beads.places))
+    yield "beads", chain(issues, gaps.blocked_wisp_rows(board))

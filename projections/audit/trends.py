@@ -1,18 +1,20 @@
 """How much work was open and ready over time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.folding import View, replay
-from beadlog.eventstore.verify import advance
+from beadlog.eventstore.folding import CHUNK_EVENTS
+from beadlog.eventstore.follower import Progress
+from beadlog.eventstore.progress import reported
+from beadlog.eventstore.scratch import scratch_view
+from beadlog.eventstore.store import Store
 from beadlog.projections.streams import LOCAL, TRACKER
 from beadlog.projections.tracker.board import Board, Locality
 from beadlog.projections.tracker.filters import Filter
-from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.queries.ready import ready_count
 from beadlog.projections.tracker.queries.statistics import count_by
@@ -29,37 +31,50 @@ class Sample(NamedTuple):
     closed: int
 
 
-def logged_work(events: Iterable[Event], locality: Locality) -> list[Sample]:
-    """One replay of the tracker, counted at up to twice `SAMPLES` points."""
-    ordered = causes_first(events)
-    view, samples, start = _empty_view(), [], 0
-    for end, time in _stops([event.header.time for event in ordered]):
-        advance(view, TRACKER, ordered[start:end])
-        samples.append(sample_of(Board(view, time, locality)))
-        start = end
-    return samples
+def logged_work(
+    ordered: Iterator[Event], times: Sequence[int], present: Board, store: Store[TrackerState]
+) -> list[Sample]:
+    """One replay of the tracker, counted at up to twice `SAMPLES` points, and then the present."""
+    samples, start = [], 0
+    with scratch_view(
+        TrackerState, store.streams, lambda s, at: store.streams[s].event_at(at)
+    ) as view:
+        for end, time in _stops(times):
+            view.tables.relieve()
+            view.absorb(TRACKER, islice(ordered, end - start))
+            samples.append(sample_of(Board(view, time, present.locality)))
+            start = end
+    next(ordered, None)  # Its report of progress ends only with it.
+    return [*samples, sample_of(present)]
 
 
-def imported_work(beads: Iterable[Bead], until: int) -> list[Sample]:
+def imported_work(
+    present: Board, uids: Iterable[bytes], until: int, progress: Progress
+) -> list[Sample]:
     """An estimate of the time before the log, from the dates in imported records.
 
     It knows when each issue was created and closed, but not when it was claimed or deferred.
     """
-    moments: list[tuple[int, Bead]] = []
-    for bead in beads:
-        if bead.imported_at is not None and not bead.is_deleted and 0 < bead.created_at < until:
-            moments.append((bead.created_at, replace(bead, status=OPEN, defer_until=None)))
+    moments: list[tuple[int, bytes, bool]] = []
+    for bead in map(present.get, uids):
+        if bead and bead.imported_at is not None and 0 < bead.created_at < until:
+            moments.append((bead.created_at, bead.uid, False))
             ended = bead.closed_at if bead.closed_at is not None else bead.updated_at
             if bead.status != OPEN and ended < until:
-                moments.append((max(ended, bead.created_at), bead))
-    moments.sort(key=lambda moment: moment[0])
-    view, samples, start = _empty_view(), [], 0
-    for end, time in _stops([time for time, _ in moments]):
-        for _, bead in moments[start:end]:
-            view.projection.save(TRACKER, bead.uid, bead)
-        view.projection.settle()
-        samples.append(sample_of(Board(view, time, Locality())))
-        start = end
+                moments.append((max(ended, bead.created_at), bead.uid, True))
+    moments.sort()
+    stops, samples = dict(_stops([time for time, _, _ in moments])), []
+    with scratch_view(TrackerState, (TRACKER, LOCAL), None) as view:
+        passing = reported(progress, "Counting imported work", moments, len(moments))
+        for count, (_, uid, has_ended) in enumerate(passing, 1):
+            bead = replace(present[uid], description="", notes="", comments=())
+            then = bead if has_ended else replace(bead, status=OPEN, defer_until=None)
+            view.projection.save(TRACKER, uid, then)
+            if count in stops or not count % CHUNK_EVENTS:
+                view.projection.settle()
+                view.tables.relieve()
+            if count in stops:
+                samples.append(sample_of(Board(view, stops[count], Locality())))
     return samples
 
 
@@ -69,7 +84,7 @@ def sample_of(board: Board) -> Sample:
     return Sample(board.now, total - closed, ready_count(board), closed)
 
 
-def _stops(times: list[int]) -> Iterator[tuple[int, int]]:
+def _stops(times: Sequence[int]) -> Iterator[tuple[int, int]]:
     """How many items to take, and the time then. Spread by count as well, for a wrong clock."""
     span = max(times, default=0) - min(times, default=0)
     taken, then, latest = 0, None, min(times, default=0)
@@ -82,7 +97,3 @@ def _stops(times: list[int]) -> Iterator[tuple[int, int]]:
         if is_due or end == len(times) or (end - taken) * SAMPLES >= len(times):
             yield end, latest
             taken, then = end, following
-
-
-def _empty_view() -> View[TrackerState]:
-    return replay(TrackerState, {TRACKER: (), LOCAL: ()})

@@ -6,7 +6,7 @@ Users' text reaches a page as JSON, which the script shows as text and never as 
 import posixpath
 import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
@@ -20,26 +20,40 @@ _EXPORT = re.compile(r"^export ((?:const|function) (\w+))", re.MULTILINE)
 _SLOT = re.compile(r"\$([a-z]+)")
 
 
-def assembled(name: str, title: str, data: Any, **texts: str) -> str:
+def assembled(name: str, title: str, data: Mapping[str, Any], **texts: str) -> str:
     """The page in `web/NAME`. `texts` fill the `$slots` of its `body.html`."""
+    return "".join(in_parts(name, title, data.items(), **texts))
+
+
+def in_parts(name: str, title: str, data: Iterable[tuple[str, Any]], **texts: str) -> Iterator[str]:
+    """As `assembled`. A value that is an iterator becomes an array, and is never held whole."""
     modules = (_module(*each) for each in _with_imports(f"{name}/main.js", set()))
     script = "const modules = {};\n" + "".join(modules)
     style = "".join(_IMPORT.sub("", text) for _, text in _with_imports(f"{name}/main.css", set()))
     digest = b64encode(sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     body = _SLOT.sub(lambda slot: escape(texts[slot[1]]), _read(f"{name}/body.html"))
-    encoded = json.encode(data).replace(b"<", rb"\u003c").decode()
-    return f"""<!doctype html>
+    yield f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <title>{escape(title)}</title>
 <style>{style}</style>
-{body}<script type="application/json" id="data">{encoded}</script>
-<script type="module">{script}</script>
-</html>
-"""
+{body}<script type="application/json" id="data">{{"""
+    for number, (key, value) in enumerate(data):
+        yield f"{',' if number else ''}{_encoded(key)}:"
+        if isinstance(value, Iterator):
+            yield "["
+            yield from (f"{',' if n else ''}{_encoded(each)}" for n, each in enumerate(value))
+            yield "]"
+        else:
+            yield _encoded(value)
+    yield f'}}</script>\n<script type="module">{script}</script>\n</html>\n'
+
+
+def _encoded(value: Any) -> str:
+    return json.encode(value).replace(b"<", rb"\u003c").decode()
 
 
 def _with_imports(path: str, included: set[str]) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """The beads as they are now, the deleted ones too."""
 
+from array import array
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from beadlog.projections.audit.bead_replay import present_id
@@ -12,14 +14,40 @@ Row = dict[str, Any]
 _TEXTS = ("description", "design", "acceptance_criteria", "notes", "close_reason")
 
 
-def synced_beads(board: Board) -> list[Bead]:
-    """The most recently changed first."""
-    stored = (bead for _, bead in board.state.beads.scan() if bead.id)
-    beads = (board.get(bead.uid) or bead for bead in stored)
-    return sorted(beads, key=lambda bead: (-bead.updated_at, bead.id))
+class BeadRows:
+    """The most recently changed first. Each is made when it is asked for."""
+
+    def __init__(self, board: Board) -> None:
+        self._board = board
+        stored = (board.get(uid) or bead for uid, bead in board.state.beads.scan() if bead.id)
+        order = sorted((-bead.updated_at, bead.id, bead.uid) for bead in stored)
+        self._uids = [uid for _, _, uid in order]
+        self.places = {uid: place for place, uid in enumerate(self._uids)}
+        self._told_by = {name: array("q", [-1]) * len(order) for name in _TEXTS}
+
+    def noting(self, events: Iterable[Row]) -> Iterator[Row]:
+        """A text that an event has too becomes that event's place, so the page carries it once."""
+        for number, event in enumerate(events):
+            if (place := event.get("bead", len(self._uids))) < len(self._uids):
+                bead = self._board.state.beads.get(self._uids[place])
+                for name, text in event.get("text", {}).items():
+                    if name in _TEXTS and self._told_by[name][place] < 0:
+                        self._told_by[name][place] = number if getattr(bead, name) == text else -1
+            yield event
+
+    def __iter__(self) -> Iterator[tuple[Bead, Row]]:
+        board, standings = self._board, Standings(self._board)
+        for place, uid in enumerate(self._uids):
+            bead = board.get(uid) or board.state.beads.get(uid)
+            assert bead is not None
+            row = _row(board, standings, bead)
+            for name in row.get("texts", ()):
+                if (number := self._told_by[name][place]) >= 0:
+                    row["texts"][name] = number
+            yield bead, row
 
 
-def bead_row(board: Board, standings: Standings, bead: Bead) -> Row:
+def _row(board: Board, standings: Standings, bead: Bead) -> Row:
     row: Row = {
         "id": present_id(board, bead.uid),
         "uid": bead.uid.hex(),
@@ -42,12 +70,3 @@ def bead_row(board: Board, standings: Standings, bead: Bead) -> Row:
     }
     row |= {name: value for name, value in optional.items() if value}
     return row if bead.is_deleted else row | standings.of(bead)
-
-
-def point_texts_at_events(beads: list[Row], events: list[Row]) -> None:
-    """A text that an event has too becomes that event's place, so the page carries it once."""
-    for place, event in enumerate(events):
-        texts = beads[event["bead"]].get("texts", {}) if "bead" in event else {}
-        for name, text in event.get("text", {}).items():
-            if texts.get(name) == text:
-                texts[name] = place

@@ -1,29 +1,73 @@
 """The events as `bd log --json` has them and in its order, without the links of their headers."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from heapq import merge
+from itertools import repeat
+from typing import Any
 
-from beadlog.eventstore.causality import causes_first, fold_order
+from beadlog.eventstore.causality import fold_order
 from beadlog.eventstore.errors import BadEvents
-from beadlog.eventstore.event import Event
-from beadlog.eventstore.redactions import without_redacted_text
+from beadlog.eventstore.event import HASH_BYTES, Event, erased
+from beadlog.eventstore.ordering import causal_order
+from beadlog.eventstore.verify import Verification
 from beadlog.projections.audit.bead_replay import steps_of
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.judgments import bookbag_entry
 from beadlog.projections.audit.log import tracker_entry
-from beadlog.projections.audit.verification import Checks
 from beadlog.projections.streams import BOOKBAG, TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.trust.proofs import Prover
 
+_LATEST = (1 << 63) - 1
 _LEFT_OUT = ("subject", "previous", "seen", "basis", "ends_transaction", "body")
 _PRIVATE = {events.MEMORY: "a memory", events.KEY_VALUE: "a stored value"}
 
 
-def event_rows(checks: Checks, board: Board, homes: dict[bytes, int]) -> list[Entry]:
+class Ordered:
+    """One stream's checked events, causes first. Only their hashes and times are held."""
+
+    def __init__(self, stream: str, check: Verification[Any]) -> None:
+        self.stream, self.view = stream, check.view
+        self.claims: dict[bytes, set[bytes]] = defaultdict(set)
+        """By subject, the hashes of its claims."""
+        self._hashes, times = bytearray(), array("q")
+
+        def noted() -> Iterator[Event]:
+            for event in check.events[stream]:
+                self._hashes += event.hash
+                times.append(min(event.header.time, _LATEST))
+                if event.header.type == events.Claimed.TYPE:
+                    self.claims[event.header.subject].add(event.hash)
+                yield event
+
+        try:
+            self._order, self.is_whole = causal_order(noted()), True
+        except BadEvents:  # Damage cut a transaction.
+            self._order = sorted(range(len(times)), key=lambda n: fold_order(self._event(n)))
+            self.is_whole = False
+        self.times = array("q", map(times.__getitem__, self._order))
+
+    def __iter__(self) -> Iterator[Event]:
+        return map(self._event, self._order)
+
+    def _event(self, number: int) -> Event:
+        event_hash = bytes(self._hashes[number * HASH_BYTES : (number + 1) * HASH_BYTES])
+        event = self.view.event(self.stream, event_hash)
+        assert event is not None
+        return event
+
+
+def event_rows(
+    ordered: Mapping[str, Ordered],
+    board: Board,
+    homes: Mapping[bytes, int],
+    provers: Mapping[str, Prover],
+) -> Iterator[Entry]:
     """`homes` has the place of each bead by uid, and of each judgment's bead by event hash."""
-    losses = dict(_lost_claims(board, checks[TRACKER].events[TRACKER]))
+    losses = dict(_lost_claims(board, ordered[TRACKER].claims))
 
     def of_tracker(event: Event) -> Entry:
         entry, subject = tracker_entry(board, TRACKER, event), event.header.subject
@@ -38,22 +82,14 @@ def event_rows(checks: Checks, board: Board, homes: dict[bytes, int]) -> list[En
         return _trimmed(entry | more)
 
     def of_bookbag(event: Event) -> Entry:
-        entry = bookbag_entry(checks[BOOKBAG].view, event)
+        entry = bookbag_entry(ordered[BOOKBAG].view, event)
         return _trimmed(entry | {"bead": homes.get(event.hash)})
 
-    runs = (
-        [(event.header.time, row_of(event)) for event in _ordered(checks[stream].events[stream])]
-        for stream, row_of in ((TRACKER, of_tracker), (BOOKBAG, of_bookbag))
-    )
-    return [row for _, row in merge(*runs, key=lambda timed: timed[0])]
-
-
-def _ordered(given: Iterable[Event]) -> list[Event]:
-    logged = without_redacted_text(given)
-    try:
-        return causes_first(logged)
-    except BadEvents:  # Damage cut a transaction.
-        return sorted(logged, key=fold_order)
+    runs = (zip(repeat(stream), ordered[stream]) for stream in (TRACKER, BOOKBAG))
+    for stream, event in merge(*runs, key=lambda each: each[1].header.time):
+        shown = erased(event) if ordered[stream].view.is_redacted(stream, event) else event
+        row = of_tracker(shown) if stream == TRACKER else of_bookbag(shown)
+        yield row | provers[stream].proof(event).fields
 
 
 def _private_kind(subject: bytes, entry: Entry) -> str | None:
@@ -80,12 +116,8 @@ def _origin(entry: Entry) -> tuple[str, str] | None:
     return None
 
 
-def _lost_claims(board: Board, logged: Iterable[Event]) -> Iterator[tuple[bytes, str]]:
+def _lost_claims(board: Board, claiming: Mapping[bytes, set[bytes]]) -> Iterator[tuple[bytes, str]]:
     """The claims that a merge set aside, each with what it lost to."""
-    claiming: dict[bytes, set[bytes]] = defaultdict(set)
-    for event in logged:
-        if event.header.type == events.Claimed.TYPE:
-            claiming[event.header.subject].add(event.hash)
     for uid, claims in claiming.items():
         if len(claims) > 1 and (bead := board.state.record(uid)):
             for step in steps_of(board, bead):

@@ -1,25 +1,21 @@
-"""Who acted, and whether their names are proved."""
+"""Who acted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 
 from beadlog.projections.audit.entries import Entry
-from beadlog.projections.audit.verification import Checks, prover_of
-from beadlog.projections.history import Past
 from beadlog.projections.tracker.vocabulary import normal_name
-from beadlog.projections.trust.roster import Roster
 
 
-def add_proofs(
-    rows: Sequence[Entry], checks: Checks, roster: Roster | None, past: Past | None
-) -> None:
-    by_hash = {row["hash"]: row for row in rows}
-    for stream, check in checks.items():
-        prover = prover_of(stream, check, roster, past)
-        for event in check.events[stream]:
-            by_hash[event.hash.hex()] |= prover.proof(event).fields
+class Spellings:
+    def __init__(self) -> None:
+        self._actors: dict[str, None] = {}
 
+    def noting(self, rows: Iterable[Entry]) -> Iterator[Entry]:
+        for row in rows:
+            self._actors[row["actor"]] = None
+            yield row
 
-def spellings(actors: Iterable[str]) -> list[tuple[str, str]]:
-    """Each name, with the first spelling that was used for it."""
-    first: dict[str, str] = {}
-    return [(name, first.setdefault(normal_name(name), name)) for name in dict.fromkeys(actors)]
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each name, with the first spelling that was used for it."""
+        first: dict[str, str] = {}
+        return [(name, first.setdefault(normal_name(name), name)) for name in self._actors]
