@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 
 assert sys.platform == "linux"
 
-from beadlog.cli.warm import RunsCold, caller, channel
+from beadlog.cli.warm import RunsCold, caller, channel, is_wanted
 from beadlog.cli.warm.channel import Address
 from beadlog.cli.warm.peers import own_standing
 
@@ -95,7 +95,7 @@ def start_and_wait() -> None:
 def survey() -> tuple[int | None, int, str]:
     """The resident's pid, the calls that it has served, and why it would not serve this process."""
     own_standing()
-    if not os.path.lexists(channel.folder_path()):
+    if not (is_wanted() or os.path.lexists(channel.folder_path())):
         return None, 0, ""
     with Address() as address:
         if (pid := resident_pid(address.tally)) is None:

@@ -20,6 +20,7 @@ from beadlog.cli.warm.worker import Worker
 
 IDLE_S = 15 * 60
 LOOK_ROUND_S = 20.0
+_SHORT_CALL_S = 0.1
 
 
 def reside(start_ns: int) -> None:
@@ -76,7 +77,11 @@ def _offer(worker: Worker, listener: _socket.socket, is_needed: Callable[[], boo
         while not select.select([ours], [], [], LOOK_ROUND_S)[0]:
             if not is_needed():
                 return False
-        return bool(ours.recv(1))
+        if not ours.recv(1):
+            return False
+        # Making the next worker would slow this one, so it waits for its end or another caller.
+        select.select([ours, listener], [], [], _SHORT_CALL_S)
+        return True
     finally:
         ours.close()
 

@@ -42,7 +42,6 @@ class Worker:
         listener.close()
         with suppress(OSError):
             resident.send(b"taken")
-        resident.close()
         connection.settimeout(_PATIENCE_S)
         try:
             request = self._request(connection)
@@ -52,7 +51,7 @@ class Worker:
             return
         with suppress(OSError):
             os.write(self._tally, b".")
-        line = _take_place(*request, connection.detach())
+        line = _take_place(*request, connection.detach(), resident.detach())
         os.write(line, channel.BEGUN)
         _report(line, self._exit_code())
 
@@ -87,12 +86,12 @@ class Worker:
             return 1
 
 
-def _take_place(call: channel.Call, received: list[int], connection: int) -> int:
+def _take_place(call: channel.Call, received: list[int], connection: int, resident: int) -> int:
     """Become what the caller was at its start. Gives the connection's new descriptor."""
     arguments, environment, locale, umask, ignored, blocked, streams, numbers = call
     folder, *rest = received
     os.fchdir(folder)
-    connection, lifeline = _arrange_descriptors([connection, *rest], numbers)
+    connection, lifeline = _arrange_descriptors([connection, resident, *rest], numbers)
     _end_with_caller(lifeline)
     os.umask(umask)
     os.environb.update(environment)
@@ -110,9 +109,9 @@ def _take_place(call: channel.Call, received: list[int], connection: int) -> int
 
 
 def _arrange_descriptors(sources: list[int], numbers: list[int]) -> tuple[int, int]:
-    """Put the first two above `numbers`, give the rest those, and close all others."""
+    """Put the first three above `numbers`, give the rest those, and close all others."""
     free = max(*sources, *numbers) + 1
-    connection, lifeline, *moved = (fcntl.fcntl(n, fcntl.F_DUPFD_CLOEXEC, free) for n in sources)
+    connection, _, lifeline, *moved = (fcntl.fcntl(n, fcntl.F_DUPFD_CLOEXEC, free) for n in sources)
     os.closerange(0, connection)
     for source, number in zip(moved, numbers, strict=True):
         os.dup2(source, number)

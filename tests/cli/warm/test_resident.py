@@ -72,6 +72,12 @@ def test_it_ends_when_idle(tmp_path):
         assert process.wait(30) == 0
 
 
+def test_status_names_a_folder_that_cannot_be_made(tmp_path):
+    (tmp_path / "file").touch()
+
+    assert str(tmp_path / "file") in Resident(tmp_path / "file").ask("status")["cold_because"]
+
+
 def test_setup_mentions_it_unless_it_is_on(bd):
     assert "bd warm on" in bd.attempt("setup", "claude").err
     assert "bd warm on" not in bd.attempt("setup", "cursor", env={"BD_WARM": "1"}).err
