@@ -31,8 +31,7 @@ def on(app: App) -> None:
 
         with suppress(RunsCold, OSError):  # The state says why.
             start_and_wait()
-    state = _state()
-    app.output.result(state, *_described(state))
+    app.output.result(*_report())
 
 
 @command.command()
@@ -47,16 +46,14 @@ def off(app: App) -> None:
 
         with suppress(RunsCold, OSError):
             stop_all()
-    state = _state()
-    app.output.result(state, *_described(state))
+    app.output.result(*_report())
 
 
 @command.command()
 @click.pass_obj
 def status(app: App) -> None:
     """Say whether calls run warm, or why they cannot."""
-    state = _state()
-    app.output.answer(state, *_described(state))
+    app.output.answer(*_report())
 
 
 def _state() -> dict[str, Any]:
@@ -79,7 +76,8 @@ def _state() -> dict[str, Any]:
     }
 
 
-def _described(state: dict[str, Any]) -> list[str]:
+def _report() -> tuple[dict[str, Any], str]:
+    state = _state()
     by_variable = f", since BD_WARM is {choice}" if (choice := os.environ.get("BD_WARM")) else ""
     lines = [f"Warm start is {'on' if state['enabled'] else 'off'}{by_variable}"]
     if state["running"]:
@@ -91,4 +89,4 @@ def _described(state: dict[str, Any]) -> list[str]:
     elif state["enabled"]:
         lines += [] if state["running"] else ["The next call starts the resident"]
         lines.append("Calls on a terminal always run cold")
-    return lines
+    return state, "\n".join(lines)
