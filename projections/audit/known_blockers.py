@@ -141,8 +141,7 @@ class _ChainReplay:
         news = {each: self._events[each] for each in learnt if each not in view.in_memory}
         view.in_memory |= news
         view.fold(TRACKER, news.values())
-        view.projection.settle()
-        return view
+        return view  # Not settled, since that would visit every dependent of what has changed.
 
     def _load(self, uids: Iterable[bytes]) -> list[bytes]:
         found = {e.hash: e for uid in uids for e in self._whole.history(TRACKER, uid)}

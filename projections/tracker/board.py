@@ -241,7 +241,7 @@ class Board:
 
     def direct_blockers(self, bead: Bead) -> list[str]:
         """The ids behind a bead's own edges that hold it back."""
-        holds_back = self.state.frontier.holds_back
+        holds_back = self.state.holds_back
         ids = [self[edge.target].id for edge in bead.edges if holds_back(edge)]
         return list(dict.fromkeys(ids + self.unshipped(bead)))
 

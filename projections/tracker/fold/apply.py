@@ -11,6 +11,7 @@ from beadlog.eventstore.event import Lost, Redacted, digest
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, PLAIN_TEXTS, TEXTS, Edge
+from beadlog.projections.tracker.fold.draft import Draft
 from beadlog.projections.tracker.fold.indexes import suffixed
 from beadlog.projections.tracker.fold.model import REDACTED, Bead, Claim, Comment, Loss
 from beadlog.projections.tracker.vocabulary import (
@@ -63,16 +64,26 @@ def with_edges(edges: tuple[Edge, ...], added: tuple[Edge, ...]) -> tuple[Edge, 
     return tuple({(edge.target, edge.type): edge for edge in (*edges, *added)}.values())
 
 
-def apply(bead: Bead, fact: Fact, saw: Saw | None = None) -> None:
-    """Change `bead`, the caller's own copy. Without `saw`, the event saw all before it."""
-    if (step := _STEPS[type(fact.body)]) is not None:
-        if bead.losses:
-            bead.losses = tuple(x for x in bead.losses if not _has_heard(x, fact, saw))
+def apply(bead: Bead, fact: Fact, saw: Saw | None = None, draft: Draft | None = None) -> None:
+    """Change `bead`, the caller's own copy. Without `saw`, the event saw all before it.
+
+    Several events may share a `draft` of the bead, which the caller then finishes.
+    """
+    kind = type(fact.body)
+    if kind in _DRAFTING_STEPS:
+        _DRAFTING_STEPS[kind](used := draft or Draft(bead), fact)
+        if draft is None:
+            used.finish()
+    elif _STEPS[kind] is None:
+        return
+    if bead.losses:
+        bead.losses = tuple(x for x in bead.losses if not _has_heard(x, fact, saw))
+    if (step := _STEPS.get(kind)) is not None:
         step(bead, fact, saw)
-        if bead.claims:
-            _uphold_claims(bead)
-        if bead.status == IN_PROGRESS and bead.is_held_by(fact.header.actor):
-            bead.holder_wrote_at = fact.header.time
+    if bead.claims:
+        _uphold_claims(bead)
+    if bead.status == IN_PROGRESS and bead.is_held_by(fact.header.actor):
+        bead.holder_wrote_at = fact.header.time
 
 
 def text_of(fact: Fact, name: str) -> str:
@@ -206,20 +217,17 @@ def _noted(bead: Bead, fact: Fact, saw: Saw | None) -> None:
     bead.updated_at = fact.header.time
 
 
-def _note_removals(bead: Bead, fact: Fact, gone: list[str], back: list[str]) -> None:
-    if gone or bead.removed:
-        removed = {slot: time for slot, time in bead.removed if slot not in back}
-        bead.removed = tuple((removed | dict.fromkeys(gone, fact.header.time)).items())
-
-
-def _labelled(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+def _labelled(draft: Draft, fact: Fact) -> None:
     body: events.Labelled = fact.body
     removed = list(body.removed)
     if body.dimension:
         stem, named = body.dimension + ":", {*body.added, *body.removed}
-        removed += (x for x in bead.labels if x.startswith(stem) and x not in named)
-    bead.labels = tuple(sorted({*bead.labels, *body.added}.difference(removed)))
-    _note_removals(bead, fact, [*map(label_slot, removed)], [*map(label_slot, body.added)])
+        removed += sorted(x for x in draft.labels if x.startswith(stem) and x not in named)
+    draft.labels.update(body.added)
+    draft.labels.difference_update(removed)
+    for label in body.added:
+        draft.removed.pop(label_slot(label), None)
+    draft.removed.update(dict.fromkeys(map(label_slot, removed), fact.header.time))
 
 
 def _metadata_changed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
@@ -231,51 +239,48 @@ def _metadata_changed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
     bead.metadata, bead.updated_at = jsontext.join(kept) if kept else "", fact.header.time
 
 
-def _link(bead: Bead, fact: Fact, edge: Edge) -> None:
-    bead.edges = with_edges(bead.edges, (edge,))
-    _note_removals(bead, fact, [], [edge_slot(edge.target, edge.type)])
+def _link(draft: Draft, edge: Edge) -> None:
+    draft.edges[edge.target, edge.type] = edge
+    draft.removed.pop(edge_slot(edge.target, edge.type), None)
 
 
-def _unlink(bead: Bead, fact: Fact, target: bytes, edge_type: str) -> None:
-    bead.edges = tuple(e for e in bead.edges if e.target != target or e.type != edge_type)
-    _note_removals(bead, fact, [edge_slot(target, edge_type)], [])
+def _unlink(draft: Draft, fact: Fact, target: bytes, edge_type: str) -> None:
+    draft.edges.pop((target, edge_type), None)
+    draft.removed[edge_slot(target, edge_type)] = fact.header.time
 
 
-def _reparented(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+def _reparented(draft: Draft, fact: Fact) -> None:
     body: events.Reparented = fact.body
-    for target in filter(None, (*body.left, bead.moved_to)):
-        _unlink(bead, fact, target, PARENT_CHILD)
+    for target in filter(None, (*body.left, draft.bead.moved_to)):
+        _unlink(draft, fact, target, PARENT_CHILD)
     if body.edge:
-        _link(bead, fact, body.edge)
-    bead.moved_to = body.edge.target if body.edge else b""
+        _link(draft, body.edge)
+    draft.bead.moved_to = body.edge.target if body.edge else b""
 
 
 def comment_key(body: events.Commented) -> bytes:
     return body.fingerprint or digest(body.id.encode())[:16]
 
 
-def _commented(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+def _commented(draft: Draft, fact: Fact) -> None:
     body: events.Commented = fact.body
     key, is_uuid = comment_key(body), len(body.id) == UUID_CHARACTERS
-    if not any(c.key == key or (is_uuid and c.id == body.id) for c in bead.comments):
+    if key not in draft.comments and not (is_uuid and body.id in draft.comment_ids):
         extra = fact.text.get("extra", "") if fact.text else ""
-        comment = Comment(key, body.id, body.author, body.created_at, text_of(fact, "text"), extra)
-        bead.comments = (*bead.comments, comment)
+        text = text_of(fact, "text")
+        draft.comments[key] = Comment(key, body.id, body.author, body.created_at, text, extra)
+        draft.comment_ids.add(body.id)
 
 
-def _comment_edited(bead: Bead, fact: Fact, saw: Saw | None) -> None:
-    bead.comments = tuple(
-        replace(c, text=text_of(fact, "text")) if c.key == fact.body.key and not c.is_deleted else c
-        for c in bead.comments
-    )
+def _comment_edited(draft: Draft, fact: Fact) -> None:
+    if (comment := draft.comments.get(fact.body.key)) and not comment.is_deleted:
+        draft.comments[comment.key] = replace(comment, text=text_of(fact, "text"))
 
 
-def _comment_deleted(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+def _comment_deleted(draft: Draft, fact: Fact) -> None:
     # The entry stays, so that a second import of the same comment finds it and adds nothing.
-    bead.comments = tuple(
-        replace(c, text="", extra="", is_deleted=True) if c.key == fact.body.key else c
-        for c in bead.comments
-    )
+    if comment := draft.comments.get(fact.body.key):
+        draft.comments[comment.key] = replace(comment, text="", extra="", is_deleted=True)
 
 
 def _conflicts_settled(bead: Bead, fact: Fact, saw: Saw | None) -> None:
@@ -285,7 +290,7 @@ def _conflicts_settled(bead: Bead, fact: Fact, saw: Saw | None) -> None:
 
 
 _STEPS: dict[type, Callable[[Bead, Fact, Saw | None], None] | None] = {
-    # Every type is named, so that a new one cannot be passed over. None leaves a bead as it is.
+    # Every type is named here or below, so that a new one cannot be passed over. None does nothing.
     Redacted: None,
     Lost: None,
     events.Created: None,
@@ -300,13 +305,15 @@ _STEPS: dict[type, Callable[[Bead, Fact, Saw | None], None] | None] = {
     events.Deleted: _deleted,
     events.Renamed: _renamed,
     events.Noted: _noted,
-    events.Labelled: _labelled,
     events.MetadataChanged: _metadata_changed,
-    events.Linked: lambda bead, fact, saw: _link(bead, fact, fact.body.edge),
-    events.Unlinked: lambda bead, fact, saw: _unlink(bead, fact, fact.body.target, fact.body.type),
+    events.ConflictsSettled: _conflicts_settled,
+}
+_DRAFTING_STEPS: dict[type, Callable[[Draft, Fact], None]] = {
+    events.Labelled: _labelled,
+    events.Linked: lambda draft, fact: _link(draft, fact.body.edge),
+    events.Unlinked: lambda draft, fact: _unlink(draft, fact, fact.body.target, fact.body.type),
     events.Reparented: _reparented,
     events.Commented: _commented,
     events.CommentEdited: _comment_edited,
     events.CommentDeleted: _comment_deleted,
-    events.ConflictsSettled: _conflicts_settled,
 }

@@ -11,7 +11,9 @@ from collections.abc import Callable, Iterable
 from beadlog.eventstore.tables import Tables
 from beadlog.projections.tracker.events import Edge
 from beadlog.projections.tracker.fold.indexes import (
+    CLOSED_CHILDREN,
     EVERY_BEAD,
+    LIVE_CHILDREN,
     WAITS_FOR_COUNT,
     Indexes,
     narrow_facets,
@@ -119,15 +121,9 @@ class Frontier:
         if edge.type in HARD_BLOCKERS:
             return target.is_live
         is_any = jsontext.members(edge.metadata or "{}").get("gate") == '"any-children"'
-        has_live_child = False
-        for child in map(self._bead, self._indexes.dependents(target.uid, PARENT_CHILD)):
-            if child is not None and is_any and child.status == CLOSED:
-                return False
-            if child is not None and child.is_live:
-                has_live_child = True
-                if not is_any:
-                    break
-        return has_live_child
+        if is_any and self._indexes.count(CLOSED_CHILDREN + target.uid):
+            return False
+        return self._indexes.count(LIVE_CHILDREN + target.uid) > 0
 
     def _is_blocked(self, bead: Bead, known: dict[bytes, bool]) -> bool:
         """Whether live parents lead up to a bead that is held back, or round in a circle."""

@@ -11,6 +11,7 @@ from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import (
     DEFERRED,
+    PARENT_CHILD,
     PINNED,
     UNLISTED_TYPES,
     WAITS_FOR,
@@ -23,6 +24,8 @@ LISTED, UNLISTED = b"v", b"h"
 STATUS_COUNT, PREFIX_COUNT, LABEL_COUNT = b"status\0", b"prefix\0", b"label\0"
 PINNED_COUNT, EPHEMERAL_COUNT, WAITS_FOR_COUNT = b"pinned", b"ephemeral\0", b"waits-for"
 _BEAD_COUNT = b"beads"
+LIVE_CHILDREN, CLOSED_CHILDREN = b"live\0", b"closed\0"
+"""Each is followed by a parent's uid."""
 
 _TIME_BYTES = 8
 _CLAIM_BYTES = 1 + _TIME_BYTES + UID_BYTES
@@ -186,6 +189,8 @@ class Indexes:
         for edge in bead.edges:
             if edge.type == WAITS_FOR:
                 steps[WAITS_FOR_COUNT] += step
+            elif edge.type == PARENT_CHILD and bead.status != PINNED:
+                steps[(LIVE_CHILDREN if bead.is_live else CLOSED_CHILDREN) + edge.target] += step
         if bead.pinned and bead.status != PINNED:
             steps[PINNED_COUNT] += step
         if bead.ephemeral:

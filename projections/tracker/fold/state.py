@@ -13,11 +13,12 @@ from beadlog.projections.streams import LOCAL
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import LEASE, LOCAL_EDGES, UID_BYTES, VOCABULARY
 from beadlog.projections.tracker.fold import apply
+from beadlog.projections.tracker.fold.draft import Draft
 from beadlog.projections.tracker.fold.frontier import Frontier
 from beadlog.projections.tracker.fold.indexes import Indexes
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Lease, Setting
 
-FOLD_VERSION = 6
+FOLD_VERSION = 7
 _SETTINGS = (events.CONFIG, events.KEY_VALUE, events.MEMORY)
 
 
@@ -36,6 +37,8 @@ class TrackerState:
         self._unknown = tables.table("unknown subjects", State)
         self.indexes = Indexes(tables)
         self._frontier = Frontier(tables, self.indexes, self.bead)
+        self.holds_back = self._frontier.holds_back
+        """It rests on nothing that has to settle."""
 
     @property
     def frontier(self) -> Frontier:
@@ -110,10 +113,13 @@ class TrackerState:
             bead = apply.born(key, facts[0], is_local=stream == LOCAL)
         else:
             bead = Bead(uid=key, is_local=stream == LOCAL)
+        draft = Draft(bead) if len(facts) > 1 else None
         for fact in facts:
-            apply.apply(bead, fact)
+            apply.apply(bead, fact, None, draft)
             if bead.conflicts:
                 bead.conflicts = _without_settled(bead.conflicts, fact)
+        if draft:
+            draft.finish()
         return bead
 
     def merge(self, stream: str, subject: bytes, facts: Sequence[Fact], saw: Saw) -> Subject:
