@@ -13,6 +13,8 @@ from itertools import chain, islice
 from typing import Any
 
 from beadlog.eventstore.disk import is_shared
+from beadlog.eventstore.errors import Failure
+from beadlog.eventstore.lock import locked
 
 # Only opening and closing connections ever wait, for the moment it takes to tidy the WAL.
 _OPEN_TIMEOUT_S = 10.0
@@ -64,8 +66,10 @@ class Checkpoint:
         try:
             if self._connection is None or not self._inode or self._inode != _inode(self.path):
                 self.close()
-                self._connection = self._connect()
+                # Looked at first, or a file that is replaced meanwhile would pass for this one.
                 self._inode = _inode(self.path)
+                self._connection = self._connect()
+                self._inode = self._inode or _inode(self.path)
         except sqlite3.Error as error:
             raise _fault(error) from None
         self._run("BEGIN")
@@ -158,8 +162,8 @@ class Checkpoint:
 
     @property
     def is_replaced(self) -> bool:
-        """Whether another process has discarded the file that is open here."""
-        return self._connection is not None and self._inode != _inode(self.path)
+        """Whether another process has discarded the file that was last opened here."""
+        return bool(self._inode) and self._inode != _inode(self.path)
 
     def close(self) -> None:
         self.is_writing = False
@@ -168,6 +172,12 @@ class Checkpoint:
                 self._connection.close()
             self._connection = None
         self.tables.clear()
+
+    def discard_once(self) -> bool:
+        """As `discard`, but of several processes that find it broken, only the first does so."""
+        with suppress(Failure), locked(self.path + "-lock", _OPEN_TIMEOUT_S):
+            return self.is_replaced or self.discard(unless_remade=True)
+        return False
 
     def discard(self, *, unless_remade: bool = False) -> bool:
         """Remove or empty the file; False if neither is possible."""

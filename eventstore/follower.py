@@ -235,7 +235,7 @@ class Follower(Generic[P]):
             is_usable = True  # Others are making it anew at this moment.
         else:
             is_broken = isinstance(fault, CheckpointBroken) and not attempt
-            is_usable = is_broken and checkpoint.discard(unless_remade=True)
+            is_usable = is_broken and checkpoint.discard_once()
         self.reset(use_checkpoint=is_usable)
 
 
