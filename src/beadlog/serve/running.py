@@ -1,6 +1,7 @@
 """Binds the port, and serves until a signal or `stop` ends it."""
 
 import asyncio
+import errno
 import gc
 import os
 import signal
@@ -118,8 +119,11 @@ def _listen(options: Options) -> socket.socket:
     try:
         listener = socket.create_server((str(ip), port), family=family, backlog=entrance.QUEUE)
     except OSError as error:
+        # `os.strerror` knows none of Windows' socket errors.
+        cause = (error.strerror or str(error)).partition(" (while attempting")[0]
+        cause = "Address already in use" if error.errno == errno.EADDRINUSE else cause
         raise Refusal(
-            f"cannot listen on {options.addr}: {os.strerror(error.errno or 0)}",
+            f"cannot listen on {options.addr}: {cause}",
             hint="choose another --addr; port 0 takes any that is free",
         ) from None
     # Connections inherit this. Without it a reply's body waits 40 ms behind its headers.
