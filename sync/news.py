@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.event import Event, Header
@@ -20,7 +21,7 @@ from beadlog.projections.tracker.queries.conflicts import (
     between_beads,
     of_subject,
 )
-from beadlog.projections.tracker.queries.crossings import around
+from beadlog.projections.tracker.queries.crossings import Arrival, around
 from beadlog.projections.tracker.vocabulary import CLOSED, ORDERING_TYPES
 from beadlog.projections.values.times import SECOND_US, format_time
 from beadlog.projections.workspace import Workspace
@@ -28,11 +29,17 @@ from beadlog.sync.report import Report
 
 CLOCK_TOLERANCE_US = 300 * SECOND_US
 _LAST_DATE_US = 253_402_300_799 * SECOND_US
-_LINKED, _NAMED = 1, 2
+_LINKED, _NAMED, _SHIFTED = 1, 2, 4
+_MAY_REOPEN = _LINKED | _SHIFTED
+"""The edges of a bead that is live again count again."""
 _EFFECTS = {
     kinds.Created.TYPE: _LINKED | _NAMED,
     kinds.Linked.TYPE: _LINKED,
-    kinds.Reparented.TYPE: _LINKED,
+    kinds.Reparented.TYPE: _LINKED | _SHIFTED,
+    kinds.Unlinked.TYPE: _SHIFTED,
+    kinds.Closed.TYPE: _SHIFTED,
+    kinds.Deleted.TYPE: _SHIFTED,
+    kinds.Reopened.TYPE: _MAY_REOPEN,
     kinds.Renamed.TYPE: _NAMED,
 }
 
@@ -50,13 +57,18 @@ class _Arrivals:
     def __init__(self, events: Iterable[Event], clocks: _Clocks) -> None:
         self.hashes: set[bytes] = set()
         self.subjects: dict[bytes, int] = {}
-        """Each with what may have happened to it: `_LINKED`, `_NAMED`, both or neither."""
+        """Each with what may have happened to it: any of `_LINKED`, `_NAMED` and `_SHIFTED`."""
         for event in events:
             header = event.header
             self.hashes.add(event.hash)
-            effects = self.subjects.get(header.subject, 0) | _EFFECTS.get(header.type, 0)
-            self.subjects[header.subject] = effects
+            self.subjects[header.subject] = self.subjects.get(header.subject, 0) | _effects(event)
             clocks.hear(header)
+
+
+def _effects(event: Event) -> int:
+    if event.header.type == kinds.Updated.TYPE and (fact := kinds.VOCABULARY.read(event)):
+        return _MAY_REOPEN if "status" in fact.body.names else 0
+    return _EFFECTS.get(event.header.type, 0)
 
 
 def news_of(workspace: Workspace, report: Report) -> list[News]:
@@ -76,9 +88,11 @@ def news_of(workspace: Workspace, report: Report) -> list[News]:
 
 def _of_beads(board: Board, arrived: _Arrivals, progress: Progress) -> Iterator[News]:
     hashes, touched = arrived.hashes, arrived.subjects
-    changed_ids, starts = {}, []
+    changed_ids, starts, arrival = {}, [], Arrival(board, hashes)
     for bead in _beads(board, reported(progress, "Comparing", touched, len(touched))):
         yield from _of_claims(board, bead, hashes)
+        if touched[bead.uid] & _SHIFTED:
+            arrival.note_shift(bead)
         if touched[bead.uid] & _NAMED:
             holders = board.state.indexes.holders(bead.id)
             for loser in holders[1:]:
@@ -95,8 +109,9 @@ def _of_beads(board: Board, arrived: _Arrivals, progress: Progress) -> Iterator[
         yield News("cycle", ids[0], f"dependencies now form a cycle: {path}; remove one of them")
     for subject in touched:
         yield from _of_conflicts(board, subject, hashes)
-    near = reported(progress, "Comparing", around(board, _beads(board, touched)))
-    for crossing in between_beads(board, near, hashes):
+    changed = chain(_beads(board, touched), arrival.bereft.values())
+    near = reported(progress, "Comparing", around(board, changed))
+    for crossing in between_beads(board, near, arrival.may_have_made):
         yield _conflict(crossing.entry)
 
 

@@ -1,6 +1,6 @@
 """What the merge rules decided in the tracker, and a person may want to look at."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from beadlog.eventstore.event import Redacted
@@ -9,7 +9,7 @@ from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.events import UID_BYTES
 from beadlog.projections.tracker.fold.merge import DELETION, REDACTION
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
-from beadlog.projections.tracker.queries.crossings import crossings
+from beadlog.projections.tracker.queries.crossings import Crossing, crossings
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.times import format_time
 
@@ -69,10 +69,10 @@ def of_subject(board: Board, subject: bytes) -> Iterator[OpenConflict]:
 
 
 def between_beads(
-    board: Board, beads: Iterable[Bead], arrived: set[bytes] | None = None
+    board: Board, beads: Iterable[Bead], is_wanted: Callable[[Crossing], bool] | None = None
 ) -> Iterator[OpenConflict]:
     """Every side of these stands, and it is the sum that may be wrong."""
-    for found in crossings(board, beads, arrived):
+    for found in crossings(board, beads, is_wanted):
         headers = ((fact.hash, fact.header) for fact in found.facts)
         sides = tuple(Side(hash, h.actor, h.time, jsontext.dump(h.type)) for hash, h in headers)
         conflict, bead = Conflict(found.slot, sides), found.bead

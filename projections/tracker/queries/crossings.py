@@ -4,7 +4,7 @@ No fold sees these, since each bead is folded alone. Such a state may also be me
 `--force`, so it counts only if nobody who brought it about had seen all the rest.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from beadlog.eventstore.causality import seen_among
@@ -44,16 +44,15 @@ class Crossing(NamedTuple):
 
 
 def crossings(
-    board: Board, beads: Iterable[Bead], arrived: set[bytes] | None = None
+    board: Board, beads: Iterable[Bead], is_wanted: Callable[[Crossing], bool] | None = None
 ) -> list[Crossing]:
-    """Those of these beads. With `arrived`, only those in which such an event has a part."""
     suspects = [
         suspect
         for bead in beads
         if not bead.is_local
         for suspect in _suspects(board, bead)
         if all(suspect.causes)
-        and (arrived is None or any(fact.hash in arrived for fact in suspect.facts))
+        and (is_wanted is None or is_wanted(suspect))
         and not _is_settled(board, suspect)
     ]
     hashes = {fact.hash for suspect in suspects for fact in suspect.facts}
@@ -66,6 +65,41 @@ def crossings(
     ]
 
 
+class Arrival:
+    """Tells which crossings some new events can have made.
+
+    They need not be among its causes: the deletion of a molecule's last open step is not.
+    """
+
+    def __init__(self, board: Board, hashes: set[bytes]) -> None:
+        self._board, self._hashes = board, hashes
+        self._shifted: set[bytes] = set()
+        self.bereft: dict[bytes, Bead] = {}
+        """The beads that may have lost a step or a swarm."""
+
+    def note_shift(self, bead: Bead) -> None:
+        """Its status was set, or it was deleted, or it lost an edge."""
+        self._shifted.add(bead.uid)
+        slots = (slot.split(":") for slot, _ in bead.removed if slot.startswith("edge:"))
+        above = [bytes.fromhex(slot[1]) for slot in slots if slot[2] in (PARENT_CHILD, _RELATES_TO)]
+        if bead.is_deleted or bead.mol_type == SWARM:
+            above += (e.target for e in bead.edges if e.type in (PARENT_CHILD, _RELATES_TO))
+        for uid in above:
+            if uid not in self.bereft and (record := self._board.state.record(uid)):
+                self.bereft[uid] = record
+                above += record.parent_uids
+
+    def may_have_made(self, crossing: Crossing) -> bool:
+        bead, kind, facts = crossing.bead, crossing.kind, crossing.facts
+        involved = [bead.uid, *(fact.header.subject for fact in facts)]
+        return (
+            any(fact.hash in self._hashes for fact in facts)
+            or not self._shifted.isdisjoint(involved)
+            or (kind == PARENTS and not self._shifted.isdisjoint(bead.parent_uids))
+            or (kind in (FINISHED, SWARM) and bead.uid in self.bereft)
+        )
+
+
 def around(board: Board, changed: Iterable[Bead]) -> Iterator[Bead]:
     """The beads of which a change to these, which may be deleted, can make a crossing."""
     near: dict[bytes, None] = {}
@@ -75,12 +109,23 @@ def around(board: Board, changed: Iterable[Bead]) -> Iterator[Bead]:
         climbed[bead.uid] = None
         above += (edge.target for edge in bead.edges if edge.type in (PARENT_CHILD, _RELATES_TO))
         if bead.is_deleted or bead.status == CLOSED:
-            near |= {uid: None for _, uid in board.incoming(bead)}
+            _add_dependents(board, bead, near)
     for uid in above:
         if uid not in climbed and (record := board.state.record(uid)):
             climbed[uid] = None
             above += record.parent_uids
     return filter(None, map(board.get, near | climbed))
+
+
+def _add_dependents(board: Board, start: Bead, near: dict[bytes, None]) -> None:
+    """With those that were closed in favour of one that was closed in favour of it, and so on."""
+    chain, seen = [start], {start.uid}
+    for bead in chain:
+        for kind, uid in board.incoming(bead):
+            near[uid] = None
+            if kind in _RETIRING_TYPES and uid not in seen:
+                seen.add(uid)
+                chain.append(board[uid])
 
 
 def _suspects(board: Board, bead: Bead) -> Iterator[Crossing]:

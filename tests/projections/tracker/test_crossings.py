@@ -258,3 +258,51 @@ def test_a_step_that_is_reopened_while_its_molecule_closes_is_listed(two):
     two.a.reopen("t-epic")
     two.sync()
     assert two.listed() == []
+
+
+@pytest.mark.parametrize(
+    "take_away",
+    [
+        lambda tracker: tracker.delete(["t-epic.3"]),
+        lambda tracker: tracker.update("t-epic.3", parent=""),
+        lambda tracker: tracker.unlink("t-epic.3", "t-epic"),
+    ],
+)
+def test_a_molecule_is_told_as_finished_when_its_last_open_step_is_taken_away(two, take_away):
+    two.a.create("Three", parent="t-epic")
+    two.sync()
+    two.a.close("t-epic.1")
+    two.b.close("t-epic.2")
+    assert two.sync() == [[], []]
+    take_away(two.a)
+
+    assert [message.partition(":")[0] for message in two.sync()[1]] == ["t-epic (finished)"]
+
+
+def test_an_orphan_is_told_when_it_is_reopened(two):
+    two.a.delete(["t-other"])
+    two.b.link("t-epic.1", "t-other")
+    two.b.close("t-epic.1", force=True)
+    assert two.sync() == [[], []]
+    two.a.reopen("t-epic.1")
+
+    assert [message.partition(":")[0] for message in two.sync()[1]] == ["t-epic.1 (orphan)"]
+
+
+def test_a_cycle_is_told_when_one_of_its_issues_is_reopened(two):
+    two.a.link("t-epic.1", "t-other")
+    two.b.link("t-other", "t-epic.1")
+    two.a.close("t-other", force=True)
+    two.sync()
+    two.a.update("t-other", status="blocked")
+
+    assert ["form a cycle" in message for message in two.sync()[1]] == [True]
+
+
+def test_each_duplicate_in_a_chain_is_told_when_the_one_to_keep_is_deleted(two):
+    duplicates.mark_duplicate(two.b, "t-task", "t-epic.1")
+    duplicates.mark_duplicate(two.b, "t-epic.1", "t-epic.2")
+    two.a.delete(["t-epic.2"])
+
+    told = {message.partition(":")[0] for message in two.sync()[1]}
+    assert told >= {"t-task (duplicate)", "t-epic.1 (duplicate)"}
