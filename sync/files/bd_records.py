@@ -78,9 +78,8 @@ class _Schema:
                     others.append(key)
                     continue
                 name, read, recall = ways[key]
-                value = (
-                    recall(bytes(raw)) if recall and len(raw) < _SHORT_BYTES else read(bytes(raw))
-                )
+                # The sum is a quicker `bytes(raw)`.
+                value = recall(b"" + raw) if recall and len(raw) < _SHORT_BYTES else read(b"" + raw)
                 if value or value not in _NOTHING:
                     values[name] = value
             if others:

@@ -15,7 +15,7 @@ MEMORY_BYTES = 32 << 20
 _OBJECT_BYTES = 1000
 """About what a record takes as objects, beyond its encoded size."""
 
-_encode, _decode = msgpack.Encoder().encode, msgpack.Decoder(Incoming).decode
+_encode_into, _decode = msgpack.Encoder().encode_into, msgpack.Decoder(Incoming).decode
 
 
 class RecordSpool(Sequence[Incoming]):
@@ -27,11 +27,12 @@ class RecordSpool(Sequence[Incoming]):
         self._file: IO[bytes] | None = None
         self._offsets = array("Q", [0])
         self._is_at_end = True
+        self._buffer = bytearray()
         for record in records:
             self.append(record)
 
     def append(self, record: Incoming) -> None:
-        data = _encode(record)
+        _encode_into(record, data := self._buffer)
         if self._held_bytes < MEMORY_BYTES:
             self._held.append(record)
             self._held_bytes += len(data) + _OBJECT_BYTES

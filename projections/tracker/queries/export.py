@@ -35,8 +35,9 @@ def issue_lines(board: Board, selection: Selection) -> Iterator[bytes]:
     is_wanted = _test_of(board, selection)
     beads = filter(is_wanted, listing.listed(board, EVERYTHING))
     for _, peers in groupby(beads, lambda bead: (bead.priority, whole_seconds(bead.created_at))):
-        for bead in sorted(peers, key=lambda bead: bead.id):
-            yield _encode(_record(board, bead, is_wanted)) + b"\n"
+        # A whole import may have one second, so only the ids are held.
+        for _, uid in sorted((bead.id, bead.uid) for bead in peers):
+            yield _encode(_record(board, board[uid], is_wanted)) + b"\n"
 
 
 def memory_lines(board: Board, selection: Selection) -> list[bytes]:
