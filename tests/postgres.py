@@ -70,3 +70,10 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [find_programs() / program, *arguments]
         subprocess.run(command, cwd=self.folder, check=True, capture_output=True, **self._user)
+
+
+def join(team, name, url):
+    """A new clone in server mode."""
+    clone = team.repository(name, actor=name)
+    clone.run("init", "--server", url, "--prefix", "t")
+    return clone

@@ -82,8 +82,13 @@ def apply(bead: Bead, fact: Fact, saw: Saw | None = None, draft: Draft | None = 
         step(bead, fact, saw)
     if bead.claims:
         _uphold_claims(bead)
-    if bead.status == IN_PROGRESS and bead.is_held_by(fact.header.actor):
+    if bead.status == IN_PROGRESS and bead.is_held_by(fact.header.actor) and not _is_copied(fact):
         bead.holder_wrote_at = fact.header.time
+
+
+def _is_copied(fact: Fact) -> bool:
+    """What an import brings was written at another time, so it is no sign of life."""
+    return bool(getattr(fact.body, "is_imported", False) or getattr(fact.body, "fingerprint", b""))
 
 
 def text_of(fact: Fact, name: str) -> str:

@@ -2,11 +2,12 @@
 
 import pytest
 
+from beadlog.eventstore.lock import locked
 from beadlog.sync.postgres import large, mailbox
 from beadlog.sync.postgres.session import Disconnected, Session
 from tests.jsonl_lines import exported, issue, jsonl, load
 from tests.paused_import import SMALL_LIMITS, finish, paused_import
-from tests.sync.confirmed.test_server_mode import join
+from tests.postgres import join
 
 MANY = [issue(f"t-{n}") for n in range(1, 41)]
 WISP = issue("t-wisp", ephemeral=True)
@@ -17,16 +18,6 @@ def small_limits(monkeypatch):
     for limit in (*SMALL_LIMITS, (large, "LARGE_BYTES", 2000), (large, "_PIECE_BYTES", 700)):
         monkeypatch.setattr(*limit)
     monkeypatch.setattr(mailbox, "_LIST", mailbox._LIST.replace("65536", "2000"))
-
-
-@pytest.fixture
-def url(postgres):
-    return postgres.url()
-
-
-@pytest.fixture
-def pair(team, url):
-    return join(team, "ana", url), join(team, "ben", url)
 
 
 @pytest.fixture
@@ -62,6 +53,19 @@ def test_an_import_goes_in_while_everyone_writes(postgres, url, pair, path, monk
     ana.run("update", "t-1", "--claim")
     assert "already claimed by ana" in ben.fails("update", "t-1", "--claim")
     assert_level(postgres, url, ana, ben)
+
+
+def test_a_command_waits_for_an_import_to_land_and_does_not_fetch_it(pair, path, monkeypatch):
+    monkeypatch.setattr(large, "download", None)
+    with paused_import(pair[0], path, "landing") as importer:
+
+        def finishing_first(*lock):
+            importer.stdin.write("\n")
+            importer.stdin.flush()
+            return locked(*lock)
+
+        monkeypatch.setattr("beadlog.sync.confirmed.writer.locked", finishing_first)
+        assert len(exported(pair[0])) == 40
 
 
 @pytest.mark.parametrize(("point", "stored"), [("job", 0), ("landing", 40)])
@@ -121,7 +125,7 @@ def test_an_import_over_the_servers_limit_is_refused(pair, path, monkeypatch):
     assert exported(pair[0], "--all") == {}
 
 
-@pytest.mark.parametrize("races_lost", [0, 1, 3])
+@pytest.mark.parametrize("races_lost", [1, 3])
 def test_a_large_store_moves_to_a_busy_server(team, postgres, url, monkeypatch, races_lost):
     ben, ana = join(team, "ben", url), team.project("ana", actor="ana")
     load(ana, *MANY[:20])

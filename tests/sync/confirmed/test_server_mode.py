@@ -9,23 +9,7 @@ import pytest
 
 from beadlog.projections import Refusal
 from beadlog.sync.confirmed.server import connect
-from tests.postgres import free_port
-
-
-def join(team, name, url):
-    clone = team.repository(name, actor=name)
-    clone.run("init", "--server", url, "--prefix", "t")
-    return clone
-
-
-@pytest.fixture
-def url(postgres):
-    return postgres.url()
-
-
-@pytest.fixture
-def pair(team, url):
-    return join(team, "ana", url), join(team, "ben", url)
+from tests.postgres import free_port, join
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Where server mode meets hooks, routing, peers and the config commands."""
 
-from tests.sync.confirmed.test_server_mode import join
+from tests.postgres import join
 
 
 def test_event_hooks_run_only_on_the_clone_that_wrote(team, postgres):

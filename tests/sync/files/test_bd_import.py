@@ -213,3 +213,11 @@ def test_a_dangling_edge_that_is_added_again_counts_once(bd):
     assert bd.ids("blocked") == ["t-1"] and len(exported(bd)["t-1"]["dependencies"]) == 1
     bd.run("dep", "remove", "t-1", "t-2")
     assert "dependencies" not in exported(bd)["t-1"]
+
+
+def test_an_import_by_the_holder_does_not_renew_the_lease(bd):
+    held = {"status": "in_progress", "assignee": "zoe"}
+    held |= {"heartbeat_at": FEBRUARY, "lease_expires_at": MARCH}
+    for record in (issue("t-1", comments=[REMARK], **held), issue("t-1", updated_at=MARCH, **held)):
+        load(bd, record, flags=("--actor", "zoe"))
+        assert exported(bd)["t-1"]["lease_expires_at"] == MARCH
