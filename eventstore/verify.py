@@ -20,8 +20,10 @@ from beadlog.eventstore.errors import Damage
 from beadlog.eventstore.event import Event, Redacted, signature_fault
 from beadlog.eventstore.folding import P, View, chunks
 from beadlog.eventstore.follower import Heads, Progress, no_progress
+from beadlog.eventstore.progress import reported
 from beadlog.eventstore.scratch import scratch_view
 from beadlog.eventstore.segments import Log, Position
+from beadlog.eventstore.spool import Spool
 from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.eventstore.tables import Tables
@@ -73,16 +75,21 @@ def verify(store: Store[P], unsynced: Collection[str] = ()) -> Verification[P]:
 
 
 def verify_events(
-    make_projection: Callable[[Tables], P], events: Mapping[str, Iterable[Event]], source: str
+    make_projection: Callable[[Tables], P],
+    events: Mapping[str, Iterable[Event]],
+    source: str,
+    progress: Progress = no_progress,
 ) -> Verification[P]:
     """The same checks on whole histories that are in no store, such as a bundle's."""
-    distinct = {name: {e.hash: e for e in given} for name, given in events.items()}
-    view = View(Tables(), make_projection, list(events))
-    result, inputs = Verification({}, [], [], view, ""), {}
-    for name, given in distinct.items():
-        view.in_memory |= given
-        inputs[name] = _Input(list(given.values()), lambda event: (source, None), [])
-    _replay(result, inputs, (), no_progress)
+    kept = {name: _Spooled(given, progress) for name, given in events.items()}
+    inputs = {name: _Input(each, lambda event: (source, None), []) for name, each in kept.items()}
+    with ExitStack() as opened:
+        view = opened.enter_context(
+            scratch_view(make_projection, kept, lambda name, at: kept[name].event_at(at))
+        )
+        result = Verification({}, [], [], view, "")
+        _replay(result, inputs, (), progress)
+        finalize(view, opened.pop_all().close)
     return result
 
 
@@ -224,6 +231,26 @@ def _leftovers(streams: Mapping[str, Stream]) -> Iterator[str]:
     for name, files in streams.items():
         if os.path.isdir(files.torn_folder) and os.listdir(files.torn_folder):
             yield f"{name}: writes that were never acknowledged are in {files.torn_folder}"
+
+
+class _Spooled(Spool):
+    """Each of some events once, with a report on every pass over them."""
+
+    def __init__(self, events: Iterable[Event], progress: Progress) -> None:
+        super().__init__()
+        self._progress = progress
+        self.extend(_copied_once(events))
+
+    def __iter__(self) -> Iterator[Event]:
+        return reported(self._progress, "Verifying", super().__iter__(), len(self))
+
+
+def _copied_once(events: Iterable[Event]) -> Iterator[Event]:
+    met: set[bytes] = set()
+    for event in events:
+        if event.hash not in met:
+            met.add(event.hash)
+            yield Event(event.hash, event.header, event.parts)
 
 
 class _Logged(Collection[Event]):

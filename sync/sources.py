@@ -1,13 +1,16 @@
 """Reads the events of a bundle or a remote without adopting them, for repairs and audits."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from tempfile import TemporaryDirectory
 
 from beadlog.eventstore.errors import Failure, NewerFormat
-from beadlog.eventstore.event import Event
-from beadlog.eventstore.redactions import without_redacted_text
+from beadlog.eventstore.event import Event, erased
+from beadlog.eventstore.follower import no_progress
+from beadlog.eventstore.progress import Meter
+from beadlog.eventstore.redactions import Redactions
+from beadlog.eventstore.shelf import Shelf, joined
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.bundle import read_bundle
@@ -18,7 +21,7 @@ from beadlog.sync.git.refs import COPIES, RefNames, ref_names
 from beadlog.sync.git.remote import GitRemote
 from beadlog.sync.mailbox import START
 from beadlog.sync.remotes import checked_url, find_remote, mailbox_of, places_of
-from beadlog.sync.stream_exchange import read_events
+from beadlog.sync.stream_exchange import events_in
 
 
 def read_source(
@@ -32,26 +35,36 @@ def read_source(
     Each matches its hash, and comes once. A remote's bad batches are left out, and given to
     `on_fault`, so the result may have gaps. The workspace's own logs are not read.
     """
+    return list(source_events(source, stream, workspace, on_fault))
+
+
+def source_events(
+    source: str, stream: str, workspace: Workspace | None, on_fault: Callable[[str, Failure], None]
+) -> Iterator[Event]:
+    """As `read_source`, from a temporary file. Faults are told or raised before it returns."""
     checked_streams([stream])
     if os.path.isfile(source):
-        return distinct(read_bundle(source).get(stream, ()))
-    events = []
-    with _visit(source, workspace) as mailbox, closing(mailbox):
+        return _distinct(read_bundle(source, workspace).get(stream, ()))
+    batches, shelf = [], Shelf(workspace.beads_dir if workspace else None)
+    meter = Meter(workspace.surroundings.progress if workspace else no_progress, "Reading")
+    with _visit(source, workspace) as mailbox, closing(mailbox), meter:
         for name in mailbox.fetch({stream: START})[stream].names:
             try:
-                events += read_events(mailbox, stream, name)
+                batches.append(shelf.keep(meter.counting(events_in(mailbox, stream, name))))
             except (BadBatch, NewerFormat) as failure:
                 on_fault(name, failure)
-    return distinct(events)
+    return _distinct(joined(batches))
 
 
-def distinct(events: Iterable[Event]) -> list[Event]:
+def _distinct(events: Sequence[Event]) -> Iterator[Event]:
     """Each event once: with its text if any copy has it, unless one of the events redacts it."""
-    found: dict[bytes, Event] = {}
-    for event in events:
-        if event.hash not in found or found[event.hash].is_erased:
-            found[event.hash] = event
-    return without_redacted_text(found.values())
+    best: dict[bytes, int] = {}
+    for position, event in enumerate(events):
+        if event.hash not in best or not event.is_erased:
+            best[event.hash] = position
+    redacted = Redactions(events)
+    for event in map(events.__getitem__, best.values()):
+        yield erased(event) if event in redacted else event
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from beadlog.eventstore import verify as engine
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
+from beadlog.eventstore.follower import Progress, no_progress
 from beadlog.eventstore.verify import Problem, Verification
 from beadlog.projections.audit.findings import Finding, tracker_findings
 from beadlog.projections.audit.judgments import bookbag_findings
@@ -87,12 +88,14 @@ def check_workspace(source: Workspace | Past, streams: Sequence[str] = SYNCED_ST
     return checks
 
 
-def check_events(events: Mapping[str, Iterable[Event]], source: str) -> Checks:
+def check_events(
+    events: Mapping[str, Iterable[Event]], source: str, progress: Progress = no_progress
+) -> Checks:
     """Check whole histories that came from `source`, such as a bundle or a remote."""
     return {
-        stream: engine.verify_events(TrackerState, {TRACKER: given, LOCAL: ()}, source)
+        stream: engine.verify_events(TrackerState, {TRACKER: given, LOCAL: ()}, source, progress)
         if stream == TRACKER
-        else engine.verify_events(BookbagState, {stream: given}, source)
+        else engine.verify_events(BookbagState, {stream: given}, source, progress)
         for stream, given in events.items()
     }
 

@@ -1,9 +1,10 @@
 """Verification that reaches outside the workspace: to a bundle, a remote or a signed anchor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from beadlog.eventstore.errors import BadEvents, Failure, Refusal
 from beadlog.eventstore.event import Event
+from beadlog.eventstore.follower import no_progress
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit import anchors
 from beadlog.projections.audit.verification import Checks, check_events, checked_streams
@@ -17,9 +18,10 @@ def check_source(
 ) -> Checks:
     """Check a bundle file or a git URL; with a `workspace`, also one of its remotes by name."""
     checks: Checks = {}
+    progress = workspace.surroundings.progress if workspace else no_progress
     for stream in checked_streams(streams):
         events, problems = _read(source, stream, workspace)
-        checks |= check_events({stream: events}, without_credentials(source))
+        checks |= check_events({stream: events}, without_credentials(source), progress)
         checks[stream].problems[:0] = problems
     if not any(check.problems or check.events[stream] for stream, check in checks.items()):
         raise Refusal(
@@ -31,8 +33,8 @@ def check_source(
 
 def _read(
     source: str, stream: str, workspace: Workspace | None
-) -> tuple[list[Event], list[Problem]]:
-    from beadlog.sync.sources import read_source
+) -> tuple[Iterable[Event], list[Problem]]:
+    from beadlog.sync.sources import source_events
 
     problems: list[Problem] = []
 
@@ -42,7 +44,7 @@ def _read(
         )
 
     try:
-        return read_source(source, stream, workspace, on_fault), problems
+        return source_events(source, stream, workspace, on_fault), problems
     except BadEvents as bad:
         return [], [Problem(stream, bad.message.removeprefix(f"cannot use {source}: "), source)]
 

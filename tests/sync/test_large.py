@@ -15,6 +15,7 @@ from beadlog.sync import batch
 from beadlog.sync.bundle import apply_bundle, create_bundle, write_bundle
 from beadlog.sync.exchange import sync
 from beadlog.sync.git import objects
+from beadlog.sync.maintenance.verify import check_source
 from beadlog.sync.news import news_of
 from tests.eventstore.processes import Gate, exit_code, fork, kill
 from tests.jsonl_lines import issue, load
@@ -140,8 +141,10 @@ def test_no_step_holds_the_history_in_memory_and_each_shows_progress(team, monke
     monkeypatch.setattr(shelf, "_HELD_BYTES", size)
     monkeypatch.setattr(folding, "CHUNK_EVENTS", 2)
     monkeypatch.setattr(tables, "WIDE_ROWS_IN_MEMORY", 2)
-    monkeypatch.setattr(tables, "_MOST_FETCHED_ROWS", 2)
+    for limit in ("_MOST_FETCHED_ROWS", "_FIRST_PAGE_ROWS", "_LARGEST_PAGE_ROWS"):
+        monkeypatch.setattr(tables, limit, 2)
     monkeypatch.setattr(objects, "FILE_BYTES", size)
+    monkeypatch.setattr("beadlog.eventstore.digests._DIGESTED_ROWS", 2)
     ana, ben, cho = map(team.clone, ("ana", "ben", "cho"))
     with ana.open(surroundings=Surroundings(segment_bytes=size)) as workspace:
         create = workspace.tracker.create
@@ -157,6 +160,7 @@ def test_no_step_holds_the_history_in_memory_and_each_shows_progress(team, monke
         (ana, sync),
         (ben, lambda workspace: news_of(workspace, sync(workspace, push=False))),
         (cho, lambda workspace: apply_bundle(workspace, team.root / "all")),
+        (cho, lambda workspace: check_source(str(team.root / "all"), ["tracker"], workspace)),
     ]
     for clone, step in steps:
         with clone.open(surroundings=Surroundings(progress=show, segment_bytes=size)) as workspace:
