@@ -1,20 +1,17 @@
 """One bead, event by event. Only that bead's events are read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from beadlog.eventstore.causality import ancestry, fold_order
+from beadlog.eventstore.causality import ancestry
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.folding import View
-from beadlog.eventstore.projection import Fact, State
-from beadlog.projections.streams import TRACKER
+from beadlog.eventstore.projection import Fact
 from beadlog.projections.tracker.board import Board, NotFound
 from beadlog.projections.tracker.fold.growing_merge import GrowingMerge
 from beadlog.projections.tracker.fold.model import Bead, Comment
-from beadlog.projections.tracker.fold.state import TrackerState
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.shapes import Issue
 from beadlog.projections.values import jsontext
@@ -71,33 +68,6 @@ def steps_of(board: Board, bead: Bead) -> Iterator[Step]:
         heads.add(event.hash)
         yield Step(event, fact, before, after)
         before = after
-
-
-def folded_in_turn(view: View[TrackerState], coming: Sequence[Event]) -> Iterator[Event]:
-    """Fold logged events of synced beads, giving each as soon as the view has it."""
-    state = view.projection
-    merges: dict[bytes, GrowingMerge] = {}
-    view.register(TRACKER, coming, set())
-    view.in_memory.update((event.hash, event) for event in coming if event.is_erased)
-    for number, event in enumerate(coming):
-        uid, basis = event.header.subject, event.header.basis
-        before = state.load(TRACKER, uid) or State()
-        if uid not in merges and basis != before.heads:
-            history = view.history(TRACKER, uid)
-            later = (each for each in coming[number:] if each.header.subject == uid)
-            saw = ancestry(sorted((*history, *later), key=fold_order))
-            merges[uid] = GrowingMerge(uid, saw, is_local=False)
-            merges[uid].add(*view.facts(history))
-        if uid in merges:
-            merges[uid].add(*view.facts([event]))
-            bead = merges[uid].bead()
-            bead.heads = tuple(sorted({*before.heads, event.hash}.difference(basis)))
-            bead.order = max(before.order, event.header.order)
-            state.save(TRACKER, uid, bead)
-        else:
-            view.fold(TRACKER, [event])
-        state.settle()
-        yield event
 
 
 def issue_then(board: Board, bead: Bead) -> Issue:

@@ -9,7 +9,8 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View
 from beadlog.eventstore.rewinding import Rewound
 from beadlog.eventstore.timeline import Cut, Repaired, Timeline
-from beadlog.projections.audit.bead_replay import folded_in_turn, issue_then, present_id
+from beadlog.projections.audit.bead_replay import issue_then, present_id
+from beadlog.projections.audit.journal_fold import folded_in_turn
 from beadlog.projections.audit.tail import Tail
 from beadlog.projections.history import Past, extent_of, timeline_of
 from beadlog.projections.streams import TRACKER

@@ -10,7 +10,7 @@ from itertools import chain, islice, repeat
 from math import inf
 
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 from beadlog.eventstore.causality import causes_first
 from beadlog.eventstore.errors import Refusal
@@ -105,6 +105,12 @@ def follow_log(
     _check_spelling(
         wanted, chain(*_events_of_issue(workspace, wanted).values()) if wanted.id else ()
     )
+    if tail.can_skip and not wanted.id:
+        now = Past(workspace, "HEAD")
+        for stream in tail.streams:
+            tail.skip(now.timeline(stream))
+        yield from stream_log(now, replace(wanted, streams=tail.streams), limit=kept)
+        kept = None
     for news in tail:
         by_stream = {stream: _in_order(stream, events) for stream, events in news.items()}
         if wanted.id:

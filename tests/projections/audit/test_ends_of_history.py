@@ -12,12 +12,13 @@ from beadlog.eventstore import blocks, rewinding
 from beadlog.eventstore.causality import past
 from beadlog.eventstore.compaction import compact
 from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.timeline import Timeline
 from beadlog.projections.audit import bead_replay
 from beadlog.projections.audit import journal as journals
 from beadlog.projections.audit.diff import diff
 from beadlog.projections.audit.journal import follow_journal, journal, newest_seq
-from beadlog.projections.audit.log import LogFilter, read_log
+from beadlog.projections.audit.log import LogFilter, follow_log, read_log
 from beadlog.projections.audit.redaction import redact
 from beadlog.projections.audit.tail import Tail
 from beadlog.projections.streams import STREAMS
@@ -242,3 +243,22 @@ def test_a_follower_of_the_journal_goes_on_through_syncs_and_redactions(world, e
     notes = [next(rows)["issue"]["notes"] for _ in range(4)]
 
     assert notes == ["hunter2\nours", "hunter2\ntheirs\nours", *["[redacted]\ntheirs\nours"] * 2]
+
+
+def test_following_the_log_gives_each_event_once_across_a_repair(world):
+    ana = world.open("ana")
+    ana.tracker.create("A", id="t-a"), ana.tracker.note("t-a", "old")
+    meanwhile = iter(
+        [
+            lambda: ana.tracker.claim("t-a"),
+            lambda: (
+                salvage(ana.tracker_store, "tracker", "ana", is_synced=True),
+                ana.tracker.close("t-a"),
+            ),
+        ]
+    )
+    tail = Tail(ana, ["tracker"], lambda: next(meanwhile)())
+
+    entries = follow_log(ana, tail, LogFilter(), limit=1)
+
+    assert [next(entries)["type"][5:] for _ in range(3)] == ["noted", "claimed", "closed"]
