@@ -91,6 +91,15 @@ class Timeline:
     def whole(self) -> Cut:
         return self.without(Cut())
 
+    def renewed(self) -> Timeline:
+        """The stream as it is now. That is cheap if nothing has happened."""
+        store, stream = self.store, self.stream
+        return store.read(
+            lambda view: (
+                self if store.follower.heads[stream] == self.head else Timeline(store, stream)
+            )
+        )
+
     def continues(self, earlier: Timeline) -> bool:
         """Whether the events of an earlier one are all still as they were."""
         return (self.origin, self.redacted) == (earlier.origin, earlier.redacted)

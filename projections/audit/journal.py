@@ -12,7 +12,7 @@ from beadlog.eventstore.timeline import Cut, Repaired, Timeline
 from beadlog.projections.audit.bead_replay import issue_then, present_id
 from beadlog.projections.audit.journal_fold import folded_in_turn
 from beadlog.projections.audit.tail import Tail
-from beadlog.projections.history import Past, extent_of, timeline_of
+from beadlog.projections.history import Past, extent_of
 from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board, Locality
@@ -47,7 +47,7 @@ def follow_journal(tail: Tail, since: int = 0) -> Iterator[Row]:
     while True:
         yield from cursor.rows()
         tail.wait()
-        cursor.move_to(timeline_of(tail.workspace, TRACKER))
+        cursor.move_to(cursor.timeline.renewed())
 
 
 class Cursor:
@@ -58,17 +58,17 @@ class Cursor:
             raise Refusal(f"invalid --since {since}", hint="give the last seq that you saw, or 0")
         workspace = source.workspace if isinstance(source, Past) else source
         self.seq = since
-        self._timeline, self._cut = extent_of(source, TRACKER)
+        self.timeline, self._cut = extent_of(source, TRACKER)
         self._reached: list[int] | None = None
         """How many events of each log lie behind. Unknown until there is a row to give."""
         self._state = Rewound(workspace.tracker_store, self._behind, workspace.threads)
 
     def move_to(self, timeline: Timeline) -> None:
         """Go on into a later timeline."""
-        if not timeline.continues(self._timeline):
+        if not timeline.continues(self.timeline):
             self._reached = None
             self._state.forget()  # It may hold text that is erased now.
-        self._timeline, self._cut = timeline, timeline.whole
+        self.timeline, self._cut = timeline, timeline.whole
 
     def rows(self) -> Iterator[Row]:
         while page := self.page(ROWS_A_PAGE):
@@ -76,7 +76,9 @@ class Cursor:
 
     def page(self, most: int) -> list[Row]:
         """The next rows. There are fewer than `most` only at the end."""
-        timeline = self._timeline
+        timeline = self.timeline
+        if self._reached == timeline.sizes:
+            return []
         self._reached = self._reached or _after_rows(timeline, self._cut, self.seq)
         if self._reached is None:
             return []
@@ -107,7 +109,7 @@ class Cursor:
     def _behind(self, present: Timeline) -> Cut:
         if present.stream != TRACKER:
             return Cut()
-        if present.origin != self._timeline.origin:
+        if present.origin != self.timeline.origin:
             raise Repaired(TRACKER)
         assert self._reached is not None
         return self._cut & Cut.between((0, 0), self._reached)

@@ -51,8 +51,8 @@ class JournalPages:
 
     def page(self, since: int, limit: int) -> JournalPage:
         """At most `limit` of the rows that `journal.journal` gives after `since`."""
-        timeline = timeline_of(self._workspace, TRACKER)
-        if self._timeline and not timeline.continues(self._timeline):
+        earlier = self._timeline or timeline_of(self._workspace, TRACKER)
+        if not (timeline := earlier.renewed()).continues(earlier):
             self._start()  # What is in memory may hold erased text.
         self._timeline, head = timeline, journal.rows_in(timeline, timeline.whole)
         if since >= (until := min(since + limit, head)):
