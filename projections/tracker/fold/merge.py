@@ -14,6 +14,7 @@ from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS
 from beadlog.projections.tracker.fold import apply, mentions, merge_imports, twins
+from beadlog.projections.tracker.fold.draft import Draft
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
 from beadlog.projections.values import jsontext
@@ -45,23 +46,30 @@ class Merge:
         self._notes: list[Fact] = []
         self._unreplaced: list[Fact] = []
         self._last_to_set_notes = self.newest
+        self._unknown_to_last: list[Fact] = []
+        """The notes that it did not know, and those since."""
+        draft = Draft(self.bead)
         for fact in mentions.chained(self.facts, saw):
-            self.apply(fact)
+            self.apply(fact, draft)
+        draft.finish()
 
-    def apply(self, fact: Fact) -> None:
+    def apply(self, fact: Fact, draft: Draft | None = None) -> None:
         """Fold a fact in, so that no line of the notes is lost or given twice."""
         bead, saw, last = self.bead, self._saw, self._last_to_set_notes
         if type(fact.body) is events.Noted:
             self._notes.append(fact)
             self._unreplaced.append(fact)
+            self._unknown_to_last.append(fact)
             if last and merge_imports.holds(last, fact, saw):
                 bead.updated_at = max(bead.updated_at, fact.header.time)
                 return
-        apply.apply(bead, fact, self.knew)
+        apply.apply(bead, fact, self.knew, draft)
         if type(fact.body) is events.Updated and "notes" in fact.body.names:
             self._last_to_set_notes = fact
             # New notes replace only the lines that their writer could have read.
-            for note in self._unreplaced if fact.body.is_imported else self._notes:
+            notes = self._unknown_to_last if last and saw(fact.hash, last.hash) else self._notes
+            self._unknown_to_last = [note for note in notes if not self.knew(fact.hash, note.hash)]
+            for note in self._unreplaced if fact.body.is_imported else self._unknown_to_last:
                 if not self.knew(fact.hash, note.hash) and not merge_imports.holds(fact, note, saw):
                     apply.append_note(bead, apply.text_of(note, "text"))
             self._unreplaced = [note for note in self._unreplaced if not saw(fact.hash, note.hash)]
@@ -86,12 +94,13 @@ def _from_snapshots(
 def _with_rival_states(facts: Sequence[Fact], saw: Saw) -> Sequence[Fact]:
     """The first release sets a state as a plain label. One that crosses a state counts as one."""
     states = [f for f in facts if type(f.body) is events.Labelled and f.body.dimension]
+    stems = tuple({state.body.dimension + ":" for state in states})
 
     def as_state(fact: Fact) -> Fact:
         body = fact.body
         if type(body) is not events.Labelled or body.dimension or len(body.added) != 1:
             return fact
-        for state in states:
+        for state in states if body.added[0].startswith(stems) else ():
             is_rival = body.added[0].startswith(state.body.dimension + ":")
             if is_rival and not (saw(fact.hash, state.hash) or saw(state.hash, fact.hash)):
                 return replace(fact, body=replace(body, dimension=state.body.dimension))

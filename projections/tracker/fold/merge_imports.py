@@ -73,12 +73,13 @@ def through_records(facts: Sequence[Fact], saw: Saw) -> Saw:
 
 def _earliest_order(change: Fact, placed: list[tuple[int, Fact]], saw: Saw) -> int:
     """A comment or a label made just before an import must not make its fields look new."""
-    seen = (
-        order
-        for order, fact in placed
-        if type(fact.body) not in _SET_NO_FIELD and saw(change.hash, fact.hash)
-    )
-    return max((_values(change).updated_at, *seen))
+    earliest = _values(change).updated_at
+    for order, fact in reversed(placed):
+        if fact.header.order <= earliest:
+            break  # None is placed after its own order.
+        if type(fact.body) not in _SET_NO_FIELD and saw(change.hash, fact.hash):
+            earliest = max(earliest, order)
+    return earliest
 
 
 def _is_outdated_by(change: Fact, snapshot: Fact, saw: Saw) -> bool:
