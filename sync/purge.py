@@ -1,15 +1,17 @@
 """Takes redacted text out of a git remote. This is the only time that history is forced."""
 
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
 from beadlog.eventstore.errors import BadEvents, NewerFormat, Refusal
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.redactions import Redactions
+from beadlog.eventstore.shelf import Shelf
 from beadlog.projections.project.bookmarks import Bookmark
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.batch import BadBatch, encode_batches
+from beadlog.sync.batch import BadBatch, Batches, encode_batches
 from beadlog.sync.bookmarks import save_bookmark
 from beadlog.sync.bundle import shareable_events
 from beadlog.sync.exchange import exchange, turn
@@ -18,7 +20,7 @@ from beadlog.sync.git.refs import COPIES
 from beadlog.sync.git.remote import HERE
 from beadlog.sync.mailbox import START, Parcel, RemoteFailure
 from beadlog.sync.remotes import Remote, find_remote, is_pushed_into, mailbox_of, places_of
-from beadlog.sync.stream_exchange import read_events
+from beadlog.sync.stream_exchange import events_in
 
 _ROUNDS = 8
 
@@ -78,21 +80,24 @@ def _replacement(workspace: Workspace, mailbox: GitMailbox, stream: str) -> Parc
         return None
     held = {event.hash for event in ours}
     listing = mailbox.fetch({stream: START})[stream]
-    is_tainted, kept = False, []
+    is_tainted, kept, shelf = False, [], Shelf(workspace.beads_dir)
     for name in listing.names:
-        events = _readable(mailbox, stream, name)
-        cleaned = redacted.applied_to(events or ())
-        # What cannot be read may hold anything.
-        is_tainted |= cleaned != events
-        if any(event.hash not in held for event in cleaned):
+        if (events := _readable(mailbox, stream, name, shelf)) is None:
+            is_tainted = True  # What cannot be read may hold anything.
+            continue
+        is_tainted |= any(event in redacted and any(event.parts.text) for event in events)
+        if any(event.hash not in held for event in events):  # Just arrived, or waiting.
             with suppress(BadEvents):  # No clone can adopt a malformed batch.
-                kept += encode_batches(stream, cleaned)  # Just arrived, or waiting for its causes.
-    return Parcel(listing.cursor, encode_batches(stream, ours) + kept) if is_tainted else None
+                kept += encode_batches(stream, redacted.applied_to(events))
+    if not is_tainted:
+        return None
+    batches = Batches(stream, ours, workspace.surroundings.progress)
+    return Parcel(listing.cursor, [*batches, *kept] if kept else batches)
 
 
-def _readable(mailbox: GitMailbox, stream: str, name: str) -> list[Event] | None:
+def _readable(mailbox: GitMailbox, stream: str, name: str, shelf: Shelf) -> Sequence[Event] | None:
     try:
-        return read_events(mailbox, stream, name)
+        return shelf.keep(events_in(mailbox, stream, name))
     except BadBatch:
         return None
     except NewerFormat as newer:

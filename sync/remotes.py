@@ -213,7 +213,10 @@ def _is_plain_path(workspace: Workspace, remote: Remote) -> bool:
     """Whether it is a folder, with no program of the user's choice to read it."""
     if "uploadpack" in _section(_git_config(workspace), remote.target).lower():
         return False
-    return os.path.isdir(_path_of(workspace, remote))
+    # A bare word may be a remote that another config file defines, whatever folder has that name.
+    url = _url_of(workspace, remote).removeprefix("file://")
+    is_path = os.path.isabs(url) or url.startswith(".")
+    return is_path and os.path.isdir(_path_of(workspace, remote))
 
 
 def _path_of(workspace: Workspace, remote: Remote) -> str:

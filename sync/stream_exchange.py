@@ -14,7 +14,7 @@ from beadlog.eventstore.stream import EMPTY_HEAD
 from beadlog.projections.project.bookmarks import Bookmark
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch, Batches, open_batch
-from beadlog.sync.bookmarks import load_bookmark, save_bookmark, sync_folder
+from beadlog.sync.bookmarks import load_bookmark, save_bookmark
 from beadlog.sync.intake import take_in
 from beadlog.sync.mailbox import START, Listing, Mailbox, Parcel, read_pieces
 from beadlog.sync.unsent import find_unsent
@@ -114,7 +114,7 @@ class Correspondence:
         names, retried = dict.fromkeys(mark.waiting + listing.names), set(mark.waiting)
         mark.set_aside = {n: why for n, why in mark.set_aside.items() if n not in retried}
         mark.cursor, mark.waiting = listing.cursor, []
-        batches, shelf = {}, Shelf(sync_folder(self._workspace))
+        batches, shelf = {}, Shelf(self._workspace.beads_dir)
         with Meter(self._progress, "Reading") as meter:
             for name in names:
                 try:
@@ -131,7 +131,7 @@ class Correspondence:
         # The head is read first, so that no text that a redaction before it covers can leave.
         self._head = self._store.durable_head(self._stream)
         erase_redacted(self._store)
-        logs, shelf = self._store.streams[self._stream], Shelf(sync_folder(self._workspace))
+        logs, shelf = self._store.streams[self._stream], Shelf(self._workspace.beads_dir)
         self._unsent = find_unsent(logs, self._head, self.bookmark, seen, shelf)
 
     def _tell_of_faults(self, known: dict[str, str]) -> None:
