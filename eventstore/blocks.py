@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from beadlog.eventstore.event import Event
+from beadlog.eventstore.folding import View
 from beadlog.eventstore.segments import place_of
-from beadlog.eventstore.tables import Table
 
 BLOCK_BITS = 18
 """The events whose locations differ only in this many low bits make one block."""
@@ -42,9 +43,9 @@ class Block(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Blocks:
-    def __init__(self, table: Table[Block], locations: Table[int]) -> None:
-        self._table = table
-        self._locations = locations
+    def __init__(self, view: View[Any], stream: str) -> None:
+        self._table = view.tables.table(table_name(stream), Block)
+        self._locations = view.locations[stream]
         self._noted: list[Block] = []
         self._links: list[tuple[int, bytes]] = []
         """Where an event is, and a cause of it that may be in the other log."""
@@ -108,6 +109,10 @@ class Blocks:
     def _close(self, block: Block, last: bytes) -> None:
         self._noted.append(block)
         self._last[place_of(block.location)[0]] = last
+
+
+def table_name(stream: str) -> str:
+    return f"{stream} blocks"
 
 
 def _key(location: int) -> bytes:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from blake3 import blake3
 
+from beadlog.eventstore import blocks
 from beadlog.eventstore.event import encode
 from beadlog.eventstore.folding import P, View
 
@@ -22,6 +23,7 @@ class Digests(NamedTuple):
 def digests(view: View[P], step: Callable[[int], None] = lambda done: None) -> Digests:
     state, tables = blake3(encode(view.projection.version)), {}
     places = {table.name for table in view.locations.values()}
+    places.update(map(blocks.table_name, view.locations))
     for name, table in sorted(view.tables.by_name.items()):
         hasher, rows = blake3(), table.encodable_rows()
         while some := list(islice(rows, _DIGESTED_ROWS)):

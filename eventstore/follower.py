@@ -10,7 +10,7 @@ from typing import Generic, Protocol, cast
 
 from msgspec import msgpack
 
-from beadlog.eventstore.blocks import Block, Blocks
+from beadlog.eventstore.blocks import Blocks
 from beadlog.eventstore.checkpoint import (
     Checkpoint,
     CheckpointBroken,
@@ -86,10 +86,7 @@ class Follower(Generic[P]):
             list(self._streams),
             self._event_at,
         )
-        self.blocks = {
-            name: Blocks(self.view.tables.table(f"{name} blocks", Block), locations)
-            for name, locations in self.view.locations.items()
-        }
+        self.blocks = {name: Blocks(self.view, name) for name in self._streams}
         self.heads: Heads = dict.fromkeys(self._streams, EMPTY_HEAD)
         self._stamp: bytes | None = None
         self._tail_reads = 0
@@ -140,6 +137,8 @@ class Follower(Generic[P]):
                 continue
             reads_before = self._rows_read()
             is_replay = start == EMPTY_HEAD or self._forget_if_compacted(name, start, end)
+            if is_replay:
+                self.blocks[name].clear()
             try:
                 self._fold(name, stream, rewound(end) if is_replay else start, end, may_save)
             except Damage as damage:
@@ -178,7 +177,6 @@ class Follower(Generic[P]):
         if rewound(start) == rewound(end) or name != getattr(projection, "unsynced", None):
             return False
         self.view.forget(name, cast("Compactable", projection).unsynced_subjects())
-        self.blocks[name].clear()
         projection.settle()
         return True
 

@@ -13,6 +13,7 @@ from weakref import finalize
 
 from msgspec import Struct
 
+from beadlog.eventstore.blocks import Blocks, table_name
 from beadlog.eventstore.chain import Chain
 from beadlog.eventstore.digests import digests
 from beadlog.eventstore.erasure import unerased
@@ -27,6 +28,7 @@ from beadlog.eventstore.spool import Spool
 from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.eventstore.tables import Tables
+from beadlog.eventstore.timeline import Timeline
 
 Where = Callable[[Event], tuple[str, int | None]]
 _ATTEMPTS = 4
@@ -105,7 +107,10 @@ def _verify_once(store: Store[P], unsynced: Collection[str]) -> Verification[P]:
         result = Verification({}, [], [*_leftovers(streams)], view, "")
         replayed = _replay(result, inputs, unsynced, progress)
         finalize(view, opened.pop_all().close)
-    differing = [name for name in view.tables.by_name if cached and cached[name] != replayed[name]]
+    # What a block points to depends on when a lost event turned up, and is then not used.
+    unsure = {table_name(stream) for stream, lost in view.lost.items() if any(lost.scan())}
+    compared = (name for name in view.tables.by_name if cached and name not in unsure)
+    differing = [name for name in compared if cached[name] != replayed[name]]
     if differing and store.follower.checkpoint and not result.problems:
         message = f"the cache differs from a replay of the log, in its table {differing[0]!r}"
         result.problems.append(
@@ -129,6 +134,8 @@ def _snapshot(
         return found
 
     def with_cache(view: View[P]) -> tuple[dict[str, _Input], dict[str, bytes]]:
+        for name in store.streams:
+            Timeline(store, name)  # It has the cache rebuilt if an earlier release made it.
         pinned = inputs(store.follower.heads)
         with store.surroundings.progress("Reading the cache", 0) as step:
             return pinned, digests(view, step).tables
@@ -161,10 +168,11 @@ def _replay(
     """Fill in the result, and give the digest of each table of its view."""
     view, found = result.view, None
     result.events = {name: given.events for name, given in inputs.items()}
+    blocks = {name: Blocks(view, name) for name in inputs}
     for is_synced in (True, False):
         names = [name for name in inputs if (name not in unsynced) == is_synced]
         for name in names:
-            _check_stream(result, name, inputs[name], is_synced=is_synced)
+            _check_stream(result, name, inputs[name], blocks[name], is_synced=is_synced)
         if view.tables.base and view.tables.base.is_writing:
             view.tables.spill()
         if found is None or any(inputs[name].events for name in names):
@@ -180,7 +188,9 @@ def _replay(
     return found.tables
 
 
-def _check_stream(result: Verification[P], name: str, given: _Input, *, is_synced: bool) -> None:
+def _check_stream(
+    result: Verification[P], name: str, given: _Input, blocks: Blocks, *, is_synced: bool
+) -> None:
     view, chain = result.view, Chain(result.view, name)
     awaited: set[bytes] = set()
     forged: list[Problem] = []
@@ -188,6 +198,8 @@ def _check_stream(result: Verification[P], name: str, given: _Input, *, is_synce
         view.tables.relieve()
         with _signatures_checked(name, chunk) as uncleared:
             view.register(name, chunk, awaited)
+            blocks.note(chunk)
+            blocks.settle(has_more=True)
             chain.add(chunk)
             view.fold(name, chunk)
             view.projection.settle()

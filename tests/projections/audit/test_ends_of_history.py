@@ -3,15 +3,18 @@
 import json
 import os
 import random
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 
 import pytest
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from beadlog.eventstore import blocks, rewinding
 from beadlog.eventstore.causality import past
 from beadlog.eventstore.compaction import compact
 from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.event import encode
 from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.timeline import Timeline
 from beadlog.projections.audit import bead_replay
@@ -21,6 +24,7 @@ from beadlog.projections.audit.journal import follow_journal, journal, newest_se
 from beadlog.projections.audit.log import LogFilter, follow_log, read_log
 from beadlog.projections.audit.redaction import redact
 from beadlog.projections.audit.tail import Tail
+from beadlog.projections.audit.verification import verify
 from beadlog.projections.streams import STREAMS
 from beadlog.projections.tracker import events as types
 from beadlog.projections.values.times import format_time, to_datetime
@@ -181,6 +185,39 @@ def test_each_version_of_a_bead_is_the_merge_of_the_events_so_far(clone):
             ]
 
     clone.tracker.read(check)
+
+
+def test_the_index_is_the_one_that_verify_makes(clone):
+    assert verify(clone).problems == []
+
+
+def edited(world, edit):
+    ana = world.open("ana")
+    ana.tracker.create("A", id="t-a"), ana.tracker.close("t-a")
+    ana.tracker_store.exclusively(lambda view: ana.tracker_store.save_checkpoint())
+    ana.close()
+    with closing(sqlite3.connect(ana.tracker_store.follower.checkpoint.path)) as cache, cache:
+        edit(cache)
+    return ana
+
+
+def test_a_cache_without_the_index_is_rebuilt(world):
+    ana = edited(world, lambda cache: cache.execute('DROP TABLE "tracker blocks"'))
+    ana.tracker.reopen("t-a")
+
+    assert [entry["type"] for entry in read_log(ana, limit=2)] == ["bead.closed", "bead.reopened"]
+    assert verify(ana).ok
+
+
+def test_an_index_that_hides_events_fails_verification(world):
+    def backdate(cache):
+        for key, value in cache.execute('SELECT * FROM "tracker blocks"').fetchall():
+            block = encode(replace(msgpack.decode(value, type=blocks.Block), latest=0))
+            cache.execute('UPDATE "tracker blocks" SET value = ? WHERE key = ?', (block, key))
+
+    (problem,) = verify(edited(world, backdate)).problems
+
+    assert "'tracker blocks'" in problem.message
 
 
 def test_the_end_of_a_long_history_is_read_alone(world, monkeypatch):
