@@ -18,7 +18,7 @@ _Links = list[tuple[bytes, str]]
 _Group = tuple[bytes, bool]
 """A bead, or with True all that were ever its children."""
 
-_REPLAYED_EVENTS = 20_000
+_REPLAYED_EVENTS = 5_000
 """A replay that holds more is begun anew, unless one question alone needs a good part of it."""
 _SETS_NO_STATUS = frozenset(
     body.TYPE

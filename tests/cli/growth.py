@@ -11,7 +11,9 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
+from beadlog.eventstore import tables
 from beadlog.eventstore.store import Surroundings
 from tests.cli.invocations import INVOCATIONS, Stage
 
@@ -25,7 +27,7 @@ WAYS = (
     *("list --all --tree", "list --parent t-epic --json", "list --deps", "list --json"),
     *("ready --explain", "ready --parent t-epic", "ready --limit 0 --json"),
     *("dep tree t-b --direction both", "dep tree t-epic --direction up", "dep tree t-a"),
-    *("dep list t-b --direction up", "graph show --all", "graph show t-epic --box"),
+    *("dep list t-b --direction up", "graph show --all --compact", "graph show t-epic --box"),
     *("graph show t-epic --html", "mol burn t-epic --force"),
     *("delete t-epic --cascade --force", "delete t-b --cascade --force", "delete t-b --force"),
     *("close t-b --force --suggest-next", "close t-epic --force", "defer t-epic"),
@@ -121,7 +123,8 @@ SHAPES = {
 
 def counted(work):
     profile = cProfile.Profile()
-    profile.runcall(work)
+    with mock.patch.object(tables, "_FEW_ROWS", 0):  # Below it, each scan sorts all of a table.
+        profile.runcall(work)
     return sum(entry.callcount for entry in profile.getstats())
 
 
