@@ -25,7 +25,9 @@ def scratch_view(
     try:
         with closing(Checkpoint("")) as checkpoint:
             checkpoint.begin()
-            yield View(Tables(checkpoint), make_projection, streams, event_at)
+            tables = Tables(checkpoint)
+            yield View(tables, make_projection, streams, event_at)
+            tables.forget()  # A view is part of a cycle, and a command collects none.
     except (CheckpointBroken, CheckpointUnavailable) as fault:
         hint = "it needs free space in the folder for temporary files, which TMPDIR chooses"
         raise Failure(f"the replay failed: {fault}", hint=hint) from fault

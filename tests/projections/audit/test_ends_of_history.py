@@ -14,7 +14,7 @@ from beadlog.eventstore import blocks, rewinding
 from beadlog.eventstore.causality import past
 from beadlog.eventstore.compaction import compact
 from beadlog.eventstore.errors import Refusal
-from beadlog.eventstore.event import encode
+from beadlog.eventstore.event import Change, encode
 from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.timeline import Timeline
 from beadlog.projections.audit import bead_replay
@@ -86,6 +86,14 @@ def act(world, clone, dice):
         dice.choice(actions)() if ids else bring_in()
 
 
+def write_during_a_sync(clone, other):
+    """It lands after events that it did not see, as a confirmed claim or a bulk write can."""
+    store, change = clone.tracker_store, Change("tracker", bytes(16), types.Labelled(("late",)))
+    _, proposed = store.propose("late", lambda transaction: transaction.emit([change]))
+    send(other, clone)
+    store.adopt("tracker", proposed["tracker"])
+
+
 @pytest.fixture(scope="module", params=["story", *range(SEEDS)])
 def clone(request, tmp_path_factory, small_blocks):
     world = World(tmp_path_factory.mktemp("world"), request.param)
@@ -99,6 +107,8 @@ def clone(request, tmp_path_factory, small_blocks):
             world.skew[name] = dice.choice([0, 0, 9_000, -9_000, 40_000, -(10**9)])
         if dice.random() < 0.3:
             dice.choice([send, swap])(*dice.sample(clones, 2))
+        if dice.random() < 0.05:
+            write_during_a_sync(*dice.sample(clones, 2))
         act(world, dice.choice(clones), dice)
     swap(*clones)
     act(world, clones[0], dice)
