@@ -195,3 +195,13 @@ def test_users_text_cannot_steer_the_terminal_or_fake_a_line(bd):
 def test_bad_input_is_named(bd, arguments, complaint):
     assert complaint in bd.fails(*arguments.split())
     assert bd.json("verify")["events"] == 1
+
+
+def test_a_log_that_is_printed_in_parts_is_one_json_document(bd, monkeypatch):
+    for title in "ABCD":
+        bd.create(title)
+    whole = bd.run("log", "--json")
+    monkeypatch.setattr("beadlog.cli.output._ROWS_AT_ONCE", 2)
+
+    assert bd.run("log", "--json") == whole == json.dumps(json.loads(whole), indent=2) + "\n"
+    assert bd.run("log", "--json", "--actor", "nobody") == "[]\n"

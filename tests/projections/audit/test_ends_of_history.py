@@ -10,15 +10,16 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from beadlog.eventstore import blocks, rewinding
+from beadlog.eventstore import blocks, erasure, rewinding
 from beadlog.eventstore.causality import past
 from beadlog.eventstore.compaction import compact
 from beadlog.eventstore.errors import Refusal
-from beadlog.eventstore.event import Change, encode
+from beadlog.eventstore.event import Change, Redacted, encode
 from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.timeline import Timeline
 from beadlog.projections.audit import bead_replay
 from beadlog.projections.audit import journal as journals
+from beadlog.projections.audit.beads import versions
 from beadlog.projections.audit.diff import diff
 from beadlog.projections.audit.journal import follow_journal, journal, newest_seq
 from beadlog.projections.audit.log import LogFilter, follow_log, read_log
@@ -309,3 +310,17 @@ def test_following_the_log_gives_each_event_once_across_a_repair(world):
     entries = follow_log(ana, tail, LogFilter(), limit=1)
 
     assert [next(entries)["type"][5:] for _ in range(3)] == ["noted", "claimed", "closed"]
+
+
+def test_redacted_text_is_out_of_the_past_before_its_bytes_are_gone(world, either_way, monkeypatch):
+    ana = world.open("ana")
+    ana.tracker.create("A", id="t-a"), ana.tracker.note("t-a", "hunter2")
+    leak = plainly.logged(ana, "tracker")[-1].hash
+    monkeypatch.setattr(erasure, "erase_redacted", lambda store: 0)
+    emit(ana, "t-a", lambda bead: Redacted(leak))
+    assert b"hunter2" in list(ana.tracker_store.events("tracker"))[1].parts.text
+
+    then = ana.at(leak.hex())
+    shown = [then.tracker.show("t-a"), versions(then.tracker, "t-a"), read_log(ana, limit=5)]
+
+    assert "hunter2" not in str([*shown, *journal(ana, 1)]) and shown[0]["notes"] == "[redacted]"
