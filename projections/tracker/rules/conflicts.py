@@ -106,9 +106,8 @@ def _said_again(board: Board, actor: str, bead: Bead, slot: str, fact: Fact) -> 
                 board, actor, bead, target, edge.type, metadata=edge.metadata, one_per_pair=False
             )
         case events.Reparented():
-            return links.reparent(
-                board, actor, bead, board[body.edge.target] if body.edge else None
-            )
+            parent = board[body.edge.target] if body.edge else None
+            return links.reparent(board, actor, bead, parent, one_per_pair=False)
         case events.Renamed() if board.by_id(body.id):
             raise Refusal(f"issue {body.id} already exists", hint="rename one of them first")
         case events.Renamed():

@@ -71,7 +71,7 @@ def link(
     if edge_type in present and not _is_contested(bead, uid, edge_type):
         return []
     if one_per_pair:
-        refuse_second_type(bead, target, edge_type)
+        _refuse_second_type(bead, target, edge_type)
     if isinstance(target, Bead):
         _check_direction(board, bead, target, edge_type, check_cycles=check_cycles)
     for doubt in _doubts(board, bead, target, edge_type):
@@ -123,13 +123,17 @@ def remove_edges(board: Board, bead: Bead, edges: Sequence[Edge]) -> list[Change
     ]
 
 
-def reparent(board: Board, actor: str, bead: Bead, parent: Bead | None) -> list[Change]:
+def reparent(
+    board: Board, actor: str, bead: Bead, parent: Bead | None, *, one_per_pair: bool = True
+) -> list[Change]:
     """Replace all of a bead's parents by one, or by none."""
     wanted = [parent.uid] if parent else []
     if bead.parent_uids == wanted and not any(c.slot == "parent" for c in bead.conflicts):
         return []
     edge = None
     if parent is not None:
+        if one_per_pair:
+            _refuse_second_type(bead, parent, PARENT_CHILD)
         _check_direction(board, bead, parent, PARENT_CHILD, check_cycles=True)
         edge = Edge(parent.uid, PARENT_CHILD, parent.id, board.now, actor)
     old = [e for e in bead.edges if e.type == PARENT_CHILD]
@@ -140,21 +144,6 @@ def reparent(board: Board, actor: str, bead: Bead, parent: Bead | None) -> list[
     own = board.state.wisps if bead.is_local else board.state.beads
     left = tuple((own.get(bead.uid) or bead).parent_uids)
     return [change(bead, events.Reparented(edge, left)), *local]
-
-
-def refuse_second_type(bead: Bead, target: Bead | str, edge_type: str) -> None:
-    """bd has one edge for each pair of issues."""
-    uid, target_id = _names(target)
-    present = [edge.type for edge in bead.edges if edge.target == uid]
-    if present and edge_type not in present:
-        raise Obstacle(
-            "dependency_exists",
-            f'dependency {bead.id} -> {target_id} already exists with type "{present[0]}" '
-            f"(requested \"{edge_type}\"); remove it first with 'bd dep remove' then re-add",
-            hint=f"`bd dep remove {bead.id} {target_id}`",
-            existing_type=present[0],
-            requested_type=edge_type,
-        )
 
 
 def reaches(board: Board, start: Bead, goal: Bead, edge_types: Sequence[str]) -> bool:
@@ -168,6 +157,21 @@ def reaches(board: Board, start: Bead, goal: Bead, edge_types: Sequence[str]) ->
                 if (target := board.state.bead(edge.target)) is not None:
                     waiting.append(target)
     return False
+
+
+def _refuse_second_type(bead: Bead, target: Bead | str, edge_type: str) -> None:
+    """bd has one edge for each pair of issues."""
+    uid, target_id = _names(target)
+    present = [edge.type for edge in bead.edges if edge.target == uid]
+    if present and edge_type not in present:
+        raise Obstacle(
+            "dependency_exists",
+            f'dependency {bead.id} -> {target_id} already exists with type "{present[0]}" '
+            f"(requested \"{edge_type}\"); remove it first with 'bd dep remove' then re-add",
+            hint=f"`bd dep remove {bead.id} {target_id}`",
+            existing_type=present[0],
+            requested_type=edge_type,
+        )
 
 
 def _check_direction(
@@ -207,6 +211,26 @@ def _check_direction(
             hint=f"`bd dep tree {target.id}` shows how",
             code=_CYCLE,
         )
+    if edge_type == PARENT_CHILD:
+        _refuse_blocker_above(board, bead, target)
+
+
+def _refuse_blocker_above(board: Board, bead: Bead, parent: Bead) -> None:
+    """The blocking edge to an ancestor is as wrong when it comes first and the parent second."""
+    for waiter in (bead, *board.descendants(bead)):
+        for edge, blocker in board.edges(waiter):
+            if not (blocker and edge.type in HARD_BLOCKERS):
+                continue
+            if blocker.uid == parent.uid or reaches(board, parent, blocker, [PARENT_CHILD]):
+                raise Obstacle(
+                    _CYCLE,
+                    f"cannot put {bead.id} under {parent.id}: {waiter.id} is blocked by "
+                    f"{blocker.id}, which would then close only after it",
+                    hint=f"`bd dep remove {waiter.id} {blocker.id}` first",
+                    issue_id=waiter.id,
+                    blocker_id=blocker.id,
+                    blocker_is_ancestor=True,
+                )
 
 
 def _doubts(board: Board, bead: Bead, target: Bead | str, edge_type: str) -> Iterator[str]:

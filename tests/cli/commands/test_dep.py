@@ -19,6 +19,23 @@ def test_an_edge_that_could_never_be_met_is_refused(bd):
     assert 'unknown command "ad"' in bd.fails("dep", "ad", a, b)
 
 
+def test_nothing_comes_to_lie_under_its_own_blocker(bd):
+    epic, waiter, top, free = named(bd, "epic", "waiter", "top", "free")
+    part = bd.create("Part", "--parent", epic)
+    bd.run("dep", "add", waiter, epic)
+    bd.run("update", waiter, "--parent", top)
+    before = bd.json("log")
+
+    assert 'already exists with type "blocks"' in bd.fails("update", waiter, "--parent", epic)
+    for moved, parent in ((waiter, part), (top, epic), (top, part)):
+        for move in (("update", moved, "--parent"), ("dep", "add", "-t", "parent-child", moved)):
+            assert "t-waiter is blocked by t-epic" in bd.fails(*move, parent)
+    assert bd.json("log") == before
+
+    bd.run("update", epic, "--parent", free)
+    bd.run("update", top, "--parent", free)
+
+
 def test_edges_to_other_projects_are_kept_and_can_be_removed(bd):
     (a,) = named(bd, "a")
     bd.run("dep", "add", a, "other-123")

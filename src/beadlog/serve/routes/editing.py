@@ -5,9 +5,8 @@ from typing import Annotated, Any, NotRequired, TypedDict
 from msgspec import UNSET, Meta, Raw, UnsetType
 
 from beadlog.projections.tracker.metadata_swap import swap_metadata
-from beadlog.projections.tracker.rules import links
 from beadlog.projections.tracker.shapes import CommentRecord, Issue
-from beadlog.projections.tracker.vocabulary import PARENT_CHILD, checked_metadata_key
+from beadlog.projections.tracker.vocabulary import checked_metadata_key
 from beadlog.projections.values import jsontext
 from beadlog.serve.operations import LARGE_BODY, Shape, operation
 from beadlog.serve.problems import invalid
@@ -144,8 +143,6 @@ def update(project: Project, id: str, changes: dict[str, Any], guards: Guards) -
         status=guards.expected_status,
         assignee=guards.expected_assignee,
     )
-    if changes.get("parent") and (parent := tracker.read(lambda b: b.by_id(changes["parent"]))):
-        links.refuse_second_type(project.bead(id), parent, PARENT_CHILD)
     if patch := changes.pop("metadata", None):
         changes |= _metadata_changes(project, id, patch)
     may_take = guards.force_assignee_transfer or guards.expected_assignee is not UNSET
