@@ -44,6 +44,7 @@ _UNCHECKED_KEYS = (
     "node_id",
     "export.path",
     "import.path",
+    "server.url",
     "sync.remote",
     "sync.ref-prefix",
     "routing.default",
@@ -123,7 +124,7 @@ def likely_meant(key: str) -> str | None:
 
 def _is_read(key: str) -> bool:
     is_open = key.startswith(_OPEN_SECTIONS + _OTHER_TRACKERS)
-    return is_open or key in (*_RULES, *_UNCHECKED_KEYS, "issue_prefix")
+    return is_open or key in (*_RULES, *_UNCHECKED_KEYS, "issue_prefix", "issue-prefix")
 
 
 def _items(value: str) -> list[str] | None:

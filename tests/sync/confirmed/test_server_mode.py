@@ -56,6 +56,10 @@ def test_git_does_not_switch_server_mode_off(team, url, undo):
     assert ana.attempt("list").err == "" and ana.json("config", "get", "server.url")["value"] == ""
 
 
+def test_doctor_does_not_take_the_servers_url_for_a_stray_key(pair):
+    assert "no effect" not in pair[0].run("doctor")
+
+
 def test_a_new_clone_catches_up_a_page_of_batches_at_a_time(team, url, monkeypatch):
     monkeypatch.setattr("beadlog.sync.postgres.mailbox._PAGE_BATCHES", 2)
     monkeypatch.setattr("beadlog.eventstore.folding.CHUNK_EVENTS", 2)
