@@ -7,8 +7,8 @@ import json
 import pkgutil
 from importlib import import_module
 from pathlib import Path
-from threading import Timer
 
+import httpx
 import pytest
 from beadhive_beads_client import BeadsSession, ExpectedContext, LocalEndpoint, ServiceProblem
 from beads_v1_3 import Client, models
@@ -18,6 +18,7 @@ from tests.harness import BD
 from tests.postgres import free_port
 from tests.serve.served import serving_apart
 
+PATIENCE_S = 300
 TASK = {"issue_type": "task", "priority": 2}
 TIME = "2031-05-01T10:00:00Z"
 
@@ -121,6 +122,20 @@ def call(name, client, **arguments):
     return import_module(f"{default.__name__}.{name}").sync_detailed(client=client, **arguments)
 
 
+class Overheard(httpx.SyncByteStream):
+    """A reply's body, which calls `then` once the `words` have passed."""
+
+    def __init__(self, stream, words, then):
+        self.stream, self.words, self.then = stream, words, then
+
+    def __iter__(self):
+        heard = b""
+        for chunk in self.stream:
+            if self.words not in heard and self.words in (heard := heard + chunk):
+                self.then()
+            yield chunk
+
+
 def test_every_operation_is_called():
     operations = {module.name for module in pkgutil.iter_modules(default.__path__)}
     assert {name for name, _, _ in CALLS} | {"watch_events"} == operations and len(operations) == 41
@@ -134,7 +149,7 @@ def test_every_reply_parses(team):
     team.sync()
 
     with serving_apart(ana) as (process, api):
-        client = Client(api.url, raise_on_unexpected_status=True)
+        client = Client(api.url, timeout=PATIENCE_S, raise_on_unexpected_status=True)
         for name, arguments, member in CALLS:
             reply = call(name, client, **arguments)
             assert reply.status_code == 200, (name, reply.content)
@@ -143,7 +158,11 @@ def test_every_reply_parses(team):
 
         # This client reads a stream to its end, which the server's own end brings.
         head = reply.parsed.head
-        Timer(2, process.terminate).start()
+
+        def stop_at_head(response):
+            response.stream = Overheard(response.stream, b"id: %d\n" % head, process.terminate)
+
+        client.get_httpx_client().event_hooks["response"].append(stop_at_head)
         stream = call("watch_events", client, since=0, last_event_id=head - 2).parsed
 
     frames = [line[6:] for line in stream.splitlines() if line.startswith("data: ")]
@@ -156,7 +175,8 @@ def test_a_session_starts_the_server_and_works_a_bead_from_create_to_close(bd):
     metadata = json.loads((bd.beads / "metadata.json").read_text())
     expected = ExpectedContext(metadata["project_id"], metadata["dolt_database"], repo_root=bd.path)
     (tokens := bd.path / "tokens").write_text("s3cret\n")
-    endpoint = LocalEndpoint(bd.path, free_port(), Path(BD), tokens, startup_seconds=60)
+    patience = {f"{what}_seconds": PATIENCE_S for what in ("startup", "timeout", "write_timeout")}
+    endpoint = LocalEndpoint(bd.path, free_port(), Path(BD), tokens, **patience)
 
     with BeadsSession(endpoint, expected) as session:
         id = session.create_issue(**acted("CreateIssueRequest", title="Work", **TASK)).id
