@@ -29,12 +29,20 @@ _SHORTEST_START = 3
 class BeadNames:
     """The bookbag's `Directory`. Where the tracker cannot be read, ids count as they are given."""
 
-    def __init__(self, tracker: Callable[[], Sessions], warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        tracker: Callable[[], Sessions],
+        warn: Callable[[str], None],
+        *,
+        takes_short_ids: bool = True,
+    ) -> None:
         self._tracker = tracker
         self._warn = warn
+        self._takes_short_ids = takes_short_ids
         self._has_warned = False
 
     def find(self, reference: str, *, in_full: bool) -> Named | None:
+        in_full = in_full or not self._takes_short_ids
         return self._ask(lambda board: Lookup(board).find(reference, in_full=in_full), None)
 
     def judged(self, submitted: Sequence[tuple[str, Submission]]) -> list[Named | None]:

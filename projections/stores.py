@@ -47,6 +47,8 @@ def log_warning(message: str) -> None:
 
 
 class Stores:
+    bookbag_takes_short_ids = True
+
     def __init__(
         self,
         location: discovery.Location,
@@ -95,7 +97,8 @@ class Stores:
         from beadlog.projections.bead_names import BeadNames
         from beadlog.projections.bookbag.service import Bookbag
 
-        names = BeadNames(lambda: self.tracker, self.surroundings.warn)
+        warn, is_short = self.surroundings.warn, self.bookbag_takes_short_ids
+        names = BeadNames(lambda: self.tracker, warn, takes_short_ids=is_short)
         bookbag = self._services[BOOKBAG] = Bookbag(self.access_to(BOOKBAG), names, project=self)
         return bookbag
 

@@ -114,8 +114,8 @@ def _lines(audit: Audit, *, has_roster: bool) -> Iterator[str]:
         problems = counted(len(audit.problems), "problem")
         yield f"✗ Verification failed: {problems} in {counted(audit.events, 'event')}"
     for name, stream in audit.streams.items():
-        clones = counted(stream.writers, "clone")
-        yield f"  {name}: {counted(stream.events, 'event')} from {clones}"
+        writers = counted(stream.writers, "writer")
+        yield f"  {name}: {counted(stream.events, 'event')} from {writers}"
         if stream.proofs and (has_roster or stream.proofs.keys() != {"unsigned"}):
             yield "    " + ", ".join(f"{n} {in_words(kind)}" for kind, n in stream.proofs.items())
     if audit.has_bookbag is False:

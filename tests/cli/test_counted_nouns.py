@@ -9,5 +9,5 @@ def test_one_and_several_are_told_apart(bd, tmp_path):
         assert records in bd.run("bookbag", "import", tmp_path / "bags", "--dry-run")
 
     told = bd.run("verify") + bd.attempt("doctor").out + bd.fails("diff", "HEAD~99")
-    assert "bookbag: 2 events from 1 clone\n" in told
+    assert "bookbag: 2 events from 1 writer\n" in told
     assert "(s)" not in told

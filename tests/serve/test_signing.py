@@ -150,6 +150,25 @@ def test_nothing_is_stored_but_what_its_actor_signed_with_a_key_that_counts(bd, 
     assert guests.store(signed) == "untrusted" and bd.json("log") == before
 
 
+def test_the_start_of_an_id_never_stands_for_another_issue(bd, api, keys):
+    id = api.create("Judged", id="t-abcdef")
+    Guests(api, keys).write(id, WORK, CTO)
+
+    assert api.refusal(f"{BOOKBAG}/t-abc", "GET")["code"] == "not_found"
+    assert api.post(f"{BOOKBAG}/t-abc:submit", output="Other work")["bead"] == "t-abc"
+    assert bd.json("bookbag", "show", "abcd")["cto_verdict"] == "PASS"
+
+
+def test_a_write_names_only_the_guests_that_nobody_has_followed_yet(bd, api, keys):
+    guests = Guests(api, keys)
+    at_once = [guests.signed(f"t-{n}", WORK) for n in range(3)]
+    assert not any(map(guests.store, at_once))
+    guests.write("t-0", CTO, COO)
+
+    firsts = [e for e in bd.json("log", "--stream", "bookbag") if not e["previous"]]
+    assert [len(entry["seen"]) for entry in firsts] == [0, 0, 0, 3, 1]
+
+
 def test_one_server_stores_what_another_on_its_database_proposed(team, postgres, keys):
     url, clones = postgres.url(), [team.project(name) for name in ("east", "west")]
     for clone in clones:

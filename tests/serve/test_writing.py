@@ -123,6 +123,10 @@ def test_an_issue_is_not_moved_under_its_own_blocker(api):
 
     types = {"existing_type": "blocks", "requested_type": "parent-child"}
     assert refusal == conflict("dependency_exists", **types)
+    below = {"parent_id": api.create("Part", parent_id=blocker)}
+    assert api.refusal(f"issues/{blocked}", "PATCH", patch=below) == conflict(
+        "dependency_cycle", issue_id=blocked, blocker_id=blocker, blocker_is_ancestor=True
+    )
 
 
 def test_metadata_is_swapped_only_from_what_is_expected(api):
@@ -168,6 +172,19 @@ def test_a_batchs_provenance_is_on_its_events_and_on_no_others(bd, api):
     labels = [entry.get("provenance") for entry in bd.json("log", "--type", "created")]
     assert labels == ["planner: run 7", "planner: run 7", None]
     assert bd.run("log").count("(provenance: planner: run 7)") == 2 and bd.json("verify")["ok"]
+
+
+def test_a_provenance_is_one_short_line_and_a_redaction_says_that_it_stays(bd, api):
+    for label, why in (("x" * 256, "length <= 255"), ("a\nb", "with no control character")):
+        body = {"actor": "ana", "items": [new("a")], "provenance": label}
+        problem = api.send("POST", "issues:batchApply", body).json
+        assert problem["param"] == "provenance" and why in problem["detail"]
+    api.post("issues:batchApply", items=[new("a")], provenance="hunter2")
+    api.create("The password is hunter2")
+
+    told = bd.run("redact", bd.json("log")[-1]["hash"], "--text", "hunter2", "-r", "Leaked")
+
+    assert "cannot be erased" in told
 
 
 def test_a_sweep_keeps_what_is_named_and_a_deleted_issue_keeps_its_history(bd, api):

@@ -22,6 +22,7 @@ _COMPLAINT = re.compile(
     r"(?: - at `(?:key` in `)?\$\.?(?P<path>[^`]*)`)?",
     re.DOTALL,
 )
+_NO_CONTROLS = re.compile(r"matching regex '\^\[\^\S+'")
 
 
 def decode_body(data: bytes, shape: type[S]) -> S:
@@ -80,4 +81,5 @@ def _problem(error: msgspec.ValidationError) -> Problem:
     assert found
     param = ".".join(filter(None, (found["path"], found["name"])))
     is_unknown = found["how"] == "contains unknown"
-    return invalid(param, str(error), "unknown_parameter" if is_unknown else "invalid_value")
+    detail = _NO_CONTROLS.sub("with no control character", str(error))
+    return invalid(param, detail, "unknown_parameter" if is_unknown else "invalid_value")

@@ -24,6 +24,8 @@ class Project(Client):
 
     # In bd's HTTP API, an orchestrator closes what its workers hold.
     advisory_guards = frozenset({"holder", "pinned"})
+    # A caller would never see the warning that its id was taken for the start of another.
+    bookbag_takes_short_ids = False
 
     @classmethod
     def beside(cls, client: Client) -> "Project":
