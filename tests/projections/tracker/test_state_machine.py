@@ -10,6 +10,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
+from beadlog.eventstore import blocks
 from beadlog.eventstore.digests import digests
 from beadlog.eventstore.folding import replay
 from beadlog.projections import Refusal
@@ -180,7 +181,10 @@ class Clones(RuleBasedStateMachine):
             assert tracker.read(ready_count) == len(ready)
             assert {issue["id"] for issue in tracker.blocked()} == blocked
             fresh = replay(TrackerState, {stream: store.events(stream) for stream in store.streams})
-            assert store.read(digests) == digests(fresh)
+            cached, replayed = store.read(digests).tables, digests(fresh).tables
+            for stream in store.streams:  # A replay has no log to index.
+                del cached[blocks.table_name(stream)]
+            assert cached == replayed
         self.changed.clear()
 
     def teardown(self):
