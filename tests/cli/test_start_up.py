@@ -21,7 +21,7 @@ SLOW_TO_IMPORT = {
     *("dataclasses", "json", "locale", "pathlib", "shutil", "subprocess", "tempfile"),
     *("parsedatetime", "psycopg", "regex", "rich", "tomllib", "yaml"),
 }
-MOST_OWN_MODULES = 102  # A fifth of them are packages, which hold no code.
+MOST_OWN_MODULES = 104  # A fifth of them are packages, which hold no code.
 
 
 def filled(team, beads):

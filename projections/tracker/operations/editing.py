@@ -40,9 +40,13 @@ class Editing(Sessions):
         if_status: str | None = None,
         if_revision: str | None = None,
         force: bool = False,
+        one_per_pair: bool = False,
         **fields: Unpack[IssueFields],
     ) -> Issue:
-        """`parent=""` leaves every parent. A `metadata` object is merged; other JSON replaces."""
+        """`parent=""` leaves every parent. A `metadata` object is merged; other JSON replaces.
+
+        With `one_per_pair`, a parent that the issue is linked to in another way is refused.
+        """
         from beadlog.projections.tracker.rules import editing, guards, values
 
         if ttl is not None and not claim:
@@ -99,7 +103,9 @@ class Editing(Sessions):
                 from beadlog.projections.tracker.rules import links
 
                 above = values.checked_parent(board, parent) if parent else None
-                session.emit(links.reparent(board, actor, board[uid], above))
+                session.emit(
+                    links.reparent(board, actor, board[uid], above, one_per_pair=one_per_pair)
+                )
             if bead.is_local and not (board[uid].ephemeral or board[uid].no_history):
                 from beadlog.projections.tracker.operations.promotion import make_permanent
 

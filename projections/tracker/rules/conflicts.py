@@ -107,7 +107,7 @@ def _said_again(board: Board, actor: str, bead: Bead, slot: str, fact: Fact) -> 
             )
         case events.Reparented():
             parent = board[body.edge.target] if body.edge else None
-            return links.reparent(board, actor, bead, parent, one_per_pair=False)
+            return links.reparent(board, actor, bead, parent)
         case events.Renamed() if board.by_id(body.id):
             raise Refusal(f"issue {body.id} already exists", hint="rename one of them first")
         case events.Renamed():

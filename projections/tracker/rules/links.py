@@ -124,7 +124,7 @@ def remove_edges(board: Board, bead: Bead, edges: Sequence[Edge]) -> list[Change
 
 
 def reparent(
-    board: Board, actor: str, bead: Bead, parent: Bead | None, *, one_per_pair: bool = True
+    board: Board, actor: str, bead: Bead, parent: Bead | None, *, one_per_pair: bool = False
 ) -> list[Change]:
     """Replace all of a bead's parents by one, or by none."""
     wanted = [parent.uid] if parent else []
@@ -219,7 +219,7 @@ def _refuse_blocker_above(board: Board, bead: Bead, parent: Bead) -> None:
     """The blocking edge to an ancestor is as wrong when it comes first and the parent second."""
     for waiter in (bead, *board.descendants(bead)):
         for edge, blocker in board.edges(waiter):
-            if not (blocker and edge.type in HARD_BLOCKERS):
+            if not (blocker and edge.type in HARD_BLOCKERS and blocker.is_live and waiter.is_live):
                 continue
             if blocker.uid == parent.uid or reaches(board, parent, blocker, [PARENT_CHILD]):
                 raise Obstacle(

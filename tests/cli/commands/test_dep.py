@@ -26,7 +26,7 @@ def test_nothing_comes_to_lie_under_its_own_blocker(bd):
     bd.run("update", waiter, "--parent", top)
     before = bd.json("log")
 
-    assert 'already exists with type "blocks"' in bd.fails("update", waiter, "--parent", epic)
+    assert "t-waiter is blocked by t-epic" in bd.fails("update", waiter, "--parent", epic)
     for moved, parent in ((waiter, part), (top, epic), (top, part)):
         for move in (("update", moved, "--parent"), ("dep", "add", "-t", "parent-child", moved)):
             assert "t-waiter is blocked by t-epic" in bd.fails(*move, parent)
@@ -34,6 +34,17 @@ def test_nothing_comes_to_lie_under_its_own_blocker(bd):
 
     bd.run("update", epic, "--parent", free)
     bd.run("update", top, "--parent", free)
+
+
+def test_an_issue_may_move_under_one_that_it_is_linked_to_but_does_not_wait_for(bd):
+    found, source, done = named(bd, "found", "source", "done")
+    bd.run("dep", "add", found, source, "-t", "discovered-from")
+    bd.run("dep", "add", found, done)
+    bd.run("close", done)
+
+    for parent in (source, done):
+        bd.run("update", found, "--parent", parent)
+        assert bd.show(found)["parent"] == parent
 
 
 def test_edges_to_other_projects_are_kept_and_can_be_removed(bd):

@@ -145,6 +145,7 @@ def update(project: Project, id: str, changes: dict[str, Any], guards: Guards) -
     )
     if patch := changes.pop("metadata", None):
         changes |= _metadata_changes(project, id, patch)
+    changes["one_per_pair"] = True
     may_take = guards.force_assignee_transfer or guards.expected_assignee is not UNSET
     if "status" not in changes:
         return tracker.update(id, force=may_take, **changes)
