@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture.providers import Constants, HypothesisProvider
 
-from tests.harness import IS_WINDOWS, Team
+from tests.harness import IS_WINDOWS, Team, skip_on_windows
 from tests.postgres import Postgres, find_programs
 
 settings.register_profile(
@@ -83,6 +83,7 @@ def bd(team):
 
 @pytest.fixture(scope="session")
 def postgres():
+    skip_on_windows("a PostgreSQL server")
     if find_programs() is None:
         pytest.skip("PostgreSQL's server programs are not installed")
     pytest.importorskip("psycopg")

@@ -14,7 +14,7 @@ if [ ! "$home/ready" -nt pyproject.toml ]; then
 import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))
 tests = [each for each in project["dependency-groups"]["dev"] if each.startswith("hypothesis")]
-tests += project["project"]["optional-dependencies"]["serve"]
+tests += sum(project["project"]["optional-dependencies"].values(), [])
 others = [each for each in project["project"]["dependencies"] if not each.startswith("blake3")]
 # Later versions of blake3 need a DLL that wine 8 lacks.
 print(*others, *tests, "blake3==0.4.1", "pytest-timeout", "colorama", "tzdata", sep="\n")

@@ -218,6 +218,7 @@ def test_columns_align_whatever_their_colour_or_script():
 
 
 def test_long_work_draws_a_bar_only_on_a_terminal(monkeypatch, capsys):
+    skip_on_windows("a console")
     monkeypatch.setattr("beadlog.cli.render.progress.DELAY_S", 0)
     monkeypatch.setenv("TERM", "xterm")
     for is_terminal in (False, True):

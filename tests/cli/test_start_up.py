@@ -9,6 +9,7 @@ import pytest
 from beadlog.eventstore.follower import TAIL_ROWS
 from beadlog.projections import Workspace
 from benchmarks.generator import issue_id, write_export
+from tests.harness import IS_WINDOWS
 from tests.jsonl_lines import edge, issue, load
 
 COMMANDS = [
@@ -21,6 +22,8 @@ SLOW_TO_IMPORT = {
     *("dataclasses", "json", "locale", "pathlib", "shutil", "subprocess", "tempfile"),
     *("parsedatetime", "psycopg", "regex", "rich", "tomllib", "yaml"),
 }
+if IS_WINDOWS:  # With no `posix_spawn`, git is asked through these.
+    SLOW_TO_IMPORT -= {"subprocess", "locale"}
 MOST_OWN_MODULES = 104  # A fifth of them are packages, which hold no code.
 
 
