@@ -141,7 +141,7 @@ def writes(fact: Fact) -> dict[str, Any]:
         case events.Unlinked():
             return {apply.edge_slot(body.target, body.type): False}
         case events.Reparented():
-            return {"parent": body.edge.target_id if body.edge else ""}
+            return {"parent": body.edge.target.hex() if body.edge else ""}
         case events.CommentEdited():
             return {f"comment:{body.key.hex()}": apply.text_of(fact, "text")}
         case events.CommentDeleted():

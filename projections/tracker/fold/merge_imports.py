@@ -13,15 +13,16 @@ from beadlog.projections.tracker.fold.apply import text_of
 from beadlog.projections.tracker.vocabulary import IN_PROGRESS
 from beadlog.projections.values.times import whole_seconds
 
-_SET_NO_FIELD = (
-    events.Created,
-    events.Labelled,
-    events.Linked,
-    events.Unlinked,
-    events.Reparented,
-    events.Commented,
-    events.CommentEdited,
-    events.CommentDeleted,
+_CHANGE_FIELDS = (
+    events.Updated,
+    events.Claimed,
+    events.Released,
+    events.Closed,
+    events.Reopened,
+    events.Renamed,
+    events.Noted,
+    events.MetadataChanged,
+    events.Deleted,
 )
 
 
@@ -72,12 +73,12 @@ def through_records(facts: Sequence[Fact], saw: Saw) -> Saw:
 
 
 def _earliest_order(change: Fact, placed: list[tuple[int, Fact]], saw: Saw) -> int:
-    """A comment or a label made just before an import must not make its fields look new."""
+    """A comment or a redaction made just before an import must not make its fields look new."""
     earliest = _values(change).updated_at
     for order, fact in reversed(placed):
         if fact.header.order <= earliest:
             break  # None is placed after its own order.
-        if type(fact.body) not in _SET_NO_FIELD and saw(change.hash, fact.hash):
+        if type(fact.body) in _CHANGE_FIELDS and saw(change.hash, fact.hash):
             earliest = max(earliest, order)
     return earliest
 

@@ -18,7 +18,7 @@ from beadlog.projections.tracker.fold.frontier import Frontier
 from beadlog.projections.tracker.fold.indexes import Indexes
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Lease, Setting
 
-FOLD_VERSION = 7
+FOLD_VERSION = 8
 _SETTINGS = (events.CONFIG, events.KEY_VALUE, events.MEMORY)
 
 

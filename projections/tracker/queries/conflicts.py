@@ -118,8 +118,7 @@ def _slot(board: Board, bead: Bead, conflict: Conflict) -> OpenConflict:
     kind, field = (_KINDS.get(group, "field"), name) if colon else ("field", group)
     if group == "edge":
         target, _, edge_type = name.partition(":")
-        other = board.get(bytes.fromhex(target)) or board.state.record(bytes.fromhex(target))
-        field = f"{edge_type} {other.id if other else _absent_id(board, bead, target)}"
+        field = f"{edge_type} {_id_of(board, bead, target)}"
     elif group == "comment":
         field = next((c.id for c in bead.comments if c.key.hex() == name), name)
     # The later side wins, but a standing claim, a close and a comment's deletion outlast it.
@@ -128,11 +127,18 @@ def _slot(board: Board, bead: Bead, conflict: Conflict) -> OpenConflict:
         present = jsontext.dump(getattr(bead, conflict.slot))
     kept = next((side for side in conflict.sides if side.value == present), conflict.sides[-1])
     summary = f"it was changed on two clones; {kept.actor}'s change stands"
-    return _finding(bead.id, kind, summary, bead.uid, conflict, kept, field=field)
+    finding = _finding(bead.id, kind, summary, bead.uid, conflict, kept, field=field)
+    if conflict.slot == "parent":  # The sides hold uids, since an id may change or be given twice.
+        for side in finding.entry["sides"]:
+            side["value"] = side["value"] and _id_of(board, bead, side["value"])
+    return finding
 
 
-def _absent_id(board: Board, bead: Bead, target: str) -> str:
-    """The id that a bead's edges gave to a target which is not in this project."""
+def _id_of(board: Board, bead: Bead, target: str) -> str:
+    """That of a bead's target. If this project lacks it, the id that the edge gave it."""
+    uid = bytes.fromhex(target)
+    if other := board.get(uid) or board.state.record(uid):
+        return other.id
     facts = board.view.facts(board.view.history(TRACKER, bead.uid))
     edges = (getattr(fact.body, "edge", None) for fact in facts)
     return next((e.target_id for e in edges if e and e.target.hex() == target), target)

@@ -82,6 +82,9 @@ def _said_again(board: Board, actor: str, bead: Bead, slot: str, fact: Fact) -> 
     def again(body: Body, *keys: str) -> Change:
         return Change(TRACKER, bead.uid, body, {key: text[key] for key in keys if key in text})
 
+    edge = getattr(body, "edge", None)
+    if edge and (other := board.state.record(edge.target)) and other.is_deleted:
+        raise Refusal(f"{other.id} was deleted", hint="resolve this with no side")
     match body:
         case events.Updated():
             only = {slot: getattr(body.values, slot)} if slot in events.FIELD_NAMES else {}

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from beadlog.projections import Refusal
 from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.tracker.board import Board
+from beadlog.projections.tracker.renaming import rename
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.values.times import DAY_US
 from beadlog.sync.files.bd_import import import_file
@@ -117,6 +118,31 @@ def test_of_two_values_the_later_wins_and_the_other_can_be_taken(pair, field, an
 
     assert (pair.resolve("ours"), pair.conflicts()) == ([], [])
     assert all(pair.show()[name] == anas_view[name] for name in anas)
+
+
+def test_two_moves_to_one_parent_agree_although_it_was_renamed_between_them(pair):
+    pair.ana.update("t-x", parent="t-p")
+    rename(pair.ben, "t-p", "t-new")
+    pair.ben.update("t-x", parent="t-new")
+    assert (targets(pair.show()), pair.conflicts()) == ({"t-new"}, [])
+
+
+def test_moves_to_two_parents_that_were_given_one_id_are_listed(pair):
+    for tracker in (pair.ana, pair.ben):
+        tracker.create("Twin", id="t-same")
+        tracker.update("t-x", parent="t-same")
+    (later,) = targets(pair.show())
+    (entry,) = (entry for entry in pair.conflicts() if entry["id"] == "t-x")
+    assert [(s["value"], s["kept"]) for s in entry["sides"]] == [("t-same", False), (later, True)]
+
+
+def test_a_move_under_a_deleted_parent_cannot_be_taken(pair):
+    pair.ana.update("t-x", parent="t-p"), pair.ben.update("t-x", parent="t-q")
+    pair.sync()
+    pair.ana.delete("t-p")
+    conflicts = Conflicts(pair.ana, pair.bags[0])
+    ((_, refusal),) = conflicts.resolve(conflicts.find(), "ours").refused
+    assert refusal.message == "t-p was deleted"
 
 
 def test_of_adding_and_removing_a_label_or_an_edge_the_later_wins(pair):

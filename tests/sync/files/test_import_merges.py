@@ -7,6 +7,8 @@ from contextlib import suppress
 import pytest
 
 from beadlog.projections import Refusal
+from beadlog.projections.audit import redaction
+from beadlog.projections.conflicts import Conflicts
 from beadlog.sync.files.bd_export import export_file
 from beadlog.sync.files.bd_import import import_file
 from tests.jsonl_lines import FEBRUARY, MARCH, issue, jsonl
@@ -65,6 +67,28 @@ def test_a_comment_before_a_late_import_does_not_make_it_undo_a_close(clones):
     ben.tracker.comment("t-1", "Looking")
     load(ben, started)
     assert merged(clones)["status"] == "closed"
+
+
+@pytest.mark.parametrize("step", ["redaction", "settlement"])
+def test_what_sets_no_field_does_not_make_an_old_export_undo_an_edit(clones, step):
+    ana, ben = clones
+    load(ana, issue("t-1"))
+    ana.tracker.comment("t-1", "hunter2")
+    *_, comment = ana.store_of("tracker").events("tracker")
+    exchange(ana, ben)
+    ana.tracker.update("t-1", add_labels=["x"])
+    ben.tracker.update("t-1", add_labels=["x"])
+    ben.tracker.update("t-1", remove_labels=["x"])
+    exchange(ana, ben)
+
+    ana.tracker.update("t-1", title="By hand")
+    if step == "redaction":
+        redaction.redact(ben, comment.hash.hex(), "A password")
+    else:
+        conflicts = Conflicts(ben.tracker, ben.bookbag)
+        assert conflicts.resolve(conflicts.find()).done
+    load(ben, issue("t-1", title="From February", updated_at=FEBRUARY))
+    assert merged(clones)["title"] == "By hand"
 
 
 def test_a_claim_and_a_note_that_came_in_an_export_can_be_taken_back(clones):
