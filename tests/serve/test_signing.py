@@ -7,6 +7,7 @@ import pytest
 from msgspec import json
 
 from beadlog.projections.trust import proposals
+from tests.harness import skip_on_windows
 from tests.serve.served import serving
 from tests.serve.test_twins import state
 from tests.test_doc_examples import ROOT, examples
@@ -26,6 +27,7 @@ ACCEPT = {"decide": {"actor": "pia", "decision": "accept"}}
 
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
+    skip_on_windows("ssh-keygen")
     folder = tmp_path_factory.mktemp("keys")
     for name in ROLES:
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / name], check=True)

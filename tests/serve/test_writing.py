@@ -3,6 +3,7 @@
 import subprocess
 import time
 
+from tests.harness import skip_on_windows
 from tests.serve.served import serving
 
 OURS = "/v0/beadlog/"
@@ -21,6 +22,7 @@ def new(key, **fields):
 
 
 def new_key(folder):
+    skip_on_windows("ssh-keygen")
     subprocess.run(
         ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / "key"], check=True
     )
