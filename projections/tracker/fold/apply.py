@@ -76,6 +76,8 @@ def apply(bead: Bead, fact: Fact, saw: Saw | None = None, draft: Draft | None = 
             used.finish()
     elif _STEPS[kind] is None:
         return
+    elif draft and kind is events.Updated and "metadata" in fact.body.names:
+        draft.finish_metadata()
     if bead.losses:
         bead.losses = tuple(x for x in bead.losses if not _has_heard(x, fact, saw))
     if (step := _STEPS.get(kind)) is not None:
@@ -235,13 +237,19 @@ def _labelled(draft: Draft, fact: Fact) -> None:
     draft.removed.update(dict.fromkeys(map(label_slot, removed), fact.header.time))
 
 
-def _metadata_changed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
+def _metadata_changed(draft: Draft, fact: Fact) -> None:
     body: events.MetadataChanged = fact.body
-    values = jsontext.members(bead.metadata) if bead.metadata else {}
-    for key in body.set:
-        values[key] = f'"{REDACTED}"' if fact.text is None else fact.text.get(key) or "null"
-    kept = {key: values[key] for key in sorted(values) if key not in body.unset}
-    bead.metadata, bead.updated_at = jsontext.join(kept) if kept else "", fact.header.time
+    given = {
+        key: f'"{REDACTED}"' if fact.text is None else fact.text.get(key) or "null"
+        for key in body.set
+    }
+    draft.metadata.update(given)
+    for key in body.unset:
+        draft.metadata.pop(key, None)
+    draft.bead.updated_at = fact.header.time
+    # What does not read back as written must fold alike, whichever events share a draft.
+    if jsontext.members(jsontext.join(given)) != given:
+        draft.finish_metadata()
 
 
 def _link(draft: Draft, edge: Edge) -> None:
@@ -310,11 +318,11 @@ _STEPS: dict[type, Callable[[Bead, Fact, Saw | None], None] | None] = {
     events.Deleted: _deleted,
     events.Renamed: _renamed,
     events.Noted: _noted,
-    events.MetadataChanged: _metadata_changed,
     events.ConflictsSettled: _conflicts_settled,
 }
 _DRAFTING_STEPS: dict[type, Callable[[Draft, Fact], None]] = {
     events.Labelled: _labelled,
+    events.MetadataChanged: _metadata_changed,
     events.Linked: lambda draft, fact: _link(draft, fact.body.edge),
     events.Unlinked: lambda draft, fact: _unlink(draft, fact, fact.body.target, fact.body.type),
     events.Reparented: _reparented,

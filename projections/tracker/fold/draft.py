@@ -4,6 +4,7 @@ from functools import cached_property
 
 from beadlog.projections.tracker.events import Edge
 from beadlog.projections.tracker.fold.model import Bead, Comment
+from beadlog.projections.values import jsontext
 
 
 class Draft:
@@ -32,6 +33,15 @@ class Draft:
     def comment_ids(self) -> set[str]:
         return {comment.id for comment in self.bead.comments}
 
+    @cached_property
+    def metadata(self) -> dict[str, str]:
+        return jsontext.members(self.bead.metadata) if self.bead.metadata else {}
+
+    def finish_metadata(self) -> None:
+        """Its next use takes it from the bead again."""
+        if (values := vars(self).pop("metadata", None)) is not None:
+            self.bead.metadata = jsontext.join(dict(sorted(values.items()))) if values else ""
+
     def finish(self) -> None:
         bead, used = self.bead, vars(self)
         if "labels" in used:
@@ -42,3 +52,5 @@ class Draft:
             bead.removed = tuple(self.removed.items())
         if "comments" in used:
             bead.comments = tuple(self.comments.values())
+        if "metadata" in used:
+            self.finish_metadata()

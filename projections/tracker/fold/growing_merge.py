@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.fold import mentions, merge_imports
+from beadlog.projections.tracker.fold.draft import Draft
 from beadlog.projections.tracker.fold.merge import Merge
 from beadlog.projections.tracker.fold.model import Bead
 
@@ -35,8 +36,10 @@ class GrowingMerge:
         if self._merge is None:
             self._merge = Merge(self._uid, self._facts[:], self._saw, is_local=self._is_local)
         else:
+            draft = Draft(self._merge.bead)
             for fact in self._facts[self._merged :]:
-                self._merge.apply(fact)
+                self._merge.apply(fact, draft)
+            draft.finish()
         self._merged = len(self._facts)
         return replace(self._merge.bead)
 
