@@ -13,8 +13,9 @@ from beadlog.projections.values.arguments import checked_limit
 from beadlog.projections.values.times import format_precisely, format_time
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
+    from beadlog.eventstore.event import Event
     from beadlog.projections.tracker.board import Board
     from beadlog.projections.tracker.service import Tracker
 
@@ -44,14 +45,14 @@ def versions(tracker: Tracker, id: str, *, limit: int | None = None) -> list[dic
             **({"Deleted": True} if step.after.is_deleted else {}),
         }
 
+    def ends_of_commands(history: list[Event]) -> Iterable[Event]:
+        commands = groupby(history, lambda event: (event.header.writer, event.header.time))
+        return deque((list(group)[-1] for _, group in commands), kept)
+
     def query(board: Board) -> list[dict[str, Any]]:
+        steps = bead_replay.steps_of(board, bead_replay.find_ever(board, id), ends_of_commands)
         # An edit can be ordered before the creation, when there is no issue to show yet.
-        every = (
-            s for s in bead_replay.steps_of(board, bead_replay.find_ever(board, id)) if s.after.id
-        )
-        commands = groupby(every, lambda step: (step.event.header.writer, step.event.header.time))
-        newest = deque((list(group)[-1] for _, group in commands), kept)
-        return [version(board, step) for step in reversed(newest)]
+        return [version(board, step) for step in steps if step.after.id][::-1]
 
     return tracker.read(query)
 

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache, partial
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View
+from beadlog.eventstore.projection import Fact
 from beadlog.eventstore.tables import Tables
 from beadlog.projections.audit.seen import Backlog, Knowledge
 from beadlog.projections.streams import LOCAL, TRACKER
@@ -20,17 +23,9 @@ _Group = tuple[bytes, bool]
 
 _REPLAYED_EVENTS = 5_000
 """A replay that holds more is begun anew, unless one question alone needs a good part of it."""
-_SETS_NO_STATUS = frozenset(
-    body.TYPE
-    for body in (
-        events.Commented,
-        events.Noted,
-        events.Labelled,
-        events.MetadataChanged,
-        events.Linked,
-        events.Unlinked,
-        events.ClaimRenewed,
-    )
+_REMARKS = (events.Commented, events.Noted, events.Labelled, events.MetadataChanged)
+SETS_NO_STATUS = frozenset(
+    body.TYPE for body in (*_REMARKS, events.Linked, events.Unlinked, events.ClaimRenewed)
 )
 
 
@@ -49,6 +44,7 @@ class KnownBlockers:
         self._unhindered: set[bytes] = set()
         """Parents that never had a blocking edge, nor an ancestor with one."""
         self._deciding = lru_cache(maxsize=1024)(partial(_status_setters, view))
+        self._links = lru_cache(maxsize=1024)(partial(_links_ever, view))
 
     def consider(self, event: Event, status: str) -> None:
         """`status` is what the event gave its bead."""
@@ -87,15 +83,6 @@ class KnownBlockers:
         if not inherited:
             self._unhindered.update(line[1:])
         return line, blocking
-
-    def _links(self, uid: bytes) -> _Links:
-        """The target and type of each edge that a bead ever had."""
-        bead = self._view.projection.beads.get(uid)
-        if bead is None or not (bead.edges or bead.removed):
-            return []
-        gone = (slot.split(":", 2) for slot, _ in bead.removed if slot.startswith("edge:"))
-        links = [(bytes.fromhex(target), kind) for _, target, kind in gone]
-        return links + [(edge.target, edge.type) for edge in bead.edges]
 
     def _is_done(self, uid: bytes, event: Event) -> bool:
         """Whether a bead is finished now, and the event's writer knew all that made it so."""
@@ -140,7 +127,7 @@ class _ChainReplay:
         learnt = (each for group in groups for each in self._backlogs[group].learnt_by(event.hash))
         news = {each: self._events[each] for each in learnt if each not in view.in_memory}
         view.in_memory |= news
-        view.fold(TRACKER, news.values())
+        view.fold(TRACKER, news.values(), _read_without_remarks)
         return view  # Not settled, since that would visit every dependent of what has changed.
 
     def _load(self, uids: Iterable[bytes]) -> list[bytes]:
@@ -149,10 +136,26 @@ class _ChainReplay:
         return list(found)
 
 
+def _read_without_remarks(event: Event) -> Fact | None:
+    """They block nothing, and each fold of a bead would copy and index all that it has."""
+    fact = events.VOCABULARY.read(event)
+    return replace(fact, body=events.Labelled()) if fact and type(fact.body) in _REMARKS else fact
+
+
+def _links_ever(view: View[TrackerState], uid: bytes) -> _Links:
+    """The target and type of each edge that a bead ever had."""
+    bead = view.projection.beads.get(uid)
+    if bead is None or not (bead.edges or bead.removed):
+        return []
+    gone = (slot.split(":", 2) for slot, _ in bead.removed if slot.startswith("edge:"))
+    links = [(bytes.fromhex(target), kind) for _, target, kind in gone]
+    return links + [(edge.target, edge.type) for edge in bead.edges]
+
+
 def _status_setters(view: View[TrackerState], uid: bytes) -> list[bytes]:
     """The newest first, since an older event is the least likely to know that."""
     history = reversed(view.history(TRACKER, uid))
-    return [event.hash for event in history if event.header.type not in _SETS_NO_STATUS]
+    return [event.hash for event in history if event.header.type not in SETS_NO_STATUS]
 
 
 def _open_blockers(known: View[TrackerState], event: Event, status: str) -> list[str]:

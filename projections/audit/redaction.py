@@ -45,19 +45,26 @@ def redact(workspace: Workspace, hash: str, reason: str, *, secret: str | None =
     finishes a redaction that was cut short.
     """
     prefix = checked_prefix(hash)
-    logged = [(s, event) for s in STREAMS for event in workspace.store_of(s).events(s)]
-    named = only_match(prefix, [each for each in logged if each[1].hash.hex().startswith(prefix)])
+    found = [each for each in _logged(workspace) if each[1].hash.hex().startswith(prefix)]
+    named = only_match(prefix, found)
     subject = named[1].header.subject
-    siblings = [each for each in logged if each[1].header.subject == subject and each is not named]
+    related = (each for each in _logged(workspace) if each[1].header.subject == subject)
+    siblings = [each for each in related if each[1].hash != named[1].hash]
     copies = [named, *(e for e in siblings if _is_copy(e[1], named[1]) or _is_unsetting(e[1]))]
     texts = [text for _, event in copies for text in _texts(event)]
     _check(named[1], texts, reason, secret)
     needles = _needles([secret] if secret else [*texts, *_tokens(texts)])
     slugs = _slugs(named[1], secret)
-    holders = {event.hash for _, event in logged if _holds(event.parts.text, needles)}
-    holders |= {event.hash for _, event in siblings if _holds(event.parts.text, slugs)}
-    holders -= {event.hash for _, event in copies}
-    repeats = [each for each in logged if each[1].hash in holders]
+    secrets = needles if secret else _needles(_tokens(texts))
+    slugged = {event.hash for _, event in siblings if _holds(event.parts.text, slugs)}
+    copied = {event.hash for _, event in copies}
+    repeats, fixed = list[Logged](), list[Logged]()
+    for stream, event in _logged(workspace):
+        parts = event.parts
+        if event.hash not in copied and (event.hash in slugged or _holds(parts.text, needles)):
+            repeats.append((stream, event))
+        if _holds(parts.body + parts.header, secrets):
+            fixed.append((stream, event))
     if secret:
         copies, repeats = copies + repeats, []
     is_new = False
@@ -65,10 +72,13 @@ def redact(workspace: Workspace, hash: str, reason: str, *, secret: str | None =
         store, events = workspace.store_of(stream), [e for s, e in copies if s == stream]
         is_new |= store.transact(workspace.identity.actor, partial(_emit, stream, events, reason))
         erase_redacted(store)
-    secrets = needles if secret else _needles(_tokens(texts))
-    fixed = [each for each in logged if _holds(each[1].parts.body + each[1].parts.header, secrets)]
     erased, repeated, kept = (_without_text(workspace, each) for each in (copies, repeats, fixed))
     return Redaction(erased, is_new, repeated, kept, needles)
+
+
+def _logged(workspace: Workspace) -> Iterator[Logged]:
+    """Read anew for each search, since the logs can be larger than memory."""
+    return ((s, event) for s in STREAMS for event in workspace.store_of(s).events(s))
 
 
 def late_copies(view: View[Any], stream: str) -> Iterator[str]:

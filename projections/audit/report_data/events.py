@@ -15,6 +15,7 @@ from beadlog.eventstore.verify import Verification
 from beadlog.projections.audit.bead_replay import steps_of
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.judgments import bookbag_entry
+from beadlog.projections.audit.known_blockers import SETS_NO_STATUS
 from beadlog.projections.audit.log import tracker_entry
 from beadlog.projections.streams import BOOKBAG, TRACKER
 from beadlog.projections.tracker import events
@@ -116,11 +117,15 @@ def _origin(entry: Entry) -> tuple[str, str] | None:
     return None
 
 
+def _deciding(history: list[Event]) -> Iterator[Event]:
+    return (event for event in history if event.header.type not in SETS_NO_STATUS)
+
+
 def _lost_claims(board: Board, claiming: Mapping[bytes, set[bytes]]) -> Iterator[tuple[bytes, str]]:
     """The claims that a merge set aside, each with what it lost to."""
     for uid, claims in claiming.items():
         if len(claims) > 1 and (bead := board.state.record(uid)):
-            for step in steps_of(board, bead):
+            for step in steps_of(board, bead, _deciding):
                 for rival in step.after.claims[1:]:
                     if rival.assignee != (holder := step.after.claims[0].assignee):
                         yield rival.event, f"{holder}'s claim"

@@ -5,6 +5,7 @@ import os
 import random
 import sqlite3
 from contextlib import closing, suppress
+from operator import itemgetter
 
 import pytest
 from msgspec import msgpack
@@ -194,6 +195,17 @@ def test_each_version_of_a_bead_is_the_merge_of_the_events_so_far(clone):
             assert [[*changed.items()] for _, changed in steps] == [
                 [*each.items()] for each in map(bead_replay.differences, slots, slots[1:])
             ]
+
+    clone.tracker.read(check)
+
+
+def test_a_version_is_the_same_when_steps_before_it_are_passed_over(clone):
+    def check(board):
+        for _, bead in board.state.beads.scan():
+            every = [replace(s.after, conflicts=()) for s in bead_replay.steps_of(board, bead)]
+            for some in (slice(1, None, 2), slice(0, None, 3), slice(-1, None)):
+                steps = bead_replay.steps_of(board, bead, itemgetter(some))
+                assert [replace(step.after, conflicts=()) for step in steps] == every[some]
 
     clone.tracker.read(check)
 

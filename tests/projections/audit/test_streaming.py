@@ -42,7 +42,14 @@ def test_the_audit_does_not_depend_on_how_much_is_held(world, monkeypatch, event
     assert verify(ana) == whole and whole.ok and whole.findings
 
 
-@pytest.mark.parametrize("check", [verify, lambda project: diagnose(project, only=DATA_CHECKS)])
+def redact_the_first(project):
+    """Only the first call erases, so the second shows what the search holds."""
+    redact(project, next(project.tracker_store.events("tracker")).hash.hex(), "Leaked")
+
+
+@pytest.mark.parametrize(
+    "check", [verify, lambda project: diagnose(project, only=DATA_CHECKS), redact_the_first]
+)
 def test_the_texts_are_not_all_in_memory_at_once(world, monkeypatch, check):
     ana, text = small_segments(world.open("ana"), 200_000), "words " * 8_000
     ana.tracker.batch(lambda: [ana.tracker.create("Long", description=text) for _ in range(120)])
