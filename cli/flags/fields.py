@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from msgspec import Raw
 
-from beadlog.cli.flags.inputs import at_most_one, one_source, read_source
+from beadlog.cli.flags.inputs import at_most_one, one_source, read_source, warn_of_repeated_keys
 from beadlog.cli.parsing import deferred_flags
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.tracker.vocabulary import checked_priority
@@ -110,4 +110,5 @@ def given_fields(flags: FieldFlags) -> dict[str, Any]:
     if metadata := flags["metadata"]:
         text = read_source(metadata[1:]) if metadata.startswith("@") else metadata
         fields["metadata"] = Raw(jsontext.compact(text, "JSON in --metadata"))
+        warn_of_repeated_keys(text, "--metadata")
     return fields

@@ -62,6 +62,13 @@ def by_key(given: Sequence[tuple[str, str]], source: str) -> dict[str, str]:
     return values
 
 
+def warn_of_repeated_keys(text: str, source: str) -> None:
+    from beadlog.projections.values.dropped import Dropped
+
+    (dropped := Dropped(source)).repeated_keys(text)
+    dropped.tell(click.get_current_context().obj.output.warn)
+
+
 def at_most_one(**given: object) -> None:
     """Refuse flags that exclude each other. Each keyword is a flag's name."""
     named = [name for name, value in given.items() if value]

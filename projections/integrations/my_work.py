@@ -63,7 +63,7 @@ def my_work(workspace: Workspace, past: Sessions | None, room: int, *, syncs: bo
         named = ", ".join(_start(id, 60) for id in conflicted[:_MOST_NAMED])
         notices.append(f"Merges left conflicts on {named}{more}: see `bd conflicts`.")
     if syncs and past is None and (unsent := _unsent(workspace)):
-        notices.append(f"{counted(unsent, 'change')} made here since the last `bd sync`.")
+        notices.append(f"{counted(unsent, 'change')} here since the last `bd sync`.")
     who = f"## Your work\n\nYou are {_start(actor, 80)}."
     if _is_name_shared(workspace):
         who += " " + _SHARED_NAME
@@ -157,7 +157,7 @@ def _unsent(workspace: Workspace) -> int:
     if workspace.config.get(SERVER_KEY):
         return 0
     disk = workspace.surroundings.disk
-    return sum(bookmarks.written_since(workspace.beads_dir, name, disk) for name in SYNCED_STREAMS)
+    return sum(bookmarks.count_unsent(workspace.beads_dir, name, disk) for name in SYNCED_STREAMS)
 
 
 def _is_name_shared(workspace: Workspace) -> bool:

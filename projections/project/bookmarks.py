@@ -7,7 +7,6 @@ from msgspec import Struct, msgpack
 
 from beadlog.eventstore.disk import Disk, read_file
 from beadlog.eventstore.event import HASH_BYTES, digest
-from beadlog.eventstore.segments import OWN
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream
 from beadlog.projections.project import layout
 
@@ -45,11 +44,18 @@ def read_bookmark(path: str) -> Bookmark:
     return Bookmark()
 
 
-def written_since(beads_dir: str, stream: str, disk: Disk) -> int:
-    """How many of its own events this clone does not know any mailbox to have. It reads none."""
+def count_unsent(beads_dir: str, stream: str, disk: Disk) -> int:
+    """How many events the best supplied mailbox is not known to have. It reads none.
+
+    The received log counts too, since a guest's signed write lands there.
+    """
     head = Stream(os.path.join(beads_dir, layout.LOG, stream), disk).acknowledged() or EMPTY_HEAD
     folder = folder_of(beads_dir)
     names = os.listdir(folder) if os.path.isdir(folder) else []
     marks = (read_bookmark(os.path.join(folder, n)) for n in names if n.endswith(f".{stream}"))
-    sent = max((mark.sent[OWN].count for mark in marks if mark.sent), default=0)
-    return max(head[OWN].count - sent, 0)
+    sent = (_size(mark.sent) + len(mark.also_there) for mark in marks if mark.sent)
+    return max(_size(head) - max(sent, default=0), 0)
+
+
+def _size(head: Head) -> int:
+    return sum(end.count for end in head)

@@ -5,6 +5,7 @@ Only comments, and what is worked out again from the rest, pass in silence.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -40,6 +41,13 @@ class Dropped:
                 self.hidden(key)
             values[key] = value
         return values
+
+    def repeated_keys(self, text: str) -> None:
+        """Those of a JSON text, at any depth. Whether it is valid is for its reader to say."""
+        import json  # Only this parser shows a key that comes twice.
+
+        with suppress(ValueError, RecursionError):
+            json.loads(text, object_pairs_hook=self.last_of)
 
     def unknown_keys(self, data: object, parsed: object, path: str = "") -> None:
         """Those of `data`, at any depth, that found no field when it was converted to `parsed`."""

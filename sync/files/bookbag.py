@@ -1,7 +1,6 @@
 """Reads and writes the bookbag as a folder of `NAMESPACE/<bead>.json` files."""
 
 import glob
-import json as slow_json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -153,8 +152,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def _read(path: str, namespace: str | None, dropped: Dropped) -> _File:
     record = _parse(path, text := read_text(path))
-    with suppress(ValueError, RecursionError):  # Only this parser shows a key that comes twice.
-        slow_json.loads(text, object_pairs_hook=dropped.last_of)
+    dropped.repeated_keys(text)
     if "schema_version" in record and "submission" in record:
         record = {name: value for name, value in record.items() if name not in _ADDED_BY_SHOW}
     bead, repo = record.get("bead"), record.get("repo")

@@ -102,6 +102,7 @@ READERS = {
     "cli/flags/fields.py": [
         (STORED, "update t-a --body-file {}", "One\n\nstray"),
         (STORED, "update t-a --metadata @{}", '{"stray": null}'),
+        (NAMED, "update t-a --metadata @{}", '{"stray": 1, "stray": 2}'),
     ],
     "cli/flags/inputs.py": [
         (NAMED, "update t-a --set-metadata stray=1 --set-metadata stray=2", ""),

@@ -78,7 +78,10 @@ def test_work_that_guests_sign_is_accepted_and_proved_on_another_clone(team, key
     with serving(host) as api:
         Guests(api, keys).write(id, WORK, CTO, COO, ACCEPT)
     host.run("bookbag", "submit", "t-other", "--output", "Continues it")
+    waiting = host.json("sync", "status")["remotes"][0]["unsent"]
+    assert f"{waiting} changes here since" in host.run("prime")
     team.sync()
+    assert "changes here since" not in auditor.run("prime")
     enrol(auditor, keys)
 
     assert auditor.json("bookbag", "check", id)["accepted"]

@@ -74,9 +74,17 @@ def test_all_that_waits_for_me_fits_in_the_first_2000_characters(team):
     for wanted in (
         *("- t-held2: ", "Look at the pool", "cto FAIL, coo awaited / it leaks", "and more"),
         *("lost to an earlier one by ana", *lost, "Waiting for the coo: t-held0"),
-        *("Merges left conflicts on t-lost", "2 changes made here since the last `bd sync`"),
+        *("Merges left conflicts on t-lost", "2 changes here since the last `bd sync`"),
     ):
         assert wanted in start
+
+
+def test_what_a_pull_brought_does_not_count_as_unsent(team):
+    ana, ben = team.clone("ana"), team.clone("ben")
+    team.sync()
+    ana.create("Theirs"), ana.run("sync")
+    ben.create("Ours"), ben.run("sync", "--no-push")
+    assert "1 change here since" in ben.run("prime")
 
 
 def test_judging_is_shown_to_those_whose_role_it_is(bd, tmp_path):
