@@ -3,7 +3,7 @@
 A slot is the smallest thing that two clones can disagree on: a field, a label, an edge, a key.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, assert_never
 
 from msgspec import Raw
@@ -161,13 +161,27 @@ def writes(fact: Fact) -> dict[str, Any]:
 def without_settled(conflicts: tuple[Conflict, ...], fact: Fact) -> tuple[Conflict, ...]:
     """What is left after an event that saw every side."""
     written = writes(fact)
+    written |= _replaced_keys(written, (conflict.slot for conflict in conflicts))
     return tuple(conflict for conflict in conflicts if conflict.slot not in written)
+
+
+def _replaced_keys(written: dict[str, Any], slots: Iterable[str]) -> dict[str, Raw]:
+    """An import sets the metadata as a whole. This is what it makes of the keys among `slots`."""
+    if written.get("metadata", _SETTLED) is _SETTLED:
+        return {}
+    values = jsontext.members(written["metadata"])
+    keys = (slot.removeprefix("metadata:") for slot in slots if slot.startswith("metadata:"))
+    return {f"metadata:{key}": Raw(values.get(key, "null")) for key in keys}
 
 
 def find_conflicts(facts: Sequence[Fact], saw: Saw) -> tuple[Conflict, ...]:
     newest: dict[str, list[tuple[Fact, Any]]] = {}
     for fact in facts:
-        for slot, value in writes(fact).items():
+        written = writes(fact)
+        for slot, value in _replaced_keys(written, newest).items():
+            unseen = [pair for pair in newest[slot] if not saw(fact.hash, pair[0].hash)]
+            newest[slot] = [*unseen, (fact, value)] if unseen else []
+        for slot, value in written.items():
             unseen = [pair for pair in newest.get(slot, ()) if not saw(fact.hash, pair[0].hash)]
             if value is not _SETTLED:
                 unseen.append((fact, value))

@@ -12,6 +12,7 @@ from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries.conflicts import COLLISION, CYCLE, STATE, OpenConflict
 from beadlog.projections.tracker.rules import deletion, editing, links
 from beadlog.projections.tracker.vocabulary import CLOSED
+from beadlog.projections.values import jsontext
 
 OURS, THEIRS = "ours", "theirs"
 
@@ -86,6 +87,11 @@ def _said_again(board: Board, actor: str, bead: Bead, slot: str, fact: Fact) -> 
     if edge and (other := board.state.record(edge.target)) and other.is_deleted:
         raise Refusal(f"{other.id} was deleted", hint="resolve this with no side")
     match body:
+        case events.Updated() if slot.startswith("metadata:"):
+            value = jsontext.members(text.get("metadata", "")).get(name)
+            return editing.set_metadata(
+                bead, {name: value} if value else {}, () if value else [name]
+            )
         case events.Updated():
             only = {slot: getattr(body.values, slot)} if slot in events.FIELD_NAMES else {}
             return [again(events.Updated((slot,), events.Fields(**only)), slot)]

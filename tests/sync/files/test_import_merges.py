@@ -9,6 +9,7 @@ import pytest
 from beadlog.projections import Refusal
 from beadlog.projections.audit import redaction
 from beadlog.projections.conflicts import Conflicts
+from beadlog.projections.values.times import format_time
 from beadlog.sync.files.bd_export import export_file
 from beadlog.sync.files.bd_import import import_file
 from tests.jsonl_lines import FEBRUARY, MARCH, issue, jsonl
@@ -89,6 +90,37 @@ def test_what_sets_no_field_does_not_make_an_old_export_undo_an_edit(clones, ste
         assert conflicts.resolve(conflicts.find()).done
     load(ben, issue("t-1", title="From February", updated_at=FEBRUARY))
     assert merged(clones)["title"] == "By hand"
+
+
+@pytest.mark.parametrize("edits_again", [False, True])
+def test_a_metadata_key_that_a_newer_record_replaced_is_listed(world, clones, edits_again):
+    ana, ben = clones
+    load(ana, issue("t-1", metadata={"a": 1}))
+    exchange(ana, ben)
+    ana.tracker.update("t-1", metadata={"k": 1, "same": 1})
+    world.now += 5_000_000
+    load(ben, issue("t-1", metadata={"a": 2, "same": 1}, updated_at=format_time(world.now)))
+    if edits_again:
+        ana.tracker.update("t-1", metadata={"k": 2})
+    without = {"a": 2, "same": 1}
+    assert merged(clones)["metadata"] == without | ({"k": 2} if edits_again else {})
+
+    conflicts = Conflicts(ana.tracker, ana.bookbag)
+    (entry,) = conflicts.find()
+    assert (entry["kind"], entry["field"]) == ("metadata", "k")
+    assert conflicts.resolve([entry], "theirs" if edits_again else "ours").done
+    assert merged(clones)["metadata"] == without | ({} if edits_again else {"k": 1})
+    assert conflicts.find() == []
+
+
+def test_an_older_record_that_lacks_a_new_metadata_key_is_no_conflict(clones):
+    ana, ben = clones
+    load(ana, issue("t-1", metadata={"a": 1}))
+    exchange(ana, ben)
+    ana.tracker.update("t-1", metadata={"k": 1})
+    load(ben, issue("t-1", metadata={"a": 2}, updated_at=FEBRUARY))
+    assert merged(clones)["metadata"] == {"a": 2, "k": 1}
+    assert Conflicts(ana.tracker, ana.bookbag).find() == []
 
 
 def test_a_claim_and_a_note_that_came_in_an_export_can_be_taken_back(clones):
