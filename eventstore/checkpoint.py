@@ -8,16 +8,17 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, islice
 from typing import Any
 
 from beadlog.eventstore.disk import is_shared
 from beadlog.eventstore.errors import Failure
-from beadlog.eventstore.lock import locked
+from beadlog.eventstore.lock import is_held, locked
 
 # Only opening and closing connections ever wait, for the moment it takes to tidy the WAL.
 _OPEN_TIMEOUT_S = 10.0
+_RESERVE_TIMEOUT_S = 1.0
 _PAGE_CACHE_KB = 32 * 1024  # A limit that only bulk work reaches.
 _WAL_PAGES = 1000  # SQLite's own default.
 _ROWS_A_STATEMENT = 100
@@ -140,6 +141,19 @@ class Checkpoint:
         self.write("stamp", [(b"", stamp)], ())
         self._run("COMMIT")
         self.is_writing = False
+
+    @contextmanager
+    def reserved(self) -> Iterator[None]:
+        """Tell others that the open write is not a rebuild, so that waiting would not help them."""
+        with ExitStack() as held:
+            if self.is_writing:
+                with suppress(Failure):  # It only saves time.
+                    held.enter_context(locked(self.path + "-reserved", _RESERVE_TIMEOUT_S))
+            yield
+
+    @property
+    def is_reserved(self) -> bool:
+        return is_held(self.path + "-reserved")
 
     @contextmanager
     def tidying_later(self) -> Iterator[None]:

@@ -119,7 +119,7 @@ class Follower(Generic[P]):
         tail = sum(_distance(self.heads[name], end) for name, end in heads.items())
         if tail < LONG_TAIL_EVENTS or time.monotonic() - since > tail * _PATIENCE_S_PER_EVENT:
             return False
-        return self.has_waited_to_write()
+        return not (self.checkpoint and self.checkpoint.is_reserved) and self.has_waited_to_write()
 
     def has_waited_to_write(self) -> bool:
         """Become the checkpoint's writer if that is possible, or pause because another is."""

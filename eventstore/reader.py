@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from threading import RLock
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
@@ -22,9 +22,6 @@ from beadlog.eventstore.lock import is_held
 from beadlog.eventstore.segments import SEGMENT_BYTES
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.eventstore.tables import Tables
-
-if TYPE_CHECKING:
-    pass
 
 T = TypeVar("T")
 

@@ -37,6 +37,7 @@ Written = Mapping[str, Sequence[Event]]
 """Each stream's new events. Those of a bulk write are read from a spool as they are needed."""
 
 _ATTEMPTS = 4
+_NESTED = "this operation cannot be part of a read or a batch"
 _BULK_PATIENCE = 10
 """A bulk write waits for another for this many times as long as a writer waits for the lock."""
 
@@ -188,7 +189,7 @@ class Store(Reader[P]):
     def _write(self, run: Callable[[], T]) -> T:
         with self._threads:
             if self._is_open:
-                raise Failure("this operation cannot be part of a read or a batch")
+                raise Failure(_NESTED)
             self.before_write()
             try:
                 result = self._attempt(run)
@@ -212,7 +213,9 @@ class Store(Reader[P]):
                 try:
                     self._take_snapshot()
                     job = Job(self.follower, self.log_folder, log)
-                    result = work(job)
+                    checkpoint = job.view.tables.base
+                    with checkpoint.reserved() if checkpoint else nullcontext():
+                        result = work(job)
                     if self._land(job):
                         return result
                 except BaseException:
@@ -258,6 +261,9 @@ class Store(Reader[P]):
     @contextmanager
     def lock(self) -> Iterator[None]:
         """The writers' lock alone, for repairs that cannot rely on a fold."""
+        with self._threads:
+            if self._transaction is not None:  # It would wait for itself.
+                raise Failure(_NESTED)
         try:
             self.surroundings.disk.make_folder(os.path.dirname(self._lock_path))
         except OSError as error:

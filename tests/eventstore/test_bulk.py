@@ -100,6 +100,32 @@ def test_others_write_and_read_during_a_bulk_write_and_all_of_it_merges(tmp_path
     assert accounts(clone)[b"mainshared"] == accounts(store)[b"mainshared"]
 
 
+def test_a_long_tail_is_folded_without_waiting_for_a_bulk_write(tmp_path, monkeypatch):
+    monkeypatch.setattr(follower, "LONG_TAIL_EVENTS", 10)
+    monkeypatch.setattr(follower, "_PATIENCE_S_PER_EVENT", 1)
+    monkeypatch.setattr(follower.time, "sleep", lambda seconds: pytest.fail("it waited"))
+    store = open_ledger(tmp_path, is_cached=True)
+
+    def midway(transaction):
+        post(open_ledger(tmp_path, is_cached=True), *range(100, 120))
+        post(open_ledger(tmp_path, is_cached=True), 120)
+
+    post_in_bulk(store, range(20), midway)
+    assert amounts(store) == [*range(20), *range(100, 121)]
+    assert not store.follower.checkpoint.is_reserved
+
+
+def test_a_transaction_that_asks_for_the_lock_does_not_wait_for_itself(tmp_path):
+    store = open_ledger(tmp_path, lock_timeout_s=1)
+
+    def decide(transaction):
+        with store.lock():
+            transaction.emit([entry(1)])
+
+    with pytest.raises(Failure, match="cannot be part of a read or a batch"):
+        store.transact("ana", decide)
+
+
 @pytest.mark.parametrize("is_caught", [False, True])
 def test_a_refusal_midway_stores_nothing(tmp_path, is_caught):
     store = open_ledger(tmp_path, is_cached=True)

@@ -12,6 +12,7 @@ import pytest
 from beadlog.eventstore.folding import CHUNK_EVENTS
 from tests.harness import Clone, Result
 from tests.jsonl_lines import edge, issue, jsonl
+from tests.paused_import import finish, paused_import
 from tests.signing import Keys
 from tests.test_format import narrowed
 
@@ -128,6 +129,23 @@ def test_an_import_of_several_files_and_chunks_goes_both_ways(old, team):
     assert (team.root / "new.bundle").read_bytes() == (team.root / "old.bundle").read_bytes()
     assert old.json("count") == new.json("count")
     assert new.json("count")["count"] > 2 * CHUNK_EVENTS
+
+
+def test_it_writes_beside_a_bulk_import_into_its_own_store(old, team, tmp_path):
+    today, other = Clone(old.path, "ana"), team.clone("ben")
+    old.git("remote", "add", "origin", team.remote)
+    (path := tmp_path / "many.jsonl").write_text(jsonl(*(issue(f"t-{n}") for n in range(60))))
+    with paused_import(today, path, "job") as importer:
+        old.run("create", "Meanwhile", "--id", "t-meanwhile")
+        today.run("comment", "t-meanwhile", "Seen")
+        assert finish(importer)["created"] == 60
+    old.run("close", "t-meanwhile", "t-7")
+    old.run("sync")
+    other.run("sync")
+
+    assert_same_answers(old, today, ["list --all -n 0", "log", "show t-meanwhile t-7"])
+    assert len(other.ids("show", "t-meanwhile", "t-59")) == 2
+    assert old.json("verify")["ok"] and today.json("verify")["ok"]
 
 
 def test_it_relays_signatures_and_commits_that_it_knows_nothing_of(team, home):
