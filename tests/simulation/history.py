@@ -169,8 +169,8 @@ class History:
         assert len(new) in (0, len(acts)), f"{len(new)} event(s) for {len(acts)} act(s)"
         for act, event in zip(acts, new, strict=False):
             if act not in known:
-                is_snapshot = command.is_import and act.kind != "update by import"
-                act.place(known, 0 if is_snapshot else machine.now).tie_break = event.hash
+                # An import counts as of its record's time, which is before all else here.
+                act.place(known, 0 if command.is_import else machine.now).tie_break = event.hash
             if act.kind == "create":
                 self.names[uid := event.header.subject] = act.subject
                 act.value["uid"] = uid

@@ -236,6 +236,8 @@ def _reopening(board: Board, bead: Bead) -> list[Fact | None]:
     reopening: list[Fact | None] = []
     is_closed = False
     for fact in _facts(board, bead):
+        if type(fact.body) is events.ConflictsSettled:
+            continue  # It names the slot, and sets no status.
         is_created = type(fact.body) is events.Created
         if status := fact.body.fields.status if is_created else writes(fact).get("status"):
             if is_closed and status != CLOSED:

@@ -346,3 +346,15 @@ def test_of_two_submissions_both_stay_and_the_later_is_current_and_unjudged(pair
     assert (pair.record()["output"], pair.record()["cto_verdict"]) == ("ben's", "")
     assert [round["cto_verdict"] for round in ben.history("t-x")] == ["PASS", ""]
     assert pair.kinds() == ["submission"]
+
+
+def test_settling_a_closed_childs_status_does_not_hide_that_it_was_reopened_unawares(pair):
+    pair.ana.update("t-x", parent="t-p")
+    pair.sync()
+    pair.ben.update("t-x", status="blocked"), pair.ana.close("t-x", force=True)
+    pair.sync()
+    pair.ben.close("t-p", force=True)
+    conflicts = Conflicts(pair.ben, pair.bags[1])
+    assert conflicts.resolve(conflicts.find(field="status")).done
+    pair.ana.reopen("t-x")
+    assert "open_child" in [entry["kind"] for entry in pair.conflicts()]
