@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from tests.harness import Clone
+from tests.harness import Clone, skip_on_windows
 
 
 class Keys:
@@ -19,6 +19,7 @@ class Keys:
         return self.make(name)
 
     def make(self, name, kind="ed25519", passphrase=""):
+        skip_on_windows("ssh-keygen")
         path = self.folder / name
         if not path.exists():
             command = ["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-a", "1", "-f", path]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness import skip_on_windows
 from tests.jsonl_lines import issue, jsonl
 
 ROOT = Path(__file__).parents[1]
@@ -51,6 +52,8 @@ def test_the_examples_are_found():
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_example_runs_and_prints_what_it_says(name, team, monkeypatch, capsys):
     code = EXAMPLES[name]
+    if "ssh-keygen" in code:
+        skip_on_windows("ssh-keygen")
     project = team.repository() if re.search(r"\.init\(|onboard\(", code) else furnish(team)
     monkeypatch.chdir(project.path)
 

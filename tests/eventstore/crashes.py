@@ -1,11 +1,13 @@
 """Runs one action once for every step at which it can fail, in every way that step can fail."""
 
+import gc
 import shutil
 from collections import Counter
 from typing import NamedTuple
 
 from beadlog.eventstore.errors import Failure
 from tests.eventstore.faults import Died, FaultyDisk
+from tests.harness import IS_WINDOWS
 
 
 class Trial(NamedTuple):
@@ -72,11 +74,18 @@ def fail_every_step(story_type, root, disk_type=FaultyDisk, stride=1):
 
 def _start(story_type, root, disk_type):
     folder = root / "machine"
+    _close_spools(folder)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     story = story_type(folder)
     story.prepare()
     return story, disk_type(str(folder))
+
+
+def _close_spools(folder):
+    """As the end of a process does. On Windows they have names, and nobody else can open them."""
+    if IS_WINDOWS and any(folder.glob("*/log/tmp*")):
+        gc.collect()
 
 
 def _trial(story, disk, step, trial):
@@ -97,6 +106,7 @@ def _trial(story, disk, step, trial):
         story.resume(disk)
         story.mark(disk, 901)
         owed |= _check(story, owed | {901})
+    _close_spools(story.root)
     disk.cut_power(trial.seed and step * 10 + trial.seed)
     disk = FaultyDisk(str(story.root))
     if not trial.goes_on:

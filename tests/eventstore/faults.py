@@ -53,7 +53,8 @@ class FaultyDisk(Disk):
         for folder, folders, names in os.walk(root):
             folders[:] = [name for name in folders if not name.endswith((".git", "cache"))]
             self.names[folder] = FOLDER
-            self.names |= {(p := f"{folder}/{name}"): File(Path(p).read_bytes()) for name in names}
+            paths = [os.path.join(folder, name) for name in names]
+            self.names |= {path: File(Path(path).read_bytes()) for path in paths}
         self.durable_names = dict(self.names)
         self.waiting_names = []
         self.arm()

@@ -1,10 +1,11 @@
 """Peers that are other repositories, bare remotes and servers."""
 
 import json
+import os
 
 import pytest
 
-from tests.harness import git
+from tests.harness import git, skip_on_windows
 
 
 def titles(clone):
@@ -17,6 +18,7 @@ def bare(team, name):
 
 
 def test_three_repositories_in_a_ring_converge(team):
+    skip_on_windows("git")
     ring = [team.project(name, actor=name, prefix=name) for name in ("north", "east", "west")]
     for project, following in zip(ring, [*ring[1:], ring[0]], strict=True):
         issue = project.create(f"From {project.path.name}")
@@ -98,7 +100,7 @@ def test_a_postgresql_server_can_be_a_peer(team, bd, postgres):
     ],
 )
 def test_a_bad_peer_is_refused_and_not_recorded(bd, arguments, cause):
-    bd.run("config", "set", "federation.allowed-remote-patterns", "/srv/*")
+    bd.run("config", "set", "federation.allowed-remote-patterns", os.path.abspath("/srv/*"))
     bd.run("federation", "add-peer", "hub", "/srv/hub.git")
 
     refusal = bd.fails("federation", "add-peer", *arguments)

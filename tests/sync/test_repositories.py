@@ -3,7 +3,7 @@
 import pytest
 
 from tests import jsonl_lines
-from tests.harness import Clone
+from tests.harness import Clone, skip_on_windows
 
 
 @pytest.fixture
@@ -63,6 +63,7 @@ def test_an_id_is_followed_along_its_route(bd, lib):
 
 
 def test_a_contributors_issues_stay_out_of_the_project(team, home):
+    skip_on_windows("git")
     fork = team.repository("fork")
     fork.run("init", "--contributor", "--prefix", "up")
 

@@ -14,6 +14,7 @@ from beadlog.projections.audit.tail import Tail
 from beadlog.projections.audit.verification import verify
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.values.times import to_datetime
+from tests.harness import sized
 from tests.projections.audit.story import swap
 from tests.projections.world import World
 
@@ -67,7 +68,8 @@ def blocked_moves(id, board):
     return {"bead.claimed": any(held), "bead.closed": held[0]}
 
 
-@pytest.fixture(scope="module", params=range(6))
+# Wine keeps a descriptor for each closing of a file that is locked elsewhere, and would run out.
+@pytest.fixture(scope="module", params=range(sized(6, 1)))
 def history(request, tmp_path_factory):
     """The clones; what each writer saw after each command; and the findings to expect."""
     world, dice = (

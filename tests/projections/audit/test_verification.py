@@ -11,6 +11,7 @@ from beadlog.eventstore.event import Event, erased
 from beadlog.eventstore.frames import encode_frame
 from beadlog.projections.audit.log import read_log
 from beadlog.projections.audit.verification import audit_of, check_events, verify
+from tests.harness import sized
 from tests.projections.audit.story import small_segments, swap, tell
 
 
@@ -54,7 +55,7 @@ def test_every_flipped_bit_is_named_with_its_file_and_frame(small):
         with open(path, "r+b", buffering=0) as file:
             for offset, byte in enumerate(path.read_bytes()):
                 start = max(each for each in starts if each <= offset)
-                for bit in range(8):
+                for bit in sized(range(8), [offset % 8]):
                     file.seek(offset), file.write(bytes([byte ^ 1 << bit]))
                     assert places(small, path) == [(str(path), start)], (offset, bit)
                 file.seek(offset), file.write(bytes([byte]))

@@ -80,6 +80,7 @@ def test_hooks_are_silent_outside_a_workspace(team):
 
 
 def test_a_crashing_bd_does_not_block_a_commit(bd, tmp_path, monkeypatch):
+    skip_on_windows("git")
     bd.run("hooks", "install")
     monkeypatch.setenv(
         "PATH", f"{script(tmp_path / 'bin/bd', 'exit 1').parent}:{os.environ['PATH']}"
@@ -200,13 +201,13 @@ def test_setup_can_be_checked_repeated_and_removed(bd, editor):
     }
     (bd.path / ".claude").mkdir()
     for name, text in own.items():
-        (bd.path / name).write_text(text)
+        (bd.path / name).write_text(text, "utf-8")
     bd.fails("setup", editor, "--check")
     changed = bd.json("setup", editor)["changed"]
     assert bd.json("setup", editor)["changed"] == []
     bd.run("setup", editor, "--check")
     assert bd.json("setup", editor, "--remove")["changed"] == changed
-    assert {name: (bd.path / name).read_text() for name in own} == own
+    assert {name: (bd.path / name).read_text("utf-8") for name in own} == own
     assert {path for path in map(Path, changed) if path.exists()} <= {bd.path / n for n in own}
 
 
@@ -218,7 +219,8 @@ def test_setup_changes_nothing_if_one_file_is_broken(bd, home):
     (bd.path / ".codex/config.toml").write_text("[features] # ours\nother = true\n")
     bd.run("setup", "codex")
     assert "# ours\nhooks = true\nother" in (bd.path / ".codex/config.toml").read_text()
-    assert bd.json("setup", "claude", "--global")["changed"] == [f"{home}/.claude/settings.json"]
+    settings = str(home / ".claude/settings.json")
+    assert bd.json("setup", "claude", "--global")["changed"] == [settings]
 
 
 def test_codex_is_primed_once_by_its_compact_source_and_told_to_trust_the_hooks(bd):

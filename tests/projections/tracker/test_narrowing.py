@@ -9,6 +9,7 @@ from beadlog.projections import Refusal
 from beadlog.projections.setup.config import set_config
 from beadlog.projections.tracker.filters import Filter
 from beadlog.projections.values.times import HOUR_US, to_datetime
+from tests.harness import sized
 from tests.projections.world import World
 
 LABELS, PEOPLE, TYPES = ("a", "ab", "c"), ("ana", "ben"), ("task", "bug", "epic")
@@ -55,7 +56,7 @@ def descends(issue, root, by_id):
     return parent is not None and (parent == root or descends(by_id[parent], root, by_id))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(sized(4, 1)))
 def test_a_narrowed_listing_is_the_plain_one_with_the_rest_left_out(tmp_path, seed):
     world, draw, matches = World(tmp_path, seed), random.Random(seed), 0
     with world.open("ana") as workspace:

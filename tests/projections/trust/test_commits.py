@@ -9,6 +9,7 @@ from beadlog import Refusal
 from beadlog.projections.bookbag import rules
 from beadlog.projections.bookbag.names import key_of
 from beadlog.projections.project.commits import BINARY_BYTES_SHOWN, Commits
+from tests.harness import skip_on_windows
 
 
 def commit(bd, **files):
@@ -82,6 +83,7 @@ def test_a_diff_that_leaves_work_out_or_is_not_the_commits_is_caught(branch):
 
 
 def test_what_is_no_commit_is_refused(bd):
+    skip_on_windows("git")
     submit = ("bookbag", "submit", "t-1")
     assert "is not a commit" in bd.fails(*submit, "--commit", "HEAD")
     commit(bd, readme=b"Hello\n")

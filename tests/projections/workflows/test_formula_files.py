@@ -57,7 +57,7 @@ def test_converting_keeps_unknown_keys_and_a_file_that_was_in_the_way(bd):
     bd.fails("--readonly", "formula", "convert", "f")
     bd.run("formula", "convert", "--all", "--delete")
     assert not source.exists()
-    assert (source.parent / "f.formula.toml.bak").read_text() == TEXT
+    assert (source.parent / "f.formula.toml.bak").read_text("utf-8") == TEXT
     assert bd.json("cook", "f") == before | {"source": str(source.with_suffix(".toml"))}
     assert "not a JSON formula" in bd.fails("formula", "convert", "f")
 

@@ -2,6 +2,7 @@ import errno
 import json
 import shutil
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +17,7 @@ class LocalStreamFails(UnflushedDisk):
     """A disk that is full by the time the second stream is written."""
 
     def write(self, path, offset, data):
-        if "/log/local/" in path:
+        if Path(path).match("log/local/*"):
             raise OSError(errno.ENOSPC, "No space left on device", path)
         super().write(path, offset, data)
 

@@ -9,6 +9,7 @@ import pytest
 
 from beadlog.projections import Refusal
 from beadlog.sync.confirmed.server import connect
+from tests.harness import IS_WINDOWS
 from tests.postgres import free_port, join
 
 
@@ -165,7 +166,8 @@ def test_a_dolt_or_mysql_server_is_named_as_such(team, length):
         threading.Thread(target=greet, args=(listener,), daemon=True).start()
         clone, port = team.repository(), listener.getsockname()[1]
         refusal = clone.fails("init", "--server-host", "127.0.0.1", "--server-port", port)
-        listener.shutdown(socket.SHUT_RDWR)
+        if not IS_WINDOWS:  # There, closing ends the wait for a connection.
+            listener.shutdown(socket.SHUT_RDWR)
 
     assert "Dolt or MySQL server" in refusal
     assert not clone.beads.exists()

@@ -12,6 +12,7 @@ from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.values.times import format_time
 from beadlog.sync.files.bd_export import export_file
 from beadlog.sync.files.bd_import import import_file
+from tests.harness import sized
 from tests.jsonl_lines import FEBRUARY, MARCH, issue, jsonl
 from tests.projections.world import World, exchange
 
@@ -134,7 +135,7 @@ def test_a_claim_and_a_note_that_came_in_an_export_can_be_taken_back(clones):
     assert merged(clones).items() >= {"status": "open", "notes": "Free"}.items()
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(sized(8, 2)))
 def test_a_clone_that_only_imported_our_exports_changes_nothing_by_syncing(world, clones, seed):
     (ana, ben), dice = clones, random.Random(seed)
     tracker = ana.tracker

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from beadlog.eventstore.disk import Disk
-from tests.harness import Clone, git
+from tests.harness import Clone, git, skip_on_windows
 
 EXPORT = "".join(
     json.dumps({"id": name, "title": name, "priority": 2, "created_at": "2026-01-01T00:00:00Z"})
@@ -98,6 +98,7 @@ def test_init_creates_the_folder_that_beads_dir_names(team):
 
 
 def test_stealth_leaves_no_trace_for_git(team):
+    skip_on_windows("git")
     project = team.repository()
     assert project.run("init", "--stealth", "--contributor", "-q") == ""
     assert project.git("status", "--porcelain") == ""
