@@ -189,6 +189,7 @@ class Checkpoint:
 
     def discard_once(self) -> bool:
         """As `discard`, but of several processes that find it broken, only the first does so."""
+        self.end()  # Or a `_wipe` would wait for those who wait for it.
         with suppress(Failure), locked(self.path + "-lock", _OPEN_TIMEOUT_S):
             return self.is_replaced or self.discard(unless_remade=True)
         return False

@@ -1,10 +1,12 @@
 import shutil
 import threading
+from unittest import mock
 
 import pytest
 
 from beadlog.eventstore import folding, follower, tables
 from beadlog.eventstore.bulk import Job
+from beadlog.eventstore.checkpoint import Checkpoint
 from beadlog.eventstore.errors import Failure, Refusal
 from beadlog.eventstore.scratch import scratch_view
 from beadlog.eventstore.spool import Spool
@@ -183,7 +185,7 @@ def test_a_redaction_that_arrives_in_bulk_erases_the_text(tmp_path):
     assert events(store)[0].is_erased
 
 
-@pytest.mark.parametrize("fate", ["missing", "outdated"])
+@pytest.mark.parametrize("fate", ["missing", "outdated", "outdated and undeletable"])
 def test_eight_readers_meeting_a_lost_cache_fold_once(tmp_path, monkeypatch, fate):
     monkeypatch.setattr(follower, "LONG_TAIL_EVENTS", 100)
     monkeypatch.setattr(follower, "_PATIENCE_S_PER_EVENT", 1)
@@ -191,6 +193,15 @@ def test_eight_readers_meeting_a_lost_cache_fold_once(tmp_path, monkeypatch, fat
     first.close()
     if fate == "missing":
         shutil.rmtree(tmp_path / "cache")
+    if fate == "outdated and undeletable":  # As on Windows, once all have it open.
+        all_found, discard_once = threading.Barrier(8), Checkpoint.discard_once
+
+        def discard_after_all_found(checkpoint):
+            all_found.wait()
+            return discard_once(checkpoint)
+
+        monkeypatch.setattr(Checkpoint, "discard_once", discard_after_all_found)
+        monkeypatch.setattr("os.remove", mock.Mock(side_effect=PermissionError))
 
     class Newer(Ledger):
         version = 2
