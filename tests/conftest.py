@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import tempfile
@@ -62,6 +63,12 @@ def home(tmp_path_factory, monkeypatch, pytestconfig):
         for name, value in {"USERPROFILE": str(folder), "USER": "alice"}.items():
             monkeypatch.setenv(name, value)
     return folder
+
+
+@pytest.fixture(autouse=IS_WINDOWS, scope="module")
+def closed_caches():
+    """Wine runs out of descriptors while the caches that tests left open wait to be collected."""
+    gc.collect()
 
 
 @pytest.fixture
