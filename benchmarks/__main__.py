@@ -4,6 +4,7 @@ import argparse
 import os
 import platform
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import (
@@ -54,6 +55,7 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=PARTS, help="just this part; repeatable")
     parser.add_argument("--keep", type=Path, help="build the stores in this folder and reuse them")
     parser.add_argument("--plot", type=Path, help="write time against size to this SVG file")
+    parser.add_argument("--rounds", type=int, help="how often each command is timed")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="beadlog-bench-") as scratch:
         folder = (options.keep or Path(scratch)).resolve()
@@ -62,7 +64,8 @@ def main() -> None:
         for name in [n for n in os.environ if n.startswith(("BD_", "BEADS_", "PYTHONDONT"))]:
             del os.environ[name]
         os.environ["HOME"] = str(folder)
-        bench = Bench(folder, QUICK if options.quick else Sizes(), options.peer)
+        sizes = QUICK if options.quick else Sizes()
+        bench = Bench(folder, replace(sizes, rounds=options.rounds or sizes.rounds), options.peer)
         print(f"Python {platform.python_version()}, {platform.system()}, {os.cpu_count()} cores")
         for name in options.only or PARTS:
             PARTS[name](bench)
