@@ -92,7 +92,10 @@ def watching(bd, resident, **options):
 
 @pytest.mark.parametrize(("name", "code"), [("SIGINT", 0), ("SIGTERM", -15), ("SIGKILL", -9)])
 def test_a_signal_or_the_callers_death_reaches_the_worker(bd, resident, name, code):
-    with watching(bd, resident) as (call, worker):
+    def as_in_the_foreground():  # A shell's background jobs ignore SIGINT.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with watching(bd, resident, preexec_fn=as_in_the_foreground) as (call, worker):
         call.send_signal(getattr(signal, name))
 
         assert (call.communicate(timeout=30)[1], call.returncode) == ("", code)

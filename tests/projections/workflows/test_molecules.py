@@ -108,7 +108,7 @@ def test_a_stored_proto_demands_every_placeholder_and_its_copy_is_no_proto(bd):
     ids = pour(bd, "p-f", "--var", "v=x")
     assert bd.show(ids["a"])["title"] == "x"
     assert "is not a proto" in bd.fails("mol", "pour", ids[""])
-    assert "not found as formula or proto ID" in bd.fails("mol", "pour", "g")
+    assert "not found as formula or proto ID" in bd.fails("mol", "pour", "not-there")
 
 
 def test_continue_passes_over_gates_parents_and_others_steps(bd):
