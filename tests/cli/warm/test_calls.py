@@ -182,12 +182,15 @@ def answer_to_go_ahead(resident, *, knows_secret):
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         connection.connect(f"/proc/self/fd/{folder}/{resident.tally.stem}.socket")
         greeting, pid, _ = receive(connection)
-        secret = os.readlink(f"/proc/{pid}/fd/{int(greeting.split()[0])}").encode()
         call = ["bd", "version"], {}, "C", 0, [], [], [("utf-8", None, False, False)] * 3, [0, 1, 2]
-        request = (secret if knows_secret else secret.upper()) + marshal.dumps(call)
-        socket.send_fds(connection, [request], [folder, lifeline, *[null.fileno()] * 3])
-        connection.shutdown(socket.SHUT_WR)
-        return connection.recv(1)
+        try:
+            secret = os.readlink(f"/proc/{pid}/fd/{int(greeting.split()[0])}").encode()
+            request = (secret if knows_secret else secret.upper()) + marshal.dumps(call)
+            socket.send_fds(connection, [request], [folder, lifeline, *[null.fileno()] * 3])
+            connection.shutdown(socket.SHUT_WR)
+            return connection.recv(1)
+        except OSError:  # A worker that refuses may drop its secret, or hang up, at any moment.
+            return b""
 
 
 def receive(connection):
