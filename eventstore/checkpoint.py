@@ -124,14 +124,12 @@ class Checkpoint:
         try:
             # Many rows to a statement, as bytearrays, which sqlite3 binds without an adapter.
             values = map(bytearray, chain.from_iterable(rows))
-            while (
-                len(some := tuple(islice(values, 2 * _ROWS_A_STATEMENT))) == 2 * _ROWS_A_STATEMENT
-            ):
-                self._connection.execute(_upsert(table, _ROWS_A_STATEMENT), some)
-            if some:
-                self._connection.executemany(
-                    _upsert(table, 1), zip(some[::2], some[1::2], strict=True)
-                )
+            while some := tuple(islice(values, 2 * _ROWS_A_STATEMENT)):
+                if len(some) == 2 * _ROWS_A_STATEMENT:
+                    self._connection.execute(_upsert(table, _ROWS_A_STATEMENT), some)
+                else:
+                    pairs = zip(some[::2], some[1::2], strict=True)
+                    self._connection.executemany(_upsert(table, 1), pairs)
             if deleted:
                 self._connection.executemany(f'DELETE FROM "{table}" WHERE key = ?', zip(deleted))
         except sqlite3.Error as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from abc import abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
@@ -57,7 +58,20 @@ def joined(parts: Iterable[Sequence[Event]]) -> Sequence[Event]:
     return given[0] if len(given) == 1 else _Joined(given)
 
 
-class _Stretch(Sequence[Event]):
+class StoredEvents(Sequence[Event]):
+    """Indexed and sliced as a list is, though each event is read only when it is asked for."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _at(self, number: int) -> Event: ...
+
+    def __getitem__(self, index: int | slice) -> Any:
+        wanted = range(len(self))[index]
+        return list(map(self._at, wanted)) if isinstance(wanted, range) else self._at(wanted)
+
+
+class _Stretch(StoredEvents):
     __slots__ = ("_spool", "_start", "_stop")  # A server has a batch for each write.
 
     def __init__(self, spool: Spool, start: int, stop: int) -> None:
@@ -69,14 +83,11 @@ class _Stretch(Sequence[Event]):
     def __len__(self) -> int:
         return self._stop - self._start
 
-    def __getitem__(self, index: int | slice) -> Any:
-        wanted = range(self._start, self._stop)[index]
-        return (
-            [self._spool[n] for n in wanted] if isinstance(wanted, range) else self._spool[wanted]
-        )
+    def _at(self, number: int) -> Event:
+        return self._spool._at(self._start + number)
 
 
-class _Joined(Sequence[Event]):
+class _Joined(StoredEvents):
     def __init__(self, parts: list[Sequence[Event]]) -> None:
         self._parts = parts
         self._starts = [0, *accumulate(map(len, parts))]
@@ -87,9 +98,6 @@ class _Joined(Sequence[Event]):
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def __getitem__(self, index: int | slice) -> Any:
-        wanted = range(len(self))[index]
-        if isinstance(wanted, range):
-            return [self[each] for each in wanted]
-        number = bisect_right(self._starts, wanted) - 1
-        return self._parts[number][wanted - self._starts[number]]
+    def _at(self, number: int) -> Event:
+        part = bisect_right(self._starts, number) - 1
+        return self._parts[part][number - self._starts[part]]

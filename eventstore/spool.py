@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 from weakref import finalize
 
 from beadlog.eventstore.errors import StorageFailure
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.frames import PREFIX, decode_frames, encode_frame, payload_length
 from beadlog.eventstore.segments import OWN, SPOOLED, locate
+from beadlog.eventstore.shelf import StoredEvents
 
 _BLOCK_BYTES = 1 << 20
 
 
-class Spool(Sequence[Event]):
+class Spool(StoredEvents):
     """Frames in a file that has no name, so that no crash leaves their text behind."""
 
     def __init__(self, folder: str | None = None, log: int = OWN) -> None:
@@ -75,11 +76,8 @@ class Spool(Sequence[Event]):
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
-    def __getitem__(self, index: int | slice) -> Any:
-        wanted = range(len(self))[index]
-        if isinstance(wanted, range):
-            return [self[each] for each in wanted]
-        start, end = self._offsets[wanted], self._offsets[wanted + 1]
+    def _at(self, number: int) -> Event:
+        start, end = self._offsets[number], self._offsets[number + 1]
         return next(decode_frames(self._read(start, end - start), self._origin + start))[0]
 
     def _add_block(self, frames: list[bytes]) -> None:

@@ -20,7 +20,7 @@ from beadlog.projections.tracker.scripts import run_script
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.values.times import DAY_US
 from tests.simulation import model
-from tests.simulation.model import Having, Lacking
+from tests.simulation.matchers import Having, Lacking
 
 STANDS_FOR = {}
 """The commands of `bd` that each operation simulates."""

@@ -60,22 +60,6 @@ class AnyOf:
         return f"any of {self.allowed}"
 
 
-class Having:
-    def __init__(self, *items):
-        self.items = set(items)
-
-    def __eq__(self, collection):
-        return self.items.issubset(collection)
-
-    def __repr__(self):
-        return f"{type(self).__name__.lower()} {sorted(self.items)}"
-
-
-class Lacking(Having):
-    def __eq__(self, collection):
-        return self.items.isdisjoint(collection)
-
-
 class Between:
     def __init__(self, least, most):
         self.least, self.most = least, most

@@ -5,7 +5,7 @@ made from what the wisp showed before the command.
 """
 
 from tests.simulation.composites import CLOSED, simulates
-from tests.simulation.model import Having
+from tests.simulation.matchers import Having
 from tests.simulation.reading import name_of
 
 
