@@ -13,35 +13,51 @@ def fold_order(event: Event) -> tuple[int, bytes]:
     return event.header.order, event.hash
 
 
-def ancestry(history: Sequence[Event]) -> Saw:
-    """Who saw whom among one subject's events, given in fold order.
+class Ancestry:
+    """Who saw whom among one subject's events.
 
     The events are laid on as few chains as their concurrency needs, and each gets a vector clock
     over those chains, so a long history costs no more per event than a short one.
     """
-    places: dict[bytes, tuple[int, int]] = {}
-    clocks: dict[bytes, dict[int, int]] = {}
-    lengths: list[int] = []
-    for event in history:
-        clock: dict[int, int] = {}
-        for earlier in event.header.basis:
-            for chain, step in clocks.get(earlier, {}).items():
-                if clock.get(chain, 0) < step:
-                    clock[chain] = step
-        chain = next((c for c, step in clock.items() if lengths[c] == step), len(lengths))
-        if chain == len(lengths):
-            lengths.append(0)
-        lengths[chain] += 1
-        clock[chain] = lengths[chain]
-        places[event.hash], clocks[event.hash] = (chain, lengths[chain]), clock
 
-    def saw(later: bytes, earlier: bytes) -> bool:
-        if earlier not in places:
+    def __init__(self) -> None:
+        self.missing: set[bytes] = set()
+        """Events that others rest on, and that had not come before those."""
+        self._places: dict[bytes, tuple[int, int]] = {}
+        self._clocks: dict[bytes, dict[int, int]] = {}
+        self._lengths: list[int] = []
+
+    def extend(self, history: Iterable[Event]) -> None:
+        """Each event must come after those that it saw, as it does in fold order."""
+        places, clocks, lengths = self._places, self._clocks, self._lengths
+        for event in history:
+            clock: dict[int, int] = {}
+            for earlier in event.header.basis:
+                if earlier not in clocks:
+                    self.missing.add(earlier)
+                    continue
+                for chain, step in clocks[earlier].items():
+                    if clock.get(chain, 0) < step:
+                        clock[chain] = step
+            chain = next((c for c, step in clock.items() if lengths[c] == step), len(lengths))
+            if chain == len(lengths):
+                lengths.append(0)
+            lengths[chain] += 1
+            clock[chain] = lengths[chain]
+            places[event.hash], clocks[event.hash] = (chain, lengths[chain]), clock
+
+    def saw(self, later: bytes, earlier: bytes) -> bool:
+        if earlier not in self._places:
             return False
-        chain, step = places[earlier]
-        return clocks[later].get(chain, 0) >= step
+        chain, step = self._places[earlier]
+        return self._clocks[later].get(chain, 0) >= step
 
-    return saw
+
+def ancestry(history: Sequence[Event]) -> Saw:
+    """Of a whole history, given in fold order."""
+    known = Ancestry()
+    known.extend(history)
+    return known.saw
 
 
 def seen_among(hashes: Iterable[bytes], find: Callable[[bytes], Event | None]) -> Saw:

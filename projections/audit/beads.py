@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from beadlog.projections.audit import bead_replay
+from beadlog.projections.audit.bead_changes import Step, changes_of
 from beadlog.projections.tracker import events
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.arguments import checked_limit
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
     from beadlog.eventstore.event import Event
     from beadlog.projections.tracker.board import Board
+    from beadlog.projections.tracker.fold.model import Bead
     from beadlog.projections.tracker.service import Tracker
 
 _EVENT_TYPES = {
@@ -36,13 +38,13 @@ def versions(tracker: Tracker, id: str, *, limit: int | None = None) -> list[dic
     """The issue after each command that touched it, newest first. It may have been deleted."""
     kept = checked_limit(limit)
 
-    def version(board: Board, step: bead_replay.Step) -> dict[str, Any]:
+    def version(board: Board, event: Event, bead: Bead) -> dict[str, Any]:
         return {
-            "CommitHash": step.event.hash.hex(),
-            "Committer": step.event.header.actor,
-            "CommitDate": format_precisely(step.event.header.time),
-            "Issue": bead_replay.issue_then(board, step.after),
-            **({"Deleted": True} if step.after.is_deleted else {}),
+            "CommitHash": event.hash.hex(),
+            "Committer": event.header.actor,
+            "CommitDate": format_precisely(event.header.time),
+            "Issue": bead_replay.issue_then(board, bead),
+            **({"Deleted": True} if bead.is_deleted else {}),
         }
 
     def ends_of_commands(history: list[Event]) -> Iterable[Event]:
@@ -50,9 +52,9 @@ def versions(tracker: Tracker, id: str, *, limit: int | None = None) -> list[dic
         return deque((list(group)[-1] for _, group in commands), kept)
 
     def query(board: Board) -> list[dict[str, Any]]:
-        steps = bead_replay.steps_of(board, bead_replay.find_ever(board, id), ends_of_commands)
+        found = bead_replay.versions_of(board, bead_replay.find_ever(board, id), ends_of_commands)
         # An edit can be ordered before the creation, when there is no issue to show yet.
-        return [version(board, step) for step in steps if step.after.id][::-1]
+        return [version(board, event, bead) for event, bead in found if bead.id][::-1]
 
     return tracker.read(query)
 
@@ -71,8 +73,8 @@ def audit_rows(tracker: Tracker, id: str, *, limit: int | None = None) -> list[d
                 **row,
                 "created_at": format_time(step.event.header.time),
             }
-            for step, changed in bead_replay.changes_of(board, bead)
-            for number, row in enumerate(_rows(step, changed))
+            for step in changes_of(board, bead)
+            for number, row in enumerate(_rows(step))
         ]
         return rows[::-1][:kept]
 
@@ -84,9 +86,9 @@ def blame(tracker: Tracker, id: str) -> list[dict[str, Any]]:
 
     def query(board: Board) -> list[dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {}
-        for step, changed in bead_replay.changes_of(board, bead_replay.find_ever(board, id)):
+        for step in changes_of(board, bead_replay.find_ever(board, id)):
             header = step.event.header
-            for slot, (_, value) in changed.items():
+            for slot, (_, value) in step.changed.items():
                 found[slot] = {
                     "field": slot,
                     "value": value,
@@ -103,8 +105,8 @@ def blame(tracker: Tracker, id: str) -> list[dict[str, Any]]:
     return tracker.read(query)
 
 
-def _rows(step: bead_replay.Step, changed: dict[str, tuple[Any, Any]]) -> Iterator[dict[str, str]]:
-    kind = step.event.header.type
+def _rows(step: Step) -> Iterator[dict[str, str]]:
+    kind, changed = step.event.header.type, step.changed
     if changed and kind in (*_SET_EVENTS, events.Reparented.TYPE):
         for slot, (old, new) in changed.items():
             noun, verb = slot.partition(":")[0], "removed" if new is None else "added"

@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from beadlog.projections.audit.bead_replay import differences, issue_then, slots_of
+from beadlog.projections.audit.bead_changes import differences, slots_of
+from beadlog.projections.audit.bead_replay import issue_then
 from beadlog.projections.history import Past
 from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker.board import Board

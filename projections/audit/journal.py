@@ -10,7 +10,7 @@ from beadlog.eventstore.folding import View
 from beadlog.eventstore.rewinding import Rewound
 from beadlog.eventstore.timeline import Cut, Repaired, Timeline
 from beadlog.projections.audit.bead_replay import issue_then, present_id
-from beadlog.projections.audit.journal_fold import folded_in_turn
+from beadlog.projections.audit.journal_fold import JournalFold
 from beadlog.projections.audit.tail import Tail
 from beadlog.projections.history import Past, extent_of
 from beadlog.projections.streams import TRACKER
@@ -62,11 +62,12 @@ class Cursor:
         self._reached: list[int] | None = None
         """How many events of each log lie behind. Unknown until there is a row to give."""
         self._state = Rewound(workspace.tracker_store, self._behind, workspace.threads)
+        self._fold = JournalFold()
 
     def move_to(self, timeline: Timeline) -> None:
         """Go on into a later timeline."""
         if not timeline.continues(self.timeline):
-            self._reached = None
+            self._reached, self._fold = None, JournalFold()
             self._state.forget()  # It may hold text that is erased now.
         self.timeline, self._cut = timeline, timeline.whole
 
@@ -95,7 +96,7 @@ class Cursor:
             return []
 
         def query(view: View[TrackerState]) -> list[Row]:
-            numbered = enumerate(folded_in_turn(view, coming), self.seq + 1)
+            numbered = enumerate(self._fold.in_turn(view, coming), self.seq + 1)
             return [_row(view, event, seq) for seq, event in numbered]
 
         try:

@@ -1,52 +1,62 @@
 """Folds events one at a time in the order of their arrival, as far as the journal shows them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from msgspec.structs import replace
 
-from beadlog.eventstore.causality import ancestry, fold_order
+from beadlog.eventstore.causality import Ancestry, fold_order
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View
-from beadlog.eventstore.projection import Fact
 from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events
-from beadlog.projections.tracker.fold.growing_merge import GrowingMerge
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
+from beadlog.projections.tracker.fold.thin_merge import ThinMerge
 
 # A row's issue has no comments, and these change nothing else in it.
 _OF_COMMENTS = (events.Commented.TYPE, events.CommentEdited.TYPE, events.CommentDeleted.TYPE)
 
 
-def folded_in_turn(view: View[TrackerState], coming: Sequence[Event]) -> Iterator[Event]:
-    """Each logged event of a synced bead, as soon as the view has it."""
-    state = view.projection
-    merges: dict[bytes, GrowingMerge] = {}
+class JournalFold:
+    """It takes one page after another, and remembers the concurrent beads of the last."""
 
-    def facts_of(some: Iterable[Event]) -> list[Fact]:
-        return view.facts([event for event in some if event.header.type not in _OF_COMMENTS])
+    def __init__(self) -> None:
+        self._merges: dict[bytes, tuple[Ancestry, ThinMerge]] = {}
 
-    view.register(TRACKER, coming, set())
-    view.in_memory.update((event.hash, event) for event in coming if event.is_erased)
-    for number, event in enumerate(coming):
-        uid, basis = event.header.subject, event.header.basis
-        before = cast(Bead, state.load(TRACKER, uid) or Bead(uid=uid))
-        is_shown = event.header.type not in _OF_COMMENTS
-        if is_shown and uid not in merges and basis != before.heads:
-            history = view.history(TRACKER, uid)
-            later = (each for each in coming[number:] if each.header.subject == uid)
-            saw = ancestry(sorted((*history, *later), key=fold_order))
-            merges[uid] = GrowingMerge(uid, saw, is_local=False)
-            merges[uid].add(*facts_of(history))
-        if is_shown and uid not in merges:
-            view.fold(TRACKER, [event])
-        else:
-            if is_shown:
-                merges[uid].add(*facts_of([event]))
-            heads = tuple(sorted({*before.heads, event.hash}.difference(basis)))
-            order = max(before.order, event.header.order)
-            after = merges[uid].bead() if is_shown else before
-            state.save(TRACKER, uid, replace(after, heads=heads, order=order))
-        state.settle()
-        yield event
+    def in_turn(self, view: View[TrackerState], coming: Sequence[Event]) -> Iterator[Event]:
+        """Each logged event of a synced bead, as soon as the view has it."""
+        # A page that fails is folded again, so nothing of it may be remembered before its end.
+        earlier, self._merges = self._merges, {}
+        subjects = {event.header.subject for event in coming}
+        merges = {uid: earlier[uid] for uid in subjects & earlier.keys()}
+        state = view.projection
+        view.register(TRACKER, coming, set())
+        view.in_memory.update((event.hash, event) for event in coming if event.is_erased)
+        for event in coming:
+            uid, basis = event.header.subject, event.header.basis
+            before = cast(Bead, state.load(TRACKER, uid) or Bead(uid=uid))
+            is_shown = event.header.type not in _OF_COMMENTS
+            if uid in merges and event.hash not in merges[uid][0].missing:
+                _add(view, *merges[uid], [event])
+            elif uid in merges or (is_shown and basis != before.heads):
+                known = Ancestry()
+                merges[uid] = known, ThinMerge(uid, known.saw)
+                history = [*view.history(TRACKER, uid), event]
+                _add(view, *merges[uid], sorted(history, key=fold_order))
+            if is_shown and uid not in merges:
+                view.fold(TRACKER, [event])
+            else:
+                heads = tuple(sorted({*before.heads, event.hash}.difference(basis)))
+                order = max(before.order, event.header.order)
+                after = merges[uid][1].draft().finish() if is_shown else before
+                state.save(TRACKER, uid, replace(after, heads=heads, order=order))
+            state.settle()
+            yield event
+        self._merges = merges
+
+
+def _add(view: View[TrackerState], known: Ancestry, merge: ThinMerge, some: list[Event]) -> None:
+    known.extend(some)
+    for fact in view.facts([event for event in some if event.header.type not in _OF_COMMENTS]):
+        merge.add(fact)

@@ -12,7 +12,7 @@ from beadlog.eventstore.errors import BadEvents
 from beadlog.eventstore.event import HASH_BYTES, Event, erased
 from beadlog.eventstore.ordering import causal_order
 from beadlog.eventstore.verify import Verification
-from beadlog.projections.audit.bead_replay import steps_of
+from beadlog.projections.audit.bead_replay import versions_of
 from beadlog.projections.audit.entries import Entry
 from beadlog.projections.audit.judgments import bookbag_entry
 from beadlog.projections.audit.known_blockers import SETS_NO_STATUS
@@ -125,9 +125,9 @@ def _lost_claims(board: Board, claiming: Mapping[bytes, set[bytes]]) -> Iterator
     """The claims that a merge set aside, each with what it lost to."""
     for uid, claims in claiming.items():
         if len(claims) > 1 and (bead := board.state.record(uid)):
-            for step in steps_of(board, bead, _deciding):
-                for rival in step.after.claims[1:]:
-                    if rival.assignee != (holder := step.after.claims[0].assignee):
+            for event, after in versions_of(board, bead, _deciding):
+                for rival in after.claims[1:]:
+                    if rival.assignee != (holder := after.claims[0].assignee):
                         yield rival.event, f"{holder}'s claim"
-                if step.event.hash in claims and not step.after.is_live:
-                    yield step.event.hash, "a close on another clone"
+                if event.hash in claims and not after.is_live:
+                    yield event.hash, "a close on another clone"

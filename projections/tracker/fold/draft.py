@@ -37,12 +37,23 @@ class Draft:
     def metadata(self) -> dict[str, str]:
         return jsontext.members(self.bead.metadata) if self.bead.metadata else {}
 
+    @property
+    def has_keys(self) -> bool:
+        """Whether the metadata is in use here, and is not empty."""
+        return bool(vars(self).get("metadata"))
+
+    @property
+    def metadata_text(self) -> str:
+        if (values := vars(self).get("metadata")) is None:
+            return self.bead.metadata
+        return jsontext.join(dict(sorted(values.items()))) if values else ""
+
     def finish_metadata(self) -> None:
         """Its next use takes it from the bead again."""
-        if (values := vars(self).pop("metadata", None)) is not None:
-            self.bead.metadata = jsontext.join(dict(sorted(values.items()))) if values else ""
+        self.bead.metadata = self.metadata_text
+        vars(self).pop("metadata", None)
 
-    def finish(self) -> None:
+    def finish(self) -> Bead:
         bead, used = self.bead, vars(self)
         if "labels" in used:
             bead.labels = tuple(sorted(self.labels))
@@ -54,3 +65,4 @@ class Draft:
             bead.comments = tuple(self.comments.values())
         if "metadata" in used:
             self.finish_metadata()
+        return bead

@@ -1,47 +1,57 @@
 """The merge of a bead after each of its events, without starting again for each."""
 
-from bisect import bisect_right
-
-from msgspec.structs import replace
-
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
-from beadlog.projections.tracker.fold import mentions, merge_imports
+from beadlog.projections.tracker.fold import apply, mentions, merge_imports
 from beadlog.projections.tracker.fold.draft import Draft
 from beadlog.projections.tracker.fold.merge import Merge
-from beadlog.projections.tracker.fold.model import Bead
 
 
 class GrowingMerge:
     def __init__(self, uid: bytes, saw: Saw, *, is_local: bool) -> None:
-        """`saw` must know all the facts that will be added."""
+        """`saw` must know each fact by the time that it is added."""
         self._uid, self._saw, self._is_local = uid, saw, is_local
         self._facts: list[Fact] = []
+        self._applied = 0
+        self._latest: tuple[int, bytes] | None = None
+        self._draft: Draft | None = None
         self._merge: Merge | None = None
-        self._merged = 0
+        """None once it cannot take the next fact as it comes."""
+        self._is_concurrent = False
         self._records: list[Fact] = []
         self._dimensions: set[str] = set()
         self._stems: set[str] = set()
         """The dimensions in which a plain label could stand for a state."""
 
-    def add(self, *facts: Fact) -> None:
-        for fact in facts:
-            place = bisect_right(self._facts, _order(fact), key=_order)
-            self._facts.insert(place, fact)
-            if self._is_entangled(fact) or place < self._merged:
-                self._merge = None
+    def add(self, fact: Fact, *, saw_all: bool = False) -> None:
+        order = order_of(fact)
+        self._latest = max(order, self._latest or order)
+        if self._is_entangled(fact) or order != self._latest:
+            self._merge = None
+        self._is_concurrent |= not saw_all
+        self._facts.append(fact)
 
-    def bead(self) -> Bead:
-        """As `merge_bead` would give it, but with no conflicts."""
-        if self._merge is None:
-            self._merge = Merge(self._uid, self._facts[:], self._saw, is_local=self._is_local)
+    def draft(self) -> Draft:
+        """Of what `merge_bead` would give, but with no conflicts.
+
+        The next call changes it in place, or else leaves it alone and gives another.
+        """
+        if self._draft is None or (self._merge is None and self._is_concurrent):
+            self._facts.sort(key=order_of)
+            self._merge = Merge(self._uid, self._needed(), self._saw, is_local=self._is_local)
+            self._draft = Draft(self._merge.bead)
         else:
-            draft = Draft(self._merge.bead)
-            for fact in self._facts[self._merged :]:
-                self._merge.apply(fact, draft)
-            draft.finish()
-        self._merged = len(self._facts)
-        return replace(self._merge.bead)
+            for fact in self._facts[self._applied :]:
+                if self._merge:
+                    self._merge.apply(fact, self._draft)
+                else:
+                    apply.apply(self._draft.bead, fact, None, self._draft)
+        self._applied, self._is_concurrent = len(self._facts), False
+        return self._draft
+
+    def _needed(self) -> list[Fact]:
+        """What a merge that starts again is given."""
+        return self._facts[:]
 
     def _is_entangled(self, fact: Fact) -> bool:
         """Whether a merge would read this fact, or another because of it, in some special way."""
@@ -61,5 +71,5 @@ class GrowingMerge:
         return type(body) is events.Created or mentions.is_rewrite(fact)
 
 
-def _order(fact: Fact) -> tuple[int, bytes]:
+def order_of(fact: Fact) -> tuple[int, bytes]:
     return fact.header.order, fact.hash

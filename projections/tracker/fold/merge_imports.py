@@ -28,12 +28,12 @@ _CHANGE_FIELDS = (
 
 def by_age(facts: Sequence[Fact], snapshot: Fact | None, saw: Saw) -> Sequence[Fact]:
     """The facts, such that no imported change undoes something newer that it did not see."""
-    if not any(map(_is_imported_change, facts)):
+    if not any(map(is_imported_change, facts)):
         return facts
     placed: list[tuple[int, Fact]] = []
     for fact in facts:
         order = fact.header.order
-        if _is_imported_change(fact):
+        if is_imported_change(fact):
             order = min(order, _earliest_order(fact, placed, saw))
             if snapshot and _is_outdated_by(fact, snapshot, saw):
                 body = replace(fact.body, values=snapshot.body.fields)
@@ -92,7 +92,7 @@ def is_record(fact: Fact) -> bool:
     return type(fact.body) in (events.Created, events.Updated) and fact.body.is_imported
 
 
-def _is_imported_change(fact: Fact) -> bool:
+def is_imported_change(fact: Fact) -> bool:
     return type(fact.body) is events.Updated and fact.body.is_imported
 
 

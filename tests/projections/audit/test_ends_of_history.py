@@ -18,7 +18,7 @@ from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Change, Redacted, encode
 from beadlog.eventstore.salvage import salvage
 from beadlog.eventstore.timeline import Timeline
-from beadlog.projections.audit import bead_replay
+from beadlog.projections.audit import bead_changes, bead_replay
 from beadlog.projections.audit import journal as journals
 from beadlog.projections.audit.beads import versions
 from beadlog.projections.audit.diff import diff
@@ -183,29 +183,26 @@ def test_the_journal_has_the_same_rows_wherever_it_starts(clone, either_way):
     assert list(journal(then, 9)) == plainly.journal_of(then.events("tracker"))[9:]
 
 
-def test_each_version_of_a_bead_is_the_merge_of_the_events_so_far(clone):
+def test_each_change_to_a_bead_is_that_between_two_merges(clone):
     def check(board):
         for uid, bead in board.state.beads.scan():
-            steps = list(bead_replay.changes_of(board, bead))
             plain = plainly.versions_of(board.view, uid)
-            assert [replace(step.after, conflicts=()) for step, _ in steps] == [
-                replace(each, conflicts=()) for each in plain
-            ]
-            slots = [{}, *(bead_replay.slots_of(board, each) for each in plain)]
-            assert [[*changed.items()] for _, changed in steps] == [
-                [*each.items()] for each in map(bead_replay.differences, slots, slots[1:])
+            slots = [{}, *(bead_changes.slots_of(board, each) for each in plain)]
+            assert [[*step.changed.items()] for step in bead_changes.changes_of(board, bead)] == [
+                [*each.items()] for each in map(bead_changes.differences, slots, slots[1:])
             ]
 
     clone.tracker.read(check)
 
 
-def test_a_version_is_the_same_when_steps_before_it_are_passed_over(clone):
+def test_each_version_of_a_bead_is_the_merge_of_the_events_so_far(clone):
     def check(board):
-        for _, bead in board.state.beads.scan():
-            every = [replace(s.after, conflicts=()) for s in bead_replay.steps_of(board, bead)]
-            for some in (slice(1, None, 2), slice(0, None, 3), slice(-1, None)):
-                steps = bead_replay.steps_of(board, bead, itemgetter(some))
-                assert [replace(step.after, conflicts=()) for step in steps] == every[some]
+        for uid, bead in board.state.beads.scan():
+            plain = plainly.versions_of(board.view, uid)
+            every = [replace(x, conflicts=(), edges=(), removed=(), comments=()) for x in plain]
+            for some in (slice(None), slice(1, None, 2), slice(0, None, 3), slice(-1, None)):
+                found = bead_replay.versions_of(board, bead, itemgetter(some))
+                assert [version for _, version in found] == every[some]
 
     clone.tracker.read(check)
 
