@@ -19,6 +19,7 @@ from beadlog.projections.values.dropped import Dropped
 
 MAX_LINE_CHARACTERS = 64 * 1024 * 1024
 MAX_DOCUMENT_CHARACTERS = 1024 * 1024 * 1024
+_PART_CHARACTERS = 1024 * 1024
 
 Members = dict[str, Raw]
 
@@ -44,7 +45,9 @@ def read_objects(file: IO[bytes], name: str, dropped: Dropped) -> Iterator[tuple
         if start == "{":
             start = _joined(start, _through_brace(lines), name, number)
         elif start[:1] == "[" and start[-1] != "]":
-            start = _joined(start, lines, name, number)
+            for first, part in _array_in_parts(start, lines, name, number):
+                yield from _objects(part, name, first, dropped)
+            return
         if start:
             yield from _objects(start, name, number, dropped)
 
@@ -109,11 +112,47 @@ def _through_brace(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]
 def _joined(start: str, rest: Iterable[tuple[int, str]], name: str, number: int) -> str:
     document = io.StringIO()
     for _, line in chain([(number, start + "\n")], rest):
-        document.write(line)
-        if document.tell() > MAX_DOCUMENT_CHARACTERS:
-            problem = f"the JSON value is over the limit of {MAX_DOCUMENT_CHARACTERS >> 30} GiB"
-            raise BadLine(name, number, problem, "use `bd export`, which writes JSONL")
+        _add_line(document, line, name, number)
     return document.getvalue()
+
+
+def _array_in_parts(
+    start: str, rest: Iterable[tuple[int, str]], name: str, number: int
+) -> Iterator[tuple[int, str]]:
+    """Shorter arrays, each with its first line. Indentation suggests a cut; decoding proves it."""
+    part, enough, margin = io.StringIO(), _PART_CHARACTERS, None
+    part.write(last := start + "\n")
+    for next_number, line in rest:
+        if margin is None and (text := line.lstrip()):
+            margin = line.removesuffix(text) + "{"
+        if part.tell() > enough and line.startswith(margin or "{") and last.endswith("},\n"):
+            closed = part.getvalue().removesuffix(",\n") + "]"
+            if _is_array(closed):
+                yield number, closed
+                part, enough, number, line = (
+                    io.StringIO(),
+                    _PART_CHARACTERS,
+                    next_number,
+                    "[" + line,
+                )
+            else:
+                enough *= 2
+        _add_line(part, last := line, name, number)
+    yield number, part.getvalue()
+
+
+def _is_array(text: str) -> bool:
+    try:
+        return bool(_decode_array(jsontext.replace_lone_surrogates(text.encode())))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _add_line(document: io.StringIO, line: str, name: str, number: int) -> None:
+    document.write(line)
+    if document.tell() > MAX_DOCUMENT_CHARACTERS:
+        problem = f"the JSON value is over the limit of {MAX_DOCUMENT_CHARACTERS >> 30} GiB"
+        raise BadLine(name, number, problem, "use `bd export`, which writes JSONL")
 
 
 def _objects(text: str, name: str, number: int, dropped: Dropped) -> Iterator[tuple[int, Members]]:
