@@ -1,7 +1,7 @@
 """The checks that events from elsewhere pass before any of them is adopted."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from beadlog.eventstore.errors import BadEvents, MissingCauses
 from beadlog.eventstore.event import (
@@ -56,13 +56,11 @@ def link_fault(
     return None
 
 
-def admit(view: View[P], stream: str, offered: Iterable[Event]) -> list[Event]:
-    """The offered events that the view lacks, causes first, or `BadEvents` naming a fault."""
-    return list(Admission(view, stream, list(offered)))
-
-
 class Admission:
-    """As `admit`, one event at a time. None may be stored until the last has passed."""
+    """Gives the offered events that the view lacks, causes first, or raises `BadEvents`.
+
+    None may be stored until the last has passed.
+    """
 
     def __init__(
         self, view: View[P], stream: str, offered: Sequence[Event], progress: Progress = no_progress

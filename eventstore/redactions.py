@@ -1,6 +1,6 @@
 """Whether an event is redacted."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from beadlog.eventstore.event import Event, erased, redaction_target
 
@@ -27,11 +27,11 @@ class Redactions:
         """Whether its text is erased with none of these redactions to allow it."""
         return event.is_erased and event not in self
 
-    def applied_to(self, events: Iterable[Event]) -> list[Event]:
-        return [erased(e) if e in self else e for e in events] if self else list(events)
+    def applied_to(self, events: Iterable[Event]) -> Iterator[Event]:
+        return (erased(e) if e in self else e for e in events) if self else iter(events)
 
 
 def without_redacted_text(events: Iterable[Event]) -> list[Event]:
     """A redaction reaches back over all of history, even before its bytes are overwritten."""
     given = list(events)
-    return Redactions(given).applied_to(given)
+    return list(Redactions(given).applied_to(given))

@@ -58,6 +58,11 @@ def joined(parts: Iterable[Sequence[Event]]) -> Sequence[Event]:
     return given[0] if len(given) == 1 else _Joined(given)
 
 
+def picked(events: Sequence[Event], positions: Sequence[int]) -> Sequence[Event]:
+    """Those at these positions. What is on disk stays there."""
+    return _Picked(events, positions)
+
+
 class StoredEvents(Sequence[Event]):
     """Indexed and sliced as a list is, though each event is read only when it is asked for."""
 
@@ -101,3 +106,17 @@ class _Joined(StoredEvents):
     def _at(self, number: int) -> Event:
         part = bisect_right(self._starts, number) - 1
         return self._parts[part][number - self._starts[part]]
+
+
+class _Picked(StoredEvents):
+    def __init__(self, events: Sequence[Event], positions: Sequence[int]) -> None:
+        self._events, self._positions = events, positions
+
+    def __iter__(self) -> Iterator[Event]:
+        return map(self._events.__getitem__, self._positions)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def _at(self, number: int) -> Event:
+        return self._events[self._positions[number]]

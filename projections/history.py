@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from beadlog.eventstore import cuts
 from beadlog.eventstore.errors import Refusal
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.redactions import without_redacted_text
 from beadlog.eventstore.rewinding import Rewound
 from beadlog.eventstore.timeline import Cut, Repaired, Timeline
 from beadlog.projections.access import PastAccess
@@ -69,7 +68,6 @@ class Past:
 
     def __init__(self, workspace: Stores, point: datetime | str, *, warns: bool = True) -> None:
         self.workspace = workspace
-        self._logged: dict[str, list[Event]] = {}
         self._timelines: dict[str, Timeline] = {}
         self._cuts: dict[str, Cut] = {}
         self._writer: bytes | None = None
@@ -114,7 +112,8 @@ class Past:
         from beadlog.projections.trust.proofs import Prover
 
         roster = self.workspace.read_roster()
-        return RosterWitness(roster, Prover(BOOKBAG, roster, lambda: self.logged(BOOKBAG)))
+        logged, find = partial(self.logged, BOOKBAG), partial(self.find, BOOKBAG)
+        return RosterWitness(roster, Prover(BOOKBAG, roster, logged, find=find))
 
     def commits(self) -> Commits:
         return self.workspace.commits()
@@ -145,15 +144,19 @@ class Past:
                 self._cuts[stream] = cuts.until(timeline, self.time)
         return self._cuts[stream]
 
-    def events(self, stream: str) -> list[Event]:
-        """Those of `cut`, all in memory."""
-        return list(self.timeline(stream).events(self.cut(stream)))
+    def events(self, stream: str) -> Iterable[Event]:
+        """Those of `cut`, read as they are needed."""
+        return self.timeline(stream).events(self.cut(stream))
 
-    def logged(self, stream: str) -> list[Event]:
-        """All the events of one stream, the later ones too."""
-        if stream not in self._logged:
-            self._logged[stream] = events_of(self.workspace, stream)
-        return self._logged[stream]
+    def logged(self, stream: str) -> Iterator[Event]:
+        """All the events of one stream, the later ones too, straight from its logs."""
+        timeline = self.timeline(stream)
+        yield from map(timeline.as_shown, timeline.store.events(stream, None, timeline.head))
+
+    def find(self, stream: str, event_hash: bytes) -> Event | None:
+        """It may be a later event."""
+        event = self.workspace.store_of(stream).read(lambda view: view.event(stream, event_hash))
+        return event and self.timeline(stream).as_shown(event)
 
     def _access_to(self, stream: str) -> PastAccess[Any]:
         workspace = self.workspace
@@ -214,10 +217,3 @@ def extent_of(source: Stores | Past, stream: str) -> tuple[Timeline, Cut]:
         return source.timeline(stream), source.cut(stream)
     timeline = timeline_of(source, stream)
     return timeline, timeline.whole
-
-
-def events_of(source: Stores | Past, stream: str) -> list[Event]:
-    """One stream's events, straight from its logs."""
-    if isinstance(source, Past):
-        return source.events(stream)
-    return without_redacted_text(source.store_of(stream).events(stream))

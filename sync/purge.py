@@ -11,7 +11,7 @@ from beadlog.eventstore.shelf import Shelf
 from beadlog.projections.project.bookmarks import Bookmark
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.batch import BadBatch, Batches, encode_batches
+from beadlog.sync.batch import BadBatch, Batches
 from beadlog.sync.bookmarks import save_bookmark
 from beadlog.sync.bundle import shareable_events
 from beadlog.sync.exchange import exchange, turn
@@ -80,7 +80,7 @@ def _replacement(workspace: Workspace, mailbox: GitMailbox, stream: str) -> Parc
         return None
     held = {event.hash for event in ours}
     listing = mailbox.fetch({stream: START})[stream]
-    is_tainted, kept, shelf = False, [], Shelf(workspace.beads_dir)
+    is_tainted, kept, shelf = False, list[bytes](), Shelf(workspace.beads_dir)
     for name in listing.names:
         if (events := _readable(mailbox, stream, name, shelf)) is None:
             is_tainted = True  # What cannot be read may hold anything.
@@ -88,7 +88,7 @@ def _replacement(workspace: Workspace, mailbox: GitMailbox, stream: str) -> Parc
         is_tainted |= any(event in redacted and any(event.parts.text) for event in events)
         if any(event.hash not in held for event in events):  # Just arrived, or waiting.
             with suppress(BadEvents):  # No clone can adopt a malformed batch.
-                kept += encode_batches(stream, redacted.applied_to(events))
+                kept += Batches(stream, shelf.keep(redacted.applied_to(events)))
     if not is_tainted:
         return None
     batches = Batches(stream, ours, workspace.surroundings.progress)

@@ -1,16 +1,17 @@
 """Reads the events of a bundle or a remote without adopting them, for repairs and audits."""
 
 import os
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from tempfile import TemporaryDirectory
 
 from beadlog.eventstore.errors import Failure, NewerFormat
-from beadlog.eventstore.event import Event, erased
+from beadlog.eventstore.event import Event
 from beadlog.eventstore.follower import no_progress
 from beadlog.eventstore.progress import Meter
 from beadlog.eventstore.redactions import Redactions
-from beadlog.eventstore.shelf import Shelf, joined
+from beadlog.eventstore.shelf import Shelf, joined, picked
 from beadlog.projections.workspace import Workspace
 from beadlog.sync.batch import BadBatch
 from beadlog.sync.bundle import read_bundle
@@ -39,13 +40,16 @@ def read_source(
 
 
 def source_events(
-    source: str, stream: str, workspace: Workspace | None, on_fault: Callable[[str, Failure], None]
-) -> Iterator[Event]:
-    """As `read_source`, from a temporary file. Faults are told or raised before it returns."""
+    source: str,
+    stream: str,
+    workspace: Workspace | None,
+    on_fault: Callable[[str, Failure], None] = lambda batch, failure: None,
+) -> Sequence[Event]:
+    """As `read_source`, but many events stay in a temporary file."""
     checked_streams([stream])
-    if os.path.isfile(source):
-        return _distinct(read_bundle(source, workspace).get(stream, ()))
     batches, shelf = [], Shelf(workspace.beads_dir if workspace else None)
+    if os.path.isfile(source):
+        return _distinct(read_bundle(source, workspace).get(stream, ()), shelf)
     meter = Meter(workspace.surroundings.progress if workspace else no_progress, "Reading")
     with _visit(source, workspace) as mailbox, closing(mailbox), meter:
         for name in mailbox.fetch({stream: START})[stream].names:
@@ -53,18 +57,17 @@ def source_events(
                 batches.append(shelf.keep(meter.counting(events_in(mailbox, stream, name))))
             except (BadBatch, NewerFormat) as failure:
                 on_fault(name, failure)
-    return _distinct(joined(batches))
+    return _distinct(joined(batches), shelf)
 
 
-def _distinct(events: Sequence[Event]) -> Iterator[Event]:
+def _distinct(events: Sequence[Event], shelf: Shelf) -> Sequence[Event]:
     """Each event once: with its text if any copy has it, unless one of the events redacts it."""
     best: dict[bytes, int] = {}
     for position, event in enumerate(events):
         if event.hash not in best or not event.is_erased:
             best[event.hash] = position
-    redacted = Redactions(events)
-    for event in map(events.__getitem__, best.values()):
-        yield erased(event) if event in redacted else event
+    distinct, redacted = picked(events, array("q", best.values())), Redactions(events)
+    return shelf.keep(redacted.applied_to(distinct)) if redacted else distinct
 
 
 @contextmanager

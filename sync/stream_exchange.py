@@ -34,10 +34,6 @@ class Traffic(Struct):
     """How many batches are still not adopted."""
 
 
-def read_events(mailbox: Mailbox, stream: str, name: str) -> list[Event]:
-    return list(events_in(mailbox, stream, name))
-
-
 def events_in(mailbox: Mailbox, stream: str, name: str) -> Iterator[Event]:
     """A batch's events as they are read. It is known to be sound only once they have ended."""
     found, events = open_batch(read_pieces(mailbox, stream, name))

@@ -4,14 +4,16 @@ Every event's hash covers all that it rests on, so these few vouch for the whole
 """
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, ValidationError, convert, json, to_builtins
 
 from beadlog.eventstore.errors import NewerFormat, Refusal
+from beadlog.eventstore.event import Event
 from beadlog.eventstore.verify import Problem
 from beadlog.projections.audit.verification import Checks
-from beadlog.projections.history import Past, events_of
+from beadlog.projections.history import Past
 from beadlog.projections.project.textfiles import read_text
 from beadlog.projections.streams import SYNCED_STREAMS
 from beadlog.projections.values.times import format_time
@@ -49,13 +51,24 @@ def make_anchor(source: Workspace | Past) -> Anchor:
     workspace = source.workspace if isinstance(source, Past) else source
     streams = {}
     for stream in SYNCED_STREAMS:
-        events = events_of(source, stream)
-        heads = {e.hash for e in events} - {cause for e in events for cause in e.causes}
-        streams[stream] = Heads(len(events), sorted(head.hex() for head in heads))
+        if isinstance(source, Past):
+            streams[stream] = _heads_of(source.events(stream))
+        else:
+            streams[stream] = _heads_of(source.store_of(stream).events(stream))
     if not any(each.heads for each in streams.values()):
         raise Refusal("there is no history to anchor", hint="`bd sync` fetches other clones' work")
     now = format_time(workspace.surroundings.clock())
     return Anchor(ANCHOR_VERSION, workspace.identity.actor, now, streams)
+
+
+def _heads_of(events: Iterable[Event]) -> Heads:
+    heads, named_early, count = set[bytes](), set[bytes](), 0
+    for event in events:
+        count += 1
+        named_early.update(cause for cause in event.causes if cause not in heads)
+        heads.difference_update(event.causes)
+        heads.add(event.hash)
+    return Heads(count, sorted(head.hex() for head in heads - named_early))
 
 
 def read_anchor(path: str) -> Anchor:

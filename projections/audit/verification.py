@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from blake3 import blake3
@@ -101,11 +101,11 @@ def check_events(
 
 
 def _check_past(past: Past, stream: str) -> Verification[Any]:
-    folder = past.workspace.beads_dir
-    check = check_events({stream: past.events(stream)}, folder)[stream]
+    folder, progress = past.workspace.beads_dir, past.surroundings.progress
+    check = check_events({stream: past.events(stream)}, folder, progress)[stream]
     if doubted := {problem.event for problem in check.problems}:
         # The rest of an event's transaction, or its redaction, may lie after the point.
-        whole = check_events({stream: past.logged(stream)}, folder)[stream].problems
+        whole = check_events({stream: past.logged(stream)}, folder, progress)[stream].problems
         check.problems = [problem for problem in whole if problem.event in doubted]
     return check
 
@@ -120,7 +120,8 @@ def audit_of(checks: Checks, roster: "Roster | None" = None, past: Past | None =
         events, view = check.events[stream], check.view
         notes += (*check.notes, *late_copies(view, stream))
         prover = provers[stream] = prover_of(stream, check, roster, past)
-        known = knowledge[stream] = Knowledge(*_whole(stream, check, past))
+        whole, find = _whole(stream, check, past)
+        known = knowledge[stream] = Knowledge(whole(), find)
         summary = streams[stream] = StreamSummary(len(events), 0, check.state_digest)
         counted = _counted(events, prover, summary, types)
         if stream == TRACKER:
@@ -156,18 +157,17 @@ def prover_of(
     """The end of a transaction, or a revocation, may lie after a point in the `past`."""
     whole, find = _whole(stream, check, past)
     doubted = None if past else {problem.event for problem in check.problems}
-    return Prover(stream, roster, lambda: whole, doubted=doubted, find=find)
+    return Prover(stream, roster, whole, doubted=doubted, find=find)
 
 
 def _whole(
     stream: str, check: Verification[Any], past: Past | None
-) -> tuple[Iterable[Event], Callable[[bytes], Event | None]]:
-    """All of a stream's events, and a way to find one by its hash."""
+) -> tuple[Callable[[], Iterable[Event]], Callable[[bytes], Event | None]]:
+    """Ways to go through all of a stream's events, and to find one by its hash."""
+    find = partial(check.view.event, stream)
     if past is None:
-        return check.events[stream], partial(check.view.event, stream)
-    logged = past.logged(stream)
-    by_hash = cache(lambda: {event.hash: event for event in logged})
-    return logged, lambda event_hash: by_hash().get(event_hash)
+        return lambda: check.events[stream], find
+    return partial(past.logged, stream), lambda each: find(each) or past.find(stream, each)
 
 
 def _counted(

@@ -11,18 +11,19 @@ from typing import TYPE_CHECKING, TypeVar
 from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
 from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.redactions import Redactions
+from beadlog.eventstore.shelf import Shelf
 from beadlog.projections.project.write_guard import ReadOnly
 from beadlog.projections.stores import SERVER_KEY
 from beadlog.projections.streams import BOOKBAG, SYNCED_STREAMS
 from beadlog.projections.workspace import Workspace
-from beadlog.sync.batch import encode_batches
+from beadlog.sync.batch import Batches
 from beadlog.sync.bookmarks import load_bookmark
 from beadlog.sync.confirmed.pending import DoubtFile
 from beadlog.sync.confirmed.tracker import ConfirmingAccess
 from beadlog.sync.confirmed.writer import Arbiter
 from beadlog.sync.exchange import exchange
 from beadlog.sync.mailbox import START, RemoteFailure
-from beadlog.sync.stream_exchange import Correspondence, read_events
+from beadlog.sync.stream_exchange import Correspondence, events_in
 
 if TYPE_CHECKING:
     from beadlog.eventstore.event import Event
@@ -55,12 +56,12 @@ class Server(Arbiter):
             self._caught_up_at[stream] = time.monotonic()
         return sides
 
-    def freshen(self, stream: str) -> list[Event]:
+    def freshen(self, stream: str) -> Sequence[Event]:
         """Catch up, or warn. Returns the new events that could not be stored."""
         with self.workspace.threads:  # They share one connection.
             return self._freshen(stream)
 
-    def _freshen(self, stream: str) -> list[Event]:
+    def _freshen(self, stream: str) -> Sequence[Event]:
         try:
             if time.monotonic() < self._away_until or self._is_current(stream):
                 return []
@@ -70,7 +71,8 @@ class Server(Arbiter):
                     return []
             cursor = load_bookmark(self.workspace, self.mailbox.key, stream).cursor
             names = self.mailbox.fetch({stream: cursor})[stream].names
-            return [event for name in names for event in read_events(self.mailbox, stream, name)]
+            events = (event for name in names for event in events_in(self.mailbox, stream, name))
+            return Shelf(self.workspace.beads_dir).keep(events)
         except RemoteFailure as failure:
             self._away_until = time.monotonic() + _RETRY_AFTER_S
             self.workspace.surroundings.warn(f"{failure.message}; this clone may be out of date")
@@ -99,9 +101,11 @@ class Server(Arbiter):
         for stream in SYNCED_STREAMS:
             redacted = Redactions(self.workspace.store_of(stream).events(stream))
             for name in self.mailbox.fetch({stream: START})[stream].names if redacted else ():
-                events = read_events(self.mailbox, stream, name)
-                if (cleaned := redacted.applied_to(events)) != events:
-                    (batch,) = encode_batches(stream, cleaned, batch_bytes=1 << 62)
+                shelf = Shelf(self.workspace.beads_dir)
+                events = shelf.keep(events_in(self.mailbox, stream, name))
+                if any(event in redacted and any(event.parts.text) for event in events):
+                    cleaned = shelf.keep(redacted.applied_to(events))
+                    (batch,) = Batches(stream, cleaned, batch_bytes=1 << 62)
                     self.postgres.overwrite(stream, name, batch)
                     purged.append(stream)
         return sorted(set(purged))

@@ -1,15 +1,16 @@
 """Copies of other repositories' issues, for one view of them all. They never leave this clone."""
 
-import io
 import os
 import re
 from collections.abc import Iterable
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from beadlog.eventstore.errors import Failure, Refusal
-from beadlog.eventstore.folding import replay
+from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
+from beadlog.eventstore.scratch import scratch_view
+from beadlog.eventstore.spool import Spool
 from beadlog.projections.access import PastAccess
 from beadlog.projections.project import discovery, layout
 from beadlog.projections.project.config_file import set_key
@@ -33,7 +34,7 @@ from beadlog.sync.files.bd_export import export_file
 from beadlog.sync.files.bd_import import read_file, read_stream
 from beadlog.sync.git.errors import without_credentials
 from beadlog.sync.remotes import checked_url
-from beadlog.sync.sources import read_source
+from beadlog.sync.sources import source_events
 
 KEY = "repos.additional"
 TAG = "source_repo"
@@ -170,21 +171,27 @@ def _lost_edits(copies: Iterable[Bead]) -> list[str]:
 
 def _read(workspace: Workspace, source: str) -> Contents:
     if _is_url(source):
-        events = {TRACKER: read_source(source, TRACKER, workspace), LOCAL: []}
-        past = PastAccess(
-            replay(TrackerState, events), workspace.surroundings.clock(), workspace.identity
-        )
-        tracker = Tracker(past, workspace.locality)
-    elif os.path.isfile(export := _export_of(workspace, source)) and not os.path.isdir(
+        spool = Spool()
+        spool.extend(source_events(source, TRACKER, workspace))
+        with scratch_view(TrackerState, (TRACKER, LOCAL), lambda _, at: spool.event_at(at)) as view:
+            view.absorb(TRACKER, spool)
+            past = PastAccess(view, workspace.surroundings.clock(), workspace.identity)
+            return _exported(workspace, Tracker(past, workspace.locality), source)
+    if os.path.isfile(export := _export_of(workspace, source)) and not os.path.isdir(
         os.path.join(os.path.dirname(export), layout.LOG)
     ):
         return read_file(export)
-    else:
-        tracker = open_other(workspace, source).tracker
-    lines = io.BytesIO()
-    export_file(workspace, lines, tracker=tracker)
-    lines.seek(0)
-    return read_stream(lines, source)
+    return _exported(workspace, open_other(workspace, source).tracker, source)
+
+
+def _exported(workspace: Workspace, tracker: Tracker, source: str) -> Contents:
+    try:
+        with TemporaryFile() as lines:
+            export_file(workspace, lines, tracker=tracker)
+            lines.seek(0)
+            return read_stream(lines, source)
+    except OSError as error:
+        raise StorageFailure("write a temporary file", error) from None
 
 
 def _as_copy(issue: Incoming, source: str) -> Incoming:

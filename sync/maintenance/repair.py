@@ -1,5 +1,7 @@
 """Finds damage in a workspace's logs, and repairs it from a remote, a bundle, or what is left."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from beadlog.eventstore.erasure import erase_redacted
@@ -75,7 +77,7 @@ def repair_logs(workspace: Workspace, source: str | None = None) -> list[Repair]
     searched for what earlier repairs could not recover.
     """
     workspace.tracker_store.before_write()
-    plans: list[tuple[str, list[Event], list[str]]] = []
+    plans: list[tuple[str, Sequence[Event], list[str]]] = []
     for stream in STREAMS:
         found = _survey(workspace, stream)
         if found.faults or (source and found.gaps):
@@ -95,7 +97,7 @@ def _survey(workspace: Workspace, stream: str) -> Survey:
     return survey(files, is_synced=stream != LOCAL, progress=workspace.surroundings.progress)
 
 
-def _repair(workspace: Workspace, stream: str, copies: list[Event], notes: list[str]) -> Repair:
+def _repair(workspace: Workspace, stream: str, copies: Sequence[Event], notes: list[str]) -> Repair:
     store, actor = workspace.store_of(stream), workspace.identity.actor
     done = salvage(store, stream, actor, copies, is_synced=stream != LOCAL)
     return Repair(
@@ -110,16 +112,18 @@ def _repair(workspace: Workspace, stream: str, copies: list[Event], notes: list[
     )
 
 
-def _copies(workspace: Workspace, stream: str, source: str | None) -> tuple[list[Event], list[str]]:
+def _copies(
+    workspace: Workspace, stream: str, source: str | None
+) -> tuple[Sequence[Event], list[str]]:
     """Events kept elsewhere, or a note on why there are none."""
     from beadlog.sync.remotes import find_remote
-    from beadlog.sync.sources import read_source
+    from beadlog.sync.sources import source_events
 
     if source is not None:
-        return read_source(source, stream, workspace), []
+        return source_events(source, stream, workspace), []
     try:
         remote = find_remote(workspace)
-        return read_source(remote.name, stream, workspace) if remote else [], []
+        return source_events(remote.name, stream, workspace) if remote else [], []
     except Failure as failure:
         return [], [f"could not restore from the remote: {failure.message}"]
 
