@@ -2,12 +2,15 @@
 
 import tracemalloc
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
-from beadlog.eventstore import digests, folding, tables
+from beadlog.eventstore import digests, folding, spool, tables
+from beadlog.eventstore.salvage import salvage
 from beadlog.projections.audit import known_blockers
+from beadlog.projections.audit.anchors import make_anchor
 from beadlog.projections.audit.redaction import redact
 from beadlog.projections.audit.verification import verify
 from beadlog.sync.maintenance.doctor import DATA_CHECKS, diagnose
@@ -47,13 +50,32 @@ def redact_the_first(project):
     redact(project, next(project.tracker_store.events("tracker")).hash.hex(), "Leaked")
 
 
+def check_the_data(project):
+    diagnose(project, only=DATA_CHECKS)
+
+
+def verify_the_past(project):
+    assert verify(project.at("HEAD~1")).ok
+
+
+def repair(project):
+    segment = min(Path(project.beads_dir).glob("log/tracker/*.seg"))
+    segment.write_bytes(segment.read_bytes().replace(b"words", b"birds", 1))
+    done = salvage(project.tracker_store, "tracker", "ana", is_synced=True)
+    assert done.lost_count and done.salvaged > 120
+
+
 @pytest.mark.parametrize(
-    "check", [verify, lambda project: diagnose(project, only=DATA_CHECKS), redact_the_first]
+    "check", [verify, check_the_data, redact_the_first, make_anchor, verify_the_past, repair]
 )
 def test_the_texts_are_not_all_in_memory_at_once(world, monkeypatch, check):
     ana, text = small_segments(world.open("ana"), 200_000), "words " * 8_000
+    for _ in range(2):
+        ana.tracker.create("To be damaged", description="words")
     ana.tracker.batch(lambda: [ana.tracker.create("Long", description=text) for _ in range(120)])
+    ana.tracker.create("The newest")
     hold_little(monkeypatch, 4)
+    monkeypatch.setattr(spool, "_BLOCK_BYTES", 100_000)
     monkeypatch.setattr(tables, "_LARGEST_PAGE_ROWS", 4)
     monkeypatch.setattr(tables, "_FIRST_PAGE_ROWS", 4)
     monkeypatch.setattr(digests, "_DIGESTED_ROWS", 4)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.projections.values.dropped import Dropped
 from beadlog.sync.files import jsonl as reader
 from beadlog.sync.files.bd_export import export_file
 from beadlog.sync.files.bd_import import import_file, read_stream
@@ -85,7 +86,33 @@ def test_a_broken_line_is_named(line):
     assert BROKEN[line] in refusal.value.message
 
 
-def test_a_fault_in_an_array_is_named_by_its_own_line():
+@pytest.mark.parametrize("indent", [0, 2, "\t"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_array_is_cut_only_between_its_own_items(monkeypatch, indent, newline):
+    monkeypatch.setattr(reader, "_PART_CHARACTERS", 1)
+    records = [issue(f"t-{n}", dependencies=[edge("t-a"), edge("t-b")]) for n in range(40)]
+    text = json.dumps(records, indent=indent).replace("\n", newline)
+
+    assert read(text) == read(jsonl(*records))
+    with pytest.raises(Refusal, match="invalid JSON"):
+        read(text.rstrip("]"))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_long_array_is_not_read_before_its_first_item_is_given(monkeypatch, newline):
+    monkeypatch.setattr(reader, "_PART_CHARACTERS", 1000)
+    text = json.dumps([issue(f"t-{n}", notes="x" * 1000) for n in range(1000)], indent=2)
+    source = io.BytesIO(text.replace("\n", newline).encode())
+
+    objects = reader.read_objects(source, "f", Dropped())
+    next(objects)
+
+    assert source.tell() < len(text) / 4
+
+
+@pytest.mark.parametrize("part_characters", [1, 1000])
+def test_a_fault_in_an_array_is_named_by_its_own_line(monkeypatch, part_characters):
+    monkeypatch.setattr(reader, "_PART_CHARACTERS", part_characters)
     text = json.dumps([{"title": "A"}, {"title": "B"}, {"title": ""}], indent=2)
     with pytest.raises(Refusal, match="f:8: the issue has no title"):
         read(text)
