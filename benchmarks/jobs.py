@@ -5,6 +5,7 @@ import json
 import os
 import random
 import sys
+import textwrap
 import time
 from collections.abc import Callable
 from functools import partial
@@ -42,6 +43,25 @@ _CHURN_BATCH = 20_000
 
 def export(path: str, count: str) -> None:
     write_export(Path(path), int(count))
+
+
+def array(export: str, path: str) -> None:
+    """The same records as `bd list --json` would write them."""
+    with open(export, "rb") as lines, open(path, "w") as file:
+        for number, line in enumerate(lines):
+            item = textwrap.indent(json.dumps(json.loads(line), indent=2), "  ")
+            file.write((",\n" if number else "[\n") + item)
+        file.write("\n]\n")
+
+
+def bookbag_folder(path: str, count: str) -> None:
+    """Accepted records, each with a generated description as its artifact."""
+    os.makedirs(path)
+    verdicts = {"cto_verdict": "PASS", "coo_verdict": "PASS", "accepted": True}
+    for issue in Generator().issues(int(count)):
+        record = {"bead": issue["id"], "output": issue["description"], "student": "coder"}
+        record |= {"timestamp": issue["created_at"], **verdicts}
+        Path(path, f"{issue['id']}.json").write_text(json.dumps(record, indent=2))
 
 
 def churn(folder: str, beads: str, total: str) -> None:

@@ -314,7 +314,8 @@ def import_(app: App, folder: str | None, dry_run: bool) -> None:
     """Take in what is new in a folder of <bead>.json files; by default $BOOKBAG_DIR."""
     from beadlog.sync.files.bookbag import import_folder
 
-    report = import_folder(app.bookbag, folder, dry_run=dry_run)
+    progress = app.workspace.surroundings.progress
+    report = import_folder(app.bookbag, folder, dry_run=dry_run, progress=progress)
     for warning in (*(f"skipped {why}" for why in report.unreadable), *report.warnings):
         app.output.warn(warning)
     results = [each.result for each in report.records]

@@ -151,7 +151,7 @@ _read_name = _remembering(bd_values.issue_id)
 
 def read_records(file: IO[bytes], name: str) -> Contents:
     """Refuses the lot at the first record that cannot be stored, naming its line."""
-    contents, issues = Contents(dropped=Dropped(name)), RecordSpool()
+    contents, issues = Contents(dropped=Dropped(name)), RecordSpool(Incoming)
     first_with_uid: dict[bytes, int] = {}
     for number, members in read_objects(file, name, contents.dropped):
         try:
@@ -168,7 +168,8 @@ def read_records(file: IO[bytes], name: str) -> Contents:
             raise BadLine(name, number, f"nested over {jsontext.MAX_NESTING} deep") from None
     contents.issues = issues
     if contents.deleted_at:
-        contents.issues = RecordSpool(i for i in issues if not _is_buried(i, contents.deleted_at))
+        living = (issue for issue in issues if not _is_buried(issue, contents.deleted_at))
+        contents.issues = RecordSpool(Incoming, living)
         contents.buried = len(issues) - len(contents.issues)
     return contents
 

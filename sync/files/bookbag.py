@@ -10,7 +10,9 @@ from typing import NamedTuple
 from msgspec import DecodeError, json
 
 from beadlog.eventstore.disk import Disk
-from beadlog.eventstore.errors import Refusal, StorageFailure
+from beadlog.eventstore.errors import Failure, Refusal, StorageFailure
+from beadlog.eventstore.follower import Progress, no_progress
+from beadlog.eventstore.progress import reported
 from beadlog.eventstore.transaction import Transaction
 from beadlog.projections.bookbag import queries, records, values
 from beadlog.projections.bookbag.directory import under_id
@@ -28,8 +30,11 @@ from beadlog.projections.bookbag.state import BookbagState
 from beadlog.projections.project.textfiles import read_text
 from beadlog.projections.values import jsontext
 from beadlog.projections.values.dropped import Dropped
+from beadlog.sync.files.record_spool import RecordSpool, has_overflowed
 
 Path = str | os.PathLike[str]
+QUEUED_RECORDS = 2000
+"""Up to so many are imported under the lock, and more as a bulk write."""
 _SUFFIX = ".json"
 _ADDED_BY_SHOW = ("submission", "outcome", "schema_version")
 
@@ -53,42 +58,61 @@ class _File(NamedTuple):
     record: Record
 
 
+class _Found(NamedTuple):
+    submitted_at: int
+    number: int
+    path: str
+    home: Key
+
+
+class _Rehearsed(Failure):
+    """Unwinds the transaction of a dry run."""
+
+
 def default_folder() -> str:
     return os.path.expanduser(os.environ.get("BOOKBAG_DIR") or "~/.hermes/bookbag")
 
 
 def import_folder(
-    bookbag: Bookbag, folder: Path | None = None, *, dry_run: bool = False
+    bookbag: Bookbag,
+    folder: Path | None = None,
+    *,
+    dry_run: bool = False,
+    progress: Progress = no_progress,
 ) -> ImportReport:
     """Take in what is new in a folder of records, or in one record's file, as one transaction."""
     root = default_folder() if folder is None else os.fspath(folder)
-    files, refusals, dropped = [], [], dict[str, Dropped]()
-    for path, namespace in _record_paths(root):
+    found, refusals, texts = list[_Found](), list[Refusal](), RecordSpool(str)
+    for path, namespace in reported(progress, "Reading", _record_paths(root)):
         try:
-            files.append(_read(path, namespace, dropped.setdefault(path, Dropped())))
+            key, record = _read(path, namespace, text := read_text(path))
         except Refusal as refusal:
             refusals.append(refusal)
-    if refusals and not files:
+            continue
+        home = _home(bookbag, key, record)
+        found.append(_Found(submitted_at(record) or 0, len(texts), path, home))
+        texts.append(text)
+    if refusals and not found:
         raise refusals[0]
-    files.sort(key=lambda file: submitted_at(file.record) or 0)
-    homes = [_home(bookbag, file.key, file.record) for file in files]
+    found.sort()
+    report = ImportReport([], [refusal.message for refusal in refusals], [])
 
-    def decide(transaction: Transaction[BookbagState]) -> list[Imported]:
-        pairs = zip(homes, files, strict=True)
-        results = [import_record(transaction, key, file.record) for key, file in pairs]
+    def decide(transaction: Transaction[BookbagState]) -> None:
+        del report.records[:], report.warnings[:]
+        for _, number, path, home in reported(progress, "Importing", found, len(found)):
+            record = _as_stored(_parse(path, text := texts[number]))
+            report.records.append(result := import_record(transaction, home, record))
+            report.warnings.extend(f"{path}: {each}" for each in _warnings(text, record, result))
         if dry_run:
-            transaction.take_back()
-        return results
+            raise _Rehearsed("rehearsed")
 
-    results = bookbag.access.transact(decide)
-    warnings = [
-        f"{file.path}: {warning}"
-        for file, result in zip(files, results, strict=True)
-        for warning in _warnings(file, result, dropped[file.path])
-    ]
+    is_long = len(found) > QUEUED_RECORDS or has_overflowed(texts)
+    with suppress(_Rehearsed):
+        (bookbag.access.transact_bulk if is_long else bookbag.access.transact)(decide)
     unread = Dropped()
     unread.left_out("folders that lie deeper than a namespace's", *_too_deep(root))
-    return ImportReport(results, [refusal.message for refusal in refusals], [*warnings, *unread])
+    report.warnings.extend(unread)
+    return report
 
 
 def export_folder(
@@ -150,11 +174,8 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         raise Refusal(f"cannot read {folder}: {error.strerror}", hint=hint) from None
 
 
-def _read(path: str, namespace: str | None, dropped: Dropped) -> _File:
-    record = _parse(path, text := read_text(path))
-    dropped.repeated_keys(text)
-    if "schema_version" in record and "submission" in record:
-        record = {name: value for name, value in record.items() if name not in _ADDED_BY_SHOW}
+def _read(path: str, namespace: str | None, text: str) -> tuple[Key, Record]:
+    record = _as_stored(_parse(path, text))
     bead, repo = record.get("bead"), record.get("repo")
     if not (isinstance(bead, str) and bead):
         bead = os.path.splitext(os.path.basename(path))[0]
@@ -163,7 +184,13 @@ def _read(path: str, namespace: str | None, dropped: Dropped) -> _File:
         values.stored(record)
     except Refusal as refusal:
         raise Refusal(f"{path}: {refusal.message}", hint=refusal.hint) from None
-    return _File(path, key, record)
+    return key, record
+
+
+def _as_stored(record: Record) -> Record:
+    if "schema_version" in record and "submission" in record:
+        return {name: value for name, value in record.items() if name not in _ADDED_BY_SHOW}
+    return record
 
 
 def _parse(path: str, text: str) -> Record:
@@ -182,13 +209,15 @@ def _parse(path: str, text: str) -> Record:
     return record
 
 
-def _warnings(file: _File, result: Imported, dropped: Dropped) -> Iterator[str]:
+def _warnings(text: str, record: Record, result: Imported) -> Iterator[str]:
     if result.result == "older":
         yield "skipped, since the bookbag has a later submission"
+    dropped = Dropped()
+    dropped.repeated_keys(text)
     dropped.left_out("parts of it", *result.left_out)
-    dropped.without_effect(*(name for name in file.record if name in values.TRACKER_FIELDS))
+    dropped.without_effect(*(name for name in record if name in values.TRACKER_FIELDS))
     yield from dropped
-    yield from records.problems(file.record)
+    yield from records.problems(record)
 
 
 def _place(root: str, key: Key) -> str:

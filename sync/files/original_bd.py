@@ -32,7 +32,7 @@ def read_original(workspace: Workspace, program: str) -> Contents:
         original.ask("export", "--all", into=lines)
         lines.seek(0)
         contents = read_records(lines, name)
-    contents.issues = RecordSpool(original.with_comments(contents.issues, program))
+    contents.issues = RecordSpool(Incoming, original.with_comments(contents.issues, program))
     for key, value in original.answer(dict[str, str], "config", "list", "--json").items():
         if key.startswith(MEMORY_STEM):
             contents.memories[key.removeprefix(MEMORY_STEM)] = value

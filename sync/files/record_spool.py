@@ -1,28 +1,30 @@
-"""Keeps the records of a file, so that an import can read them again in bounded memory."""
+"""Keeps the records of files, so that an import can read them again in bounded memory."""
 
 import io
 import weakref
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from msgspec import msgpack
 
 from beadlog.eventstore.errors import StorageFailure
-from beadlog.projections.tracker.rules.import_records import Incoming
+
+T = TypeVar("T")
 
 MEMORY_BYTES = 32 << 20
 _OBJECT_BYTES = 1000
 """About what a record takes as objects, beyond its encoded size."""
 
-_encode_into, _decode = msgpack.Encoder().encode_into, msgpack.Decoder(Incoming).decode
+_encode_into = msgpack.Encoder().encode_into
 
 
-class RecordSpool(Sequence[Incoming]):
+class RecordSpool(Sequence[T]):
     """The first records stay in memory, and the rest go to a temporary file without a name."""
 
-    def __init__(self, records: Iterable[Incoming] = ()) -> None:
-        self._held: list[Incoming] = []
+    def __init__(self, kind: type[T], records: Iterable[T] = ()) -> None:
+        self._decode = msgpack.Decoder(kind).decode
+        self._held: list[T] = []
         self._held_bytes = 0
         self._file: IO[bytes] | None = None
         self._offsets = array("Q", [0])
@@ -31,7 +33,7 @@ class RecordSpool(Sequence[Incoming]):
         for record in records:
             self.append(record)
 
-    def append(self, record: Incoming) -> None:
+    def append(self, record: T) -> None:
         _encode_into(record, data := self._buffer)
         if self._held_bytes < MEMORY_BYTES:
             self._held.append(record)
@@ -50,7 +52,7 @@ class RecordSpool(Sequence[Incoming]):
     def __len__(self) -> int:
         return len(self._held) + len(self._offsets) - 1
 
-    def __iter__(self) -> Iterator[Incoming]:
+    def __iter__(self) -> Iterator[T]:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, place: Any) -> Any:
@@ -60,7 +62,7 @@ class RecordSpool(Sequence[Incoming]):
         start, self._is_at_end = self._offsets[place], False
         try:
             self._file.seek(start)
-            return _decode(self._file.read(self._offsets[place + 1] - start))
+            return self._decode(self._file.read(self._offsets[place + 1] - start))
         except OSError as error:
             raise _failure(error) from None
 
@@ -73,9 +75,9 @@ class RecordSpool(Sequence[Incoming]):
         return io.BufferedRandom(file, 1 << 16)
 
 
-def has_overflowed(records: Sequence[Incoming]) -> bool:
+def has_overflowed(records: Sequence[object]) -> bool:
     return isinstance(records, RecordSpool) and records._file is not None
 
 
 def _failure(error: OSError) -> StorageFailure:
-    return StorageFailure("keep the file's records in the temporary folder (TMPDIR)", error)
+    return StorageFailure("keep the records in the temporary folder (TMPDIR)", error)

@@ -17,6 +17,8 @@ from tests.projections.audit import plainly
 from tests.projections.world import World, exchange, send
 
 SEEDS = int(os.environ.get("HISTORY_SEEDS", "6"))
+RARE_SEEDS = (112, 178, 195)
+"""In these, a claim, a state and an imported change each depend on an edit that was overwritten."""
 BUSY, OTHERS = "t-busy", ("t-one", "t-two")
 
 
@@ -53,7 +55,7 @@ def edits(world, clone, dice):
     ]
 
 
-@pytest.fixture(scope="module", params=range(SEEDS))
+@pytest.fixture(scope="module", params=sorted({*range(SEEDS), *RARE_SEEDS}))
 def clone(request, tmp_path_factory):
     world, dice = (
         World(tmp_path_factory.mktemp("world"), request.param),

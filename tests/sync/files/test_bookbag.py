@@ -8,6 +8,7 @@ import pytest
 from beadlog.eventstore.event import Change, Redacted
 from beadlog.projections.bookbag import rules
 from beadlog.projections.bookbag.names import Key
+from beadlog.sync.files import record_spool
 from beadlog.sync.files.bookbag import export_folder, import_folder
 from tests.harness import skip_on_windows
 from tests.projections.world import World
@@ -41,8 +42,10 @@ def world(tmp_path):
     return World(tmp_path)
 
 
-@pytest.fixture
-def ana(world):
+@pytest.fixture(params=["under the lock", "in bulk"])
+def ana(world, request, monkeypatch):
+    if request.param == "in bulk":
+        monkeypatch.setattr(record_spool, "MEMORY_BYTES", 0)
     return world.open("ana")
 
 
