@@ -13,7 +13,6 @@ from beadlog.cli.needs import needs
 from beadlog.cli.render.history import brief
 from beadlog.eventstore.errors import Refusal
 from beadlog.projections.audit.diff import diff
-from beadlog.projections.history import is_counted_back
 from beadlog.projections.values.nouns import counted
 
 _MARKS = {"added": "+", "modified": "~", "removed": "-"}
@@ -40,7 +39,7 @@ def command(app: App, start: str, end: str | None) -> None:
 
 def _point(text: str) -> datetime | str:
     try:
-        return text if is_counted_back(text) else parse_point(text, "the point")
+        return parse_point(text, "the point")
     except Refusal:
         hint = "give a time such as 2026-03-01 or -2d, a hash from `bd log`, or HEAD~N"
         raise Refusal(f"{text[:80]!r} is not a point in history", hint=hint) from None

@@ -27,7 +27,11 @@ def parse_past_time(text: str, flag: str) -> datetime:
 
 
 def parse_point(text: str, flag: str = "--at") -> datetime | str:
-    """A point in history: the start of an event's hash, or a time."""
+    """A point in history: the start of an event's hash, `HEAD~N`, or a time."""
+    from beadlog.projections.history import is_counted_back
+
+    if is_counted_back(text):
+        return text
     return text.lower() if re.fullmatch(r"[0-9a-fA-F]{6,64}", text) else parse_past_time(text, flag)
 
 

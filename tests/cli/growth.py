@@ -4,8 +4,8 @@ Work is counted in calls, which no other load on the machine changes. To try eve
 shape, which takes minutes: `python -m tests.cli.growth [SIZE [SHAPE[+SHAPE]...]]`.
 
 It is expected to name `events export` and `events tail`, which give a whole issue and whether it is
-blocked for each event, and `blame` when metadata grows. `report` settles the state at each point of
-its chart, so it is named at sizes below the number of those.
+blocked for each event. `report` settles the state at each point of its chart, so it is named at
+sizes below the number of those.
 """
 
 import cProfile

@@ -1,8 +1,15 @@
 """The commands and shapes in which work once grew with the square. `growth.py` tries them all."""
 
+from itertools import product
+
+import pytest
+
 from beadlog.projections.audit import trends
+from beadlog.projections.audit.beads import blame
+from beadlog.projections.audit.journal import journal
 from tests.cli import growth
 from tests.cli.invocations import Stage
+from tests.projections.world import World, exchange
 
 
 def test_no_work_grows_with_the_square_of_a_beads_history(tmp_path):
@@ -25,4 +32,21 @@ def test_no_work_grows_with_the_square_of_what_a_bead_has(tmp_path, monkeypatch)
 
 
 def test_blame_makes_slots_only_of_what_an_event_changed(tmp_path):
-    assert growth.too_steep(Stage(tmp_path), [growth.labels, growth.blockers], ["blame"], 12) == {}
+    shapes = [growth.labels, growth.blockers, growth.metadata, growth.comments]
+
+    assert growth.too_steep(Stage(tmp_path), shapes, ["blame"], 12) == {}
+
+
+@pytest.mark.parametrize("read", [lambda a: [*journal(a)], lambda a: blame(a.tracker, "t-a")])
+def test_twice_the_concurrent_edits_take_twice_the_work(tmp_path, read):
+    def calls(size):
+        clones = [World(tmp_path / str(size), seed).open(name) for seed, name in enumerate("ab")]
+        clones[0].tracker.create("Busy", id="t-a")
+        exchange(*clones)
+        for number, clone in product(range(size), clones):
+            clone.tracker.update("t-a", title=f"Title {number}", append_notes=f"Note {number}")
+        exchange(*clones)
+        read(clones[0])  # The first run imports modules.
+        return growth.counted(lambda: read(clones[0]))
+
+    assert calls(80) < 2.2 * calls(40)

@@ -34,6 +34,7 @@ def test_the_log_is_filtered_by_each_of_its_columns(worked):
     assert worked.json("log", "--writer", log[0]["writer"][:8]) == log
     assert worked.json("log", "--writer", "0" * 32) == []
     assert worked.json("log", "--at", log[3]["hash"]) == log[:4]
+    assert worked.json("log", "--at", "HEAD~1") == log[:-2]  # The submission came later too.
     assert worked.run("log", "-n1").endswith(' tracker t-a closed: "Shipped"\n')
 
 
