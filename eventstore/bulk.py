@@ -21,7 +21,7 @@ from beadlog.eventstore.transaction import T, Transaction
 
 
 class Job(Generic[P]):
-    def __init__(self, follower: Follower[P], folder: str | None, log: int) -> None:
+    def __init__(self, follower: Follower[P], folder: str, log: int) -> None:
         self.view = follower.view
         self.spools: dict[str, Spool] = {}
         self._follower = follower

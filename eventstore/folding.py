@@ -36,10 +36,6 @@ def chunks(events: Iterable[Event]) -> Iterator[list[Event]]:
         yield chunk
 
 
-def is_many(events: Sequence[Event]) -> bool:
-    return len(next(chunks(events), ())) < len(events)
-
-
 class View(Generic[P]):
     """A projection, with the events that it was folded from."""
 

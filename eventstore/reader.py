@@ -16,10 +16,10 @@ from beadlog.eventstore.checkpoint import CheckpointBroken, CheckpointUnavailabl
 from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.errors import Damage, Failure, StorageFailure
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.folding import P, View, is_many
+from beadlog.eventstore.folding import P, View
 from beadlog.eventstore.follower import Follower, Heads, Progress, no_progress
 from beadlog.eventstore.lock import is_held
-from beadlog.eventstore.segments import RECEIVED, SEGMENT_BYTES
+from beadlog.eventstore.segments import SEGMENT_BYTES
 from beadlog.eventstore.stream import EMPTY_HEAD, Head, Stream, rewound
 from beadlog.eventstore.tables import Tables
 
@@ -80,20 +80,14 @@ class Reader(Generic[P]):
     def read_with(self, stream: str, offered: Sequence[Event], query: Callable[[View[P]], T]) -> T:
         """As `read` would answer if these events were adopted, with nothing stored."""
         from beadlog.eventstore.admission import Admission
-        from beadlog.eventstore.bulk import Job
 
         def overlaid(view: View[P]) -> T:
             try:
-                admission = Admission(view, stream, offered, self.surroundings.progress)
-                if is_many(offered):
-                    job = Job(self.follower, None, RECEIVED)
-                    for chunk in admission.in_chunks():
-                        job.take(stream, chunk)
-                else:
-                    fresh = {event.hash: event for event in admission}
-                    view.in_memory |= fresh
-                    view.fold(stream, fresh.values())
-                    view.projection.settle()
+                # In memory, for to spill rows would take the checkpoint from the writers.
+                fresh = {event.hash: event for event in Admission(view, stream, offered)}
+                view.in_memory |= fresh
+                view.fold(stream, fresh.values())
+                view.projection.settle()
                 return query(view)
             finally:
                 self.follower.reset()

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, TypeVar
 from beadlog.eventstore.aftermath import aftermath
 from beadlog.eventstore.errors import Failure, StorageFailure
 from beadlog.eventstore.event import Event, Redacted
-from beadlog.eventstore.folding import P, View, chunks, is_many
+from beadlog.eventstore.folding import P, View, chunks
 from beadlog.eventstore.follower import Heads
 from beadlog.eventstore.lock import LockTimeout, is_held, locked
 from beadlog.eventstore.reader import Reader
@@ -128,7 +128,8 @@ class Store(Reader[P]):
                 job.set_apart(stream, self._own_continuation(stream, fresh))
             return fresh
 
-        return self._in_bulk(RECEIVED, work) if is_many(events) else self.exclusively(store)
+        is_large = len(next(chunks(events), ())) < len(events)
+        return self._in_bulk(RECEIVED, work) if is_large else self.exclusively(store)
 
     def transact_bulk(
         self,

@@ -40,7 +40,7 @@ _ALWAYS: dict[str, Any] = {"is_flag": True, "expose_value": False, "help": "Alwa
 @click.option("--refs", is_flag=True, help="Only the issues that point at it.")
 @click.option("--children", is_flag=True, help="Only its children.")
 @click.option("--thread", is_flag=True, help="The whole conversation that a message is part of.")
-@click.option("--as-of", metavar="TIME|HASH", help="As it was then; the same as --at.")
+@click.option("--as-of", metavar="POINT", help="As it was then; the same as --at.")
 @click.option("--local-time", is_flag=True, help="Show times in the local zone.")
 @click.option("-w", "--watch", "watches", is_flag=True, help="Print it again whenever it changes.")
 @click.option("--brief-deps", is_flag=True, help="Leave the texts of dependencies out of the JSON.")

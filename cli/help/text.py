@@ -29,7 +29,7 @@ GLOBAL_FLAGS = (
     ("--actor NAME", "Act under this name."),
     ("-C, --directory DIR", "Find the workspace as if started there."),
     ("--db PATH", "Use this .beads folder."),
-    ("--at TIME|HASH", "Answer as of then."),
+    ("--at POINT", "Answer as of a time, an event's hash or HEAD~N."),
     ("--roster FILE", "Trust this roster, not the project's own."),
     ("--from SOURCE", "Answer from a bundle, a git URL, a remote or a PostgreSQL URL."),
     ("--readonly", "Refuse every write."),

@@ -85,7 +85,7 @@ def _part_reached(before: Draft | None, body: object) -> Callable[[Draft], Bead]
         case events.Unlinked():
             edges = [(body.target, body.type)]
         case events.Reparented() if before:
-            edges = [(uid, PARENT_CHILD) for uid in (*body.left, before.bead.moved_to)]
+            edges = [key for key in before.edges if key[1] == PARENT_CHILD]
             edges += [(body.edge.target, body.edge.type)] if body.edge else []
         case events.Commented():
             comments = [comment_key(body)]

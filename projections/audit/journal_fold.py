@@ -38,7 +38,8 @@ class JournalFold:
             before = cast(Bead, state.load(TRACKER, uid) or Bead(uid=uid))
             is_shown = event.header.type not in _OF_COMMENTS
             if uid in merges and event.hash not in merges[uid][0].missing:
-                _add(view, *merges[uid], [event])
+                saw_all = basis == before.heads and event.header.order > before.order
+                _add(view, *merges[uid], [event], saw_all=saw_all)
             elif uid in merges or (is_shown and basis != before.heads):
                 known = Ancestry()
                 merges[uid] = known, ThinMerge(uid, known.saw)
@@ -56,7 +57,14 @@ class JournalFold:
         self._merges = merges
 
 
-def _add(view: View[TrackerState], known: Ancestry, merge: ThinMerge, some: list[Event]) -> None:
+def _add(
+    view: View[TrackerState],
+    known: Ancestry,
+    merge: ThinMerge,
+    some: list[Event],
+    *,
+    saw_all: bool = False,
+) -> None:
     known.extend(some)
     for fact in view.facts([event for event in some if event.header.type not in _OF_COMMENTS]):
-        merge.add(fact)
+        merge.add(fact, saw_all=saw_all)

@@ -56,12 +56,12 @@ class Server(Arbiter):
             self._caught_up_at[stream] = time.monotonic()
         return sides
 
-    def freshen(self, stream: str) -> Sequence[Event]:
+    def freshen(self, stream: str) -> list[Event]:
         """Catch up, or warn. Returns the new events that could not be stored."""
         with self.workspace.threads:  # They share one connection.
             return self._freshen(stream)
 
-    def _freshen(self, stream: str) -> Sequence[Event]:
+    def _freshen(self, stream: str) -> list[Event]:
         try:
             if time.monotonic() < self._away_until or self._is_current(stream):
                 return []
@@ -71,8 +71,7 @@ class Server(Arbiter):
                     return []
             cursor = load_bookmark(self.workspace, self.mailbox.key, stream).cursor
             names = self.mailbox.fetch({stream: cursor})[stream].names
-            events = (event for name in names for event in events_in(self.mailbox, stream, name))
-            return Shelf(self.workspace.beads_dir).keep(events)
+            return [event for name in names for event in events_in(self.mailbox, stream, name)]
         except RemoteFailure as failure:
             self._away_until = time.monotonic() + _RETRY_AFTER_S
             self.workspace.surroundings.warn(f"{failure.message}; this clone may be out of date")

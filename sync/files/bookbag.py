@@ -68,6 +68,10 @@ class _Found(NamedTuple):
 class _Rehearsed(Failure):
     """Unwinds the transaction of a dry run."""
 
+    def __init__(self, report: ImportReport) -> None:
+        super().__init__("rehearsed")
+        self.report = report
+
 
 def default_folder() -> str:
     return os.path.expanduser(os.environ.get("BOOKBAG_DIR") or "~/.hermes/bookbag")
@@ -95,20 +99,22 @@ def import_folder(
     if refusals and not found:
         raise refusals[0]
     found.sort()
-    report = ImportReport([], [refusal.message for refusal in refusals], [])
 
-    def decide(transaction: Transaction[BookbagState]) -> None:
-        del report.records[:], report.warnings[:]
+    def decide(transaction: Transaction[BookbagState]) -> ImportReport:
+        report = ImportReport([], [refusal.message for refusal in refusals], [])
         for _, number, path, home in reported(progress, "Importing", found, len(found)):
             record = _as_stored(_parse(path, text := texts[number]))
             report.records.append(result := import_record(transaction, home, record))
             report.warnings.extend(f"{path}: {each}" for each in _warnings(text, record, result))
         if dry_run:
-            raise _Rehearsed("rehearsed")
+            raise _Rehearsed(report)
+        return report
 
     is_long = len(found) > QUEUED_RECORDS or has_overflowed(texts)
-    with suppress(_Rehearsed):
-        (bookbag.access.transact_bulk if is_long else bookbag.access.transact)(decide)
+    try:
+        report = (bookbag.access.transact_bulk if is_long else bookbag.access.transact)(decide)
+    except _Rehearsed as rehearsed:
+        report = rehearsed.report
     unread = Dropped()
     unread.left_out("folders that lie deeper than a namespace's", *_too_deep(root))
     report.warnings.extend(unread)

@@ -7,6 +7,7 @@ import pytest
 from beadlog.projections.audit import trends
 from beadlog.projections.audit.beads import blame
 from beadlog.projections.audit.journal import journal
+from beadlog.projections.tracker.dimensions import set_state
 from tests.cli import growth
 from tests.cli.invocations import Stage
 from tests.projections.world import World, exchange
@@ -48,5 +49,21 @@ def test_twice_the_concurrent_edits_take_twice_the_work(tmp_path, read):
         exchange(*clones)
         read(clones[0])  # The first run imports modules.
         return growth.counted(lambda: read(clones[0]))
+
+    assert calls(80) < 2.2 * calls(40)
+
+
+def test_one_concurrent_edit_does_not_make_the_later_ones_dearer(tmp_path):
+    def calls(size):
+        clones = [World(tmp_path / str(size), seed).open(name) for seed, name in enumerate("ab")]
+        (ana := clones[0]).tracker.create("Busy", id="t-a")
+        exchange(*clones)
+        for clone in clones:
+            clone.tracker.label("t-a", ["health:new"])
+        exchange(*clones)
+        for number in range(size):
+            set_state(ana.tracker, "t-a", "health", str(number % 2))
+        list(journal(ana))
+        return growth.counted(lambda: list(journal(ana)))
 
     assert calls(80) < 2.2 * calls(40)

@@ -74,6 +74,9 @@ def clone(request, tmp_path_factory):
         with suppress(Refusal):
             edits(world, dice.choice(clones), dice)[dice.choice(kinds)]()
     exchange(*clones)
+    for _ in range(15):  # These see all, and go on from whatever the short cuts left.
+        with suppress(Refusal):
+            dice.choice(edits(world, ana, dice))()
     return ana
 
 
