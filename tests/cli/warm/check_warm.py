@@ -131,21 +131,29 @@ def test_nothing_is_lost_or_done_twice_whatever_is_killed(team, resident, clones
     race = Race(resident, projects, ("--confirm",) if clones > 1 else ())
     draw, killed, served = random.Random(15), Counter(), []
 
+    def kill(victim):
+        """Says whether there was one to kill, for a worker lives only for milliseconds."""
+        with suppress(IndexError, KeyError, ProcessLookupError):
+            if victim == "caller":
+                race.running[draw.randrange(AGENTS)].kill()
+            elif victim == "worker":
+                os.kill(draw.choice(resident.workers()), signal.SIGKILL)
+            elif pid := resident.pid:
+                served.append(resident.calls)
+                os.kill(pid, signal.SIGKILL)
+            else:
+                return False
+            return True
+        return False
+
     def disturb(is_over):
         for victim in (["caller", "worker"] * 4 + ["resident"]) * 2:
             # Only once a call has been served warm since the last kill.
             seen = resident.calls
             wait_until(lambda: is_over() or resident.calls not in (0, seen), 100)  # noqa: B023
             time.sleep(draw.random() / 50)
-            with suppress(IndexError, KeyError, ProcessLookupError):
-                if victim == "caller":
-                    race.running[draw.randrange(AGENTS)].kill()
-                elif victim == "worker":
-                    os.kill(draw.choice(resident.workers()), signal.SIGKILL)
-                elif pid := resident.pid:
-                    served.append(resident.calls)
-                    os.kill(pid, signal.SIGKILL)
-                killed[victim] += not is_over()
+            wait_until(lambda: is_over() or kill(victim), 100)  # noqa: B023
+            killed[victim] += not is_over()
 
     race.run(disturb)
 
