@@ -198,7 +198,11 @@ def test_each_change_to_a_bead_is_that_between_two_merges(clone):
 def test_each_version_of_a_bead_is_the_merge_of_the_events_so_far(clone):
     def check(board):
         for uid, bead in board.state.beads.scan():
-            plain = plainly.versions_of(board.view, uid)
+            plain, replay = plainly.versions_of(board.view, uid), bead_replay.Replay(board, bead)
+            for event, merged in zip(replay.history, plain, strict=True):
+                replay.add(event)
+                whole = replay.draft().finish()
+                assert replace(whole, conflicts=()) == replace(merged, conflicts=())
             every = [replace(x, conflicts=(), edges=(), removed=(), comments=()) for x in plain]
             for some in (slice(None), slice(1, None, 2), slice(0, None, 3), slice(-1, None)):
                 found = bead_replay.versions_of(board, bead, itemgetter(some))
