@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from heapq import heappop, heappush
 
 from beadlog.eventstore.event import Event
-from beadlog.eventstore.projection import Saw
+from beadlog.eventstore.projection import Fact, Saw
 
 
-def fold_order(event: Event) -> tuple[int, bytes]:
+def fold_order(event: Event | Fact) -> tuple[int, bytes]:
     return event.header.order, event.hash
 
 

@@ -27,6 +27,10 @@ class Redactions:
         """Whether its text is erased with none of these redactions to allow it."""
         return event.is_erased and event not in self
 
+    def is_leaked_in(self, events: Iterable[Event]) -> bool:
+        """Whether one of these is redacted, and still has some of its text."""
+        return any(event in self and any(event.parts.text) for event in events)
+
     def applied_to(self, events: Iterable[Event]) -> Iterator[Event]:
         return (erased(e) if e in self else e for e in events) if self else iter(events)
 

@@ -311,6 +311,6 @@ def _write_anew(log: Log, end: Position, events: Sequence[Event], progress: Prog
     # Until the head names it, the new segment does not follow on, and counts as a torn tail.
     first = max([end.segment, *log.segments()]) + 1
     start = Position(first, first)
-    return (
-        log.append(start, reported(progress, "Writing", events, len(events))) if events else start
-    )
+    if not events:
+        return start
+    return log.append(start, reported(progress, "Writing", events, len(events)))

@@ -123,12 +123,6 @@ def _measured(pieces: Iterable[bytes], expected: int) -> Iterator[bytes]:
         raise BadBatch(f"the batch has {size:,} bytes, but should have {expected:,}")
 
 
-def encode_batches(
-    stream: str, events: Iterable[Event], batch_bytes: int | None = None
-) -> list[bytes]:
-    return list(Batches(stream, list(events), batch_bytes=batch_bytes))
-
-
 class Batches(Sequence[bytes]):
     """Whole transactions, causes first, in as many batches as their size asks for.
 

@@ -85,7 +85,7 @@ def _replacement(workspace: Workspace, mailbox: GitMailbox, stream: str) -> Parc
         if (events := _readable(mailbox, stream, name, shelf)) is None:
             is_tainted = True  # What cannot be read may hold anything.
             continue
-        is_tainted |= any(event in redacted and any(event.parts.text) for event in events)
+        is_tainted |= redacted.is_leaked_in(events)
         if any(event.hash not in held for event in events):  # Just arrived, or waiting.
             with suppress(BadEvents):  # No clone can adopt a malformed batch.
                 kept += Batches(stream, shelf.keep(redacted.applied_to(events)))

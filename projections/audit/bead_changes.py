@@ -65,8 +65,9 @@ def changes_of(board: Board, bead: Bead) -> Iterator[Step]:
         old = part(draft) if draft else None
         replay.add(event)
         former, draft = draft, replay.draft()
-        new = part(draft)
-        if draft is not former:  # The merge began again, and anything may differ.
+        if draft is former:
+            new = part(draft)
+        else:  # The merge began again, and anything may differ.
             old, new = former.finish() if former else None, draft.finish()
         yield Step(event, fact, differences(slots_of(board, old), slots_of(board, new)))
 

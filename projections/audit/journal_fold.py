@@ -18,11 +18,24 @@ from beadlog.projections.tracker.fold.thin_merge import ThinMerge
 _OF_COMMENTS = (events.Commented.TYPE, events.CommentEdited.TYPE, events.CommentDeleted.TYPE)
 
 
+class _Concurrent:
+    """A bead whose events did not all see one another."""
+
+    def __init__(self, uid: bytes) -> None:
+        self.ancestry = Ancestry()
+        self.merge = ThinMerge(uid, self.ancestry.saw)
+
+    def add(self, view: View[TrackerState], some: list[Event], *, saw_all: bool = False) -> None:
+        self.ancestry.extend(some)
+        for fact in view.facts([event for event in some if event.header.type not in _OF_COMMENTS]):
+            self.merge.add(fact, saw_all=saw_all)
+
+
 class JournalFold:
     """It takes one page after another, and remembers the concurrent beads of the last."""
 
     def __init__(self) -> None:
-        self._merges: dict[bytes, tuple[Ancestry, ThinMerge]] = {}
+        self._merges: dict[bytes, _Concurrent] = {}
 
     def in_turn(self, view: View[TrackerState], coming: Sequence[Event]) -> Iterator[Event]:
         """Each logged event of a synced bead, as soon as the view has it."""
@@ -37,34 +50,20 @@ class JournalFold:
             uid, basis = event.header.subject, event.header.basis
             before = cast(Bead, state.load(TRACKER, uid) or Bead(uid=uid))
             is_shown = event.header.type not in _OF_COMMENTS
-            if uid in merges and event.hash not in merges[uid][0].missing:
+            if uid in merges and event.hash not in merges[uid].ancestry.missing:
                 saw_all = basis == before.heads and event.header.order > before.order
-                _add(view, *merges[uid], [event], saw_all=saw_all)
+                merges[uid].add(view, [event], saw_all=saw_all)
             elif uid in merges or (is_shown and basis != before.heads):
-                known = Ancestry()
-                merges[uid] = known, ThinMerge(uid, known.saw)
+                merges[uid] = _Concurrent(uid)
                 history = [*view.history(TRACKER, uid), event]
-                _add(view, *merges[uid], sorted(history, key=fold_order))
+                merges[uid].add(view, sorted(history, key=fold_order))
             if is_shown and uid not in merges:
                 view.fold(TRACKER, [event])
             else:
                 heads = tuple(sorted({*before.heads, event.hash}.difference(basis)))
                 order = max(before.order, event.header.order)
-                after = merges[uid][1].draft().finish() if is_shown else before
+                after = merges[uid].merge.draft().finish() if is_shown else before
                 state.save(TRACKER, uid, replace(after, heads=heads, order=order))
             state.settle()
             yield event
         self._merges = merges
-
-
-def _add(
-    view: View[TrackerState],
-    known: Ancestry,
-    merge: ThinMerge,
-    some: list[Event],
-    *,
-    saw_all: bool = False,
-) -> None:
-    known.extend(some)
-    for fact in view.facts([event for event in some if event.header.type not in _OF_COMMENTS]):
-        merge.add(fact, saw_all=saw_all)

@@ -102,7 +102,7 @@ class Server(Arbiter):
             for name in self.mailbox.fetch({stream: START})[stream].names if redacted else ():
                 shelf = Shelf(self.workspace.beads_dir)
                 events = shelf.keep(events_in(self.mailbox, stream, name))
-                if any(event in redacted and any(event.parts.text) for event in events):
+                if redacted.is_leaked_in(events):
                     cleaned = shelf.keep(redacted.applied_to(events))
                     (batch,) = Batches(stream, cleaned, batch_bytes=1 << 62)
                     self.postgres.overwrite(stream, name, batch)

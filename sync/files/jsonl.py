@@ -129,12 +129,8 @@ def _array_in_parts(
             closed = part.getvalue().removesuffix(",\n") + "]"
             if _is_array(closed):
                 yield number, closed
-                part, enough, number, line = (
-                    io.StringIO(),
-                    _PART_CHARACTERS,
-                    next_number,
-                    "[" + line,
-                )
+                part, enough = io.StringIO(), _PART_CHARACTERS
+                number, line = next_number, "[" + line
             else:
                 enough *= 2
         _add_line(part, last := line, name, number)

@@ -27,6 +27,7 @@ from tests.eventstore.ledger import (
     problems,
     redact,
 )
+from tests.sync.remote_tools import encode_batches
 
 JSONL = b"""\
 {"id":"t-1","title":"a","status":"closed","priority":1,"closed_at":"2026-01-02T03:04:05.6+01:00"}
@@ -60,7 +61,7 @@ class Targets:
         samples = {
             "segment": [self.sound["own-000001.seg"]],
             "head": [self.sound["head"]],
-            "batch": batch.encode_batches("tracker", events(store)),
+            "batch": encode_batches("tracker", events(store)),
         }
         self.seeds = {
             name: [bytes([mode]) + sample for sample in each for mode in range(4)]

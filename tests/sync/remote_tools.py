@@ -3,6 +3,7 @@
 import subprocess
 
 from beadlog.eventstore.event import Change, Redacted
+from beadlog.sync.batch import Batches
 from tests.harness import Clone, git, git_command, skip_on_windows
 
 MAIN = "refs/beads/tracker/main"
@@ -63,3 +64,7 @@ def redact(workspace, secret):
     event = next(e for e in store.events("tracker") if secret.encode() in e.parts.text)
     change = Change("tracker", event.header.subject, Redacted(event.hash), {"reason": "a token"})
     store.transact("auditor", lambda transaction: transaction.emit([change]))
+
+
+def encode_batches(stream, events, batch_bytes=None):
+    return list(Batches(stream, list(events), batch_bytes=batch_bytes))

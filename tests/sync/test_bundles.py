@@ -20,7 +20,7 @@ from beadlog.sync.bundle import create_bundle, decode_bundle
 from beadlog.sync.intake import take_in
 from beadlog.sync.sources import read_source
 from tests.harness import sized
-from tests.sync.remote_tools import hashes, refs, titles
+from tests.sync.remote_tools import encode_batches, hashes, refs, titles
 
 
 @pytest.fixture
@@ -123,7 +123,7 @@ def sample(tmp_path_factory):
 
 
 def test_a_history_is_split_only_between_transactions(sample):
-    batches = batch.encode_batches("tracker", sample[1], batch_bytes=1)
+    batches = encode_batches("tracker", sample[1], batch_bytes=1)
     assert [len(batch.decode_batch(each).events) for each in batches] == [1, 1, 2]
 
 

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from beadlog.eventstore.event import erased, seal
 from beadlog.eventstore.segments import checksummed
 from beadlog.projections import Workspace
-from beadlog.sync.batch import MAGIC, decode_batch, encode_batches
+from beadlog.sync.batch import MAGIC, decode_batch
 from beadlog.sync.exchange import exchange
 from beadlog.sync.mailbox import RemoteFailure
 from beadlog.sync.report import Unfinished
 from tests.sync.memory_mailbox import MemoryMailbox
-from tests.sync.remote_tools import hashes, redact
+from tests.sync.remote_tools import encode_batches, hashes, redact
 
 
 @pytest.fixture

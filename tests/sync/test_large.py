@@ -19,7 +19,7 @@ from beadlog.sync.maintenance.verify import check_source
 from beadlog.sync.news import news_of
 from tests.eventstore.processes import Gate, exit_code, fork, kill
 from tests.jsonl_lines import issue, load
-from tests.sync.remote_tools import MAIN, commit_file, hashes, redact, titles
+from tests.sync.remote_tools import MAIN, commit_file, encode_batches, hashes, redact, titles
 
 COUNT = 40
 
@@ -88,7 +88,7 @@ def test_a_bad_event_at_the_very_end_keeps_out_all_that_came_with_it(team, ana, 
     header = replace(last.header, previous=last.hash, basis=(last.hash,), order=0)
     events.append(seal(header, last.parts.body, last.parts.text))
     if way == "git":
-        commit = commit_file(team.remote, *batch.encode_batches("tracker", events))
+        commit = commit_file(team.remote, *encode_batches("tracker", events))
         ana.git("--git-dir", team.remote, "update-ref", MAIN, commit)
     else:
         write_bundle(str(team.root / "bad"), {"tracker": events}, Surroundings())

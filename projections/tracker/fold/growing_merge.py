@@ -1,5 +1,6 @@
 """The merge of a bead after each of its events, without starting again for each."""
 
+from beadlog.eventstore.causality import fold_order
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.fold import apply, mentions, merge_imports
@@ -24,7 +25,7 @@ class GrowingMerge:
         """The dimensions in which a plain label could stand for a state."""
 
     def add(self, fact: Fact, *, saw_all: bool = False) -> None:
-        order = order_of(fact)
+        order = fold_order(fact)
         self._latest = max(order, self._latest or order)
         if self._is_entangled(fact) or order != self._latest:
             self._merge = None
@@ -37,7 +38,7 @@ class GrowingMerge:
         The next call changes it in place, or else leaves it alone and gives another.
         """
         if self._draft is None or (self._merge is None and self._is_concurrent):
-            self._facts.sort(key=order_of)
+            self._facts.sort(key=fold_order)
             self._merge = Merge(self._uid, self._needed(), self._saw, is_local=self._is_local)
             self._draft = Draft(self._merge.bead)
         else:
@@ -69,7 +70,3 @@ class GrowingMerge:
                 self._dimensions.add(body.dimension)
                 return body.dimension in self._stems
         return type(body) is events.Created or mentions.is_rewrite(fact)
-
-
-def order_of(fact: Fact) -> tuple[int, bytes]:
-    return fact.header.order, fact.hash

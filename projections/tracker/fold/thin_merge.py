@@ -9,11 +9,12 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
+from beadlog.eventstore.causality import fold_order
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.fold import merge_imports
 from beadlog.projections.tracker.fold.apply import text_of
-from beadlog.projections.tracker.fold.growing_merge import GrowingMerge, order_of
+from beadlog.projections.tracker.fold.growing_merge import GrowingMerge
 from beadlog.projections.tracker.fold.merge import writes
 
 _OF_CLAIMS = frozenset({"status", "assignee"})
@@ -41,7 +42,7 @@ class ThinMerge(GrowingMerge):
         for fact in reversed(self._facts):
             slots = _plain_slots(fact) if self._may_drop else set()
             if self._may_join and type(fact.body) is events.Noted:
-                insort(self._notes, (order_of(fact), text_of(fact, "text"), fact))
+                insort(self._notes, (fold_order(fact), text_of(fact, "text"), fact))
             elif not slots or not slots <= overwritten:
                 kept.append(fact)
                 overwritten |= slots
@@ -49,7 +50,7 @@ class ThinMerge(GrowingMerge):
         self._facts = kept[:]
         if self._notes:
             lines = "\n".join(map(itemgetter(1), self._notes))
-            insort(kept, replace(self._notes[-1][2], text={"text": lines}), key=order_of)
+            insort(kept, replace(self._notes[-1][2], text={"text": lines}), key=fold_order)
         return kept
 
     def _tells_notes_apart(self, fact: Fact) -> bool:

@@ -14,10 +14,9 @@ from beadlog.eventstore.errors import BadEvents
 from beadlog.eventstore.event import signature_fault
 from beadlog.eventstore.signatures import ssh_strings
 from beadlog.projections.trust.proofs import proof_of_key
-from beadlog.sync.batch import encode_batches
 from tests import reader
 from tests.signing import logged, rewrite_log, ssh_agent, with_signature
-from tests.sync.remote_tools import MAIN, commit_file, raw_git, script, titles
+from tests.sync.remote_tools import MAIN, commit_file, encode_batches, raw_git, script, titles
 
 
 def proofs(clone, *arguments):
