@@ -11,8 +11,8 @@ from beadlog.projections.conflicts import Conflicts
 from beadlog.projections.tracker.queries import crossings
 from beadlog.projections.tracker.queries.conflicts import find_all
 from beadlog.sync.files.bd_import import import_file
-from tests.simulation import composites, model, reading, views, wisps
-from tests.simulation.model import Act
+from tests.simulation import bookbag_model, composites, model, reading, views, wisps
+from tests.simulation.acts import Act, by_subject, only
 
 LONG_AGO = "2020-01-01T00:00:00Z"
 EXPORTED = {
@@ -46,9 +46,9 @@ def choose(history, machine, edit=None):
     chance = history.chance
     if not edit and chance.random() < history.bookbag_share:
         return _judging(history, machine)
-    known = model.by_subject(machine.knows["tracker"])
+    known = by_subject(machine.knows["tracker"])
     known = {name: acts for name, acts in known.items() if name not in model.SETTINGS}
-    names = sorted(name for name, acts in known.items() if not model.only(acts, "delete"))
+    names = sorted(name for name, acts in known.items() if not only(acts, "delete"))
     if edit:
         return edit(_Bead(history, machine, names, known))
     if not names and _Bead.take_in in history.edits:
@@ -132,7 +132,7 @@ class _Bead:
         return self.does(lambda t: t.update(self.id, append_notes=text), "note", value=text)
 
     def edit_comment(self):
-        ids = [act.slot for act in model.only(self.acts, "comment")]
+        ids = [act.slot for act in only(self.acts, "comment")]
         if not ids:
             return self.comment()
         id, text = self.chance.choice(ids), self.chance.choice((self.text, self.text, None))
@@ -179,11 +179,11 @@ class _Bead:
         """Hands in work on this bead, or accepts it, under whatever id the bead has here."""
         shown = views.judgment(self.machine.workspace, self.bead.uid)
         if shown and not shown[1]:
-            act = Act(model.JUDGED, "approve", self.name, shown[0])
+            act = Act(bookbag_model.JUDGED, "approve", self.name, shown[0])
             return Command(
                 "bookbag", [act], lambda w: w.bookbag.accept(self.id, reason="-", override=True)
             )
-        act = Act(model.JUDGED, "hand in", self.name, self.text)
+        act = Act(bookbag_model.JUDGED, "hand in", self.name, self.text)
         return Command("bookbag", [act], lambda w: w.bookbag.submit(self.id, self.text))
 
     def composite(self, operation):
@@ -295,7 +295,7 @@ def _judging(history, machine):
         return does(take_in, "import", None, FILED["output"])
     if not known or chance.random() < 0.05:
         return does(lambda bag: bag.submit(bead, text), "submit", None, text)
-    round = model.bookbag(known)[bead]
+    round = bookbag_model.bookbag(known)[bead]
     if chance.random() < (0.6 if round["is_supported"] else 0.25):
         if chance.random() < 0.25:
             return does(lambda bag: bag.reject(bead, reason=text), "reject", round["output"])
@@ -308,7 +308,7 @@ def _judging(history, machine):
         return does(accept, "accept", round["output"])
     judge = "coo" if not round["coo"] or chance.random() < 0.2 else "cto"
     said = chance.choice(("PASS",) * (9 if judge == "coo" else 3) + ("FAIL", *VERDICTS))
-    on = chance.choice(model.only(model.by_subject(known)[bead], "submit", "import"))
+    on = chance.choice(only(by_subject(known)[bead], "submit", "import"))
     is_named = chance.random() < 0.3
     given = VERDICTS[said] | {"lens": text, "submission": on.tie_break.hex() if is_named else None}
     judged = on.value if is_named else round["output"]

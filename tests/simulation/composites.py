@@ -20,6 +20,7 @@ from beadlog.projections.tracker.scripts import run_script
 from beadlog.projections.tracker.service import Tracker
 from beadlog.projections.values.times import DAY_US
 from tests.simulation import model
+from tests.simulation.acts import only
 from tests.simulation.matchers import Having, Lacking
 
 STANDS_FOR = {}
@@ -78,8 +79,8 @@ def delete(w, on):
 @simulates("redact")
 def redact(w, on):
     """A comment, a description, or what was said of a comment since, with its copies."""
-    texts = [act for act in model.only(on.acts, "comment", "edit comment") if act.value]
-    texts += [act for act in model.only(on.acts, "set") if act.slot == "description"]
+    texts = [act for act in only(on.acts, "comment", "edit comment") if act.value]
+    texts += [act for act in only(on.acts, "set") if act.slot == "description"]
     if texts:
         redaction.redact(w, on.chance.choice(texts).tie_break.hex(), "-")
     elif on.chance.random() < 0.5:

@@ -16,7 +16,8 @@ from beadlog.sync.news import news_of
 from beadlog.sync.report import Unfinished
 from tests.eventstore.faults import Died, FaultyDisk
 from tests.projections.world import START_US
-from tests.simulation import commands, model, reading, views
+from tests.simulation import bookbag_model, commands, model, reading, views
+from tests.simulation.acts import is_one_line
 from tests.simulation.machine import STREAMS, Machine
 from tests.simulation.network import Connection, Remote, break_after
 
@@ -258,7 +259,7 @@ class History:
     def conflicts(self, machine):
         """They follow from the events, so one clone is asked for all that have the same."""
         acts = frozenset(machine.knows["tracker"])
-        if model.is_one_line(acts):
+        if is_one_line(acts):
             return {}
         if acts not in self.listings or machine.may_have_wisps:
             self.listings[acts] = views.conflicts(machine.workspace)
@@ -330,7 +331,7 @@ class History:
         if stream == "tracker" and machine.may_have_wisps:
             expected = model.tracker(acts, views.above_open_wisps(machine.workspace, self.names))
         else:
-            expected = getattr(model, stream)(acts)
+            expected = (model.tracker if stream == "tracker" else bookbag_model.bookbag)(acts)
         shown = getattr(views, stream)(machine.workspace, self.names)
         assert sorted(shown) == sorted(expected), f"shows {sorted(shown)}, not {sorted(expected)}"
         for name, fields in expected.items():
@@ -347,12 +348,12 @@ class History:
             self.compare_judgments(machine, expected)
 
     def compare_judgments(self, machine, beads):
-        judged = [act for act in machine.knows["bookbag"] if act.subject == model.JUDGED]
+        judged = [act for act in machine.knows["bookbag"] if act.subject == bookbag_model.JUDGED]
         for uid, name in self.names.items() if judged else ():
             if name in beads:
                 shown, allowed = (
                     views.judgment(machine.workspace, uid),
-                    model.judgment(judged, name),
+                    bookbag_model.judgment(judged, name),
                 )
                 assert allowed == shown, (
                     f"{machine.name} shows {shown} as the work on {name}, "

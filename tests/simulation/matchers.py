@@ -1,4 +1,4 @@
-"""What a command expects of a collection that its clone then shows."""
+"""Expectations that more than one value can meet."""
 
 
 class Having:
@@ -15,3 +15,28 @@ class Having:
 class Lacking(Having):
     def __eq__(self, collection):
         return self.items.isdisjoint(collection)
+
+
+class AnyOf:
+    def __init__(self, *allowed):
+        self.allowed = allowed
+
+    def __eq__(self, value):
+        return value in self.allowed
+
+    def __repr__(self):
+        return f"any of {self.allowed}"
+
+
+class Between:
+    def __init__(self, least, most):
+        self.least, self.most = least, most
+
+    def __eq__(self, items):
+        return self.least <= items <= self.most
+
+    def __iter__(self):
+        return iter(self.least)
+
+    def __repr__(self):
+        return f"{self.least}, and at most {self.most}"

@@ -1,105 +1,21 @@
-"""The merge table, stated as plainly as possible. It imports nothing of the product.
+"""The tracker's merge table, stated as plainly as possible. It imports nothing of the product.
 
 Nothing here is incremental: each answer is worked out from the set of acts that a clone knows.
 Where the table leaves a choice, the answer is `AnyOf` what would be allowed.
 """
 
-from dataclasses import dataclass
+from tests.simulation.acts import by_subject, only, unanswered
+from tests.simulation.matchers import AnyOf, Between
 
 SETS_STATUS = ("claim", "release", "close", "reopen", "block")
 SETS_ASSIGNEE = ("claim", "release", "assign")
 PREFIX, CUSTOM_KEYS = "issue_prefix", ("custom.a", "custom.b")
 SETTINGS = {PREFIX: "t"} | dict.fromkeys(CUSTOM_KEYS)
 """Each with its value before anyone sets it."""
-JUDGED, DELETED = "judged", "deleted"
+DELETED = "deleted"
 MADE_WITH = ("id", "title", "description", "priority", "status")
 RETIRING = ("duplicates", "supersedes")
 STATUS_AFTER = {"claim": "in_progress", "close": "closed", "release": "open", "reopen": "open"}
-
-
-@dataclass(eq=False)
-class Act:
-    """One thing that someone did to one subject."""
-
-    subject: str
-    kind: str
-    slot: object = None
-    value: object = None
-    past: frozenset = frozenset()
-    """The acts on this subject that its author knew of."""
-    time: int = 0
-    order: int = 0
-    tie_break: bytes = b""
-    knew: frozenset = frozenset()
-    """The acts on any subject that its author knew of."""
-    left: object = None
-    """Of a move: the parents that its author saw, once they have been worked out."""
-
-    def place(self, known, time):
-        self.knew = frozenset(known)
-        self.past = frozenset(act for act in known if act.subject == self.subject)
-        self.time, self.order = time, max([time, *(act.order + 1 for act in self.past)])
-        return self
-
-    def crosses(self, other):
-        return other is not self and other not in self.past and self not in other.past
-
-    def __repr__(self):
-        parts = (self.kind, self.subject, self.slot, self.value)
-        return " ".join(str(part) for part in parts if part is not None)
-
-
-class AnyOf:
-    def __init__(self, *allowed):
-        self.allowed = allowed
-
-    def __eq__(self, value):
-        return value in self.allowed
-
-    def __repr__(self):
-        return f"any of {self.allowed}"
-
-
-class Between:
-    def __init__(self, least, most):
-        self.least, self.most = least, most
-
-    def __eq__(self, items):
-        return self.least <= items <= self.most
-
-    def __iter__(self):
-        return iter(self.least)
-
-    def __repr__(self):
-        return f"{self.least}, and at most {self.most}"
-
-
-def _turn(act):
-    """However many clones made a bead, it is made first. Then come old exports, and then work."""
-    if act.kind == "create":
-        return 0, act.value.get("exported_in", act.order), act.tie_break
-    return 1 if act.kind == "update by import" else 2, act.order, act.tie_break
-
-
-def by_subject(acts):
-    subjects = {}
-    for act in sorted(acts, key=_turn):
-        subjects.setdefault(act.subject, []).append(act)
-    return subjects
-
-
-def only(acts, *kinds):
-    return [act for act in acts if act.kind in kinds]
-
-
-def is_one_line(acts):
-    """Whether each knew all of those before it."""
-    return sorted(len(act.knew) for act in acts) == [*range(len(acts))]
-
-
-def unanswered(acts):
-    """Those that none of the others had seen."""
-    return [act for act in acts if not any(act in other.past for other in acts)]
 
 
 def tracker(acts, above_open_wisps=()):
@@ -433,41 +349,3 @@ def _has_lost_work(acts):
         and not any(act in past for past in settled)
         for act in acts
     )
-
-
-def bookbag(acts):
-    """Each record's current round."""
-    return {name: _round(own) for name, own in by_subject(acts).items() if name != JUDGED}
-
-
-def judgment(acts, bead):
-    """What may be shown for a bead of the tracker: work of its own that no later work replaced."""
-    own = [act for act in acts if act.subject == JUDGED and act.slot == bead]
-    accepted = {act.value for act in only(own, "approve")}
-    latest = [act.value for act in unanswered(only(own, "hand in"))]
-    allowed = [(output, output in accepted) for output in latest]
-    if any(one.crosses(other) for one in only(own, "hand in") for other in own):
-        allowed += ((output, False) for output in latest)
-    return AnyOf(*allowed) if allowed else None
-
-
-def _round(acts):
-    output = only(acts, "submit", "import")[-1].value
-    verdicts = [act for act in only(acts, "cto", "coo") if act.slot == output]
-    objections = [act for act in verdicts if act.value != "PASS"]
-    standing = {judge: unanswered(only(verdicts, judge)) for judge in ("cto", "coo")}
-    decisions = unanswered([act for act in only(acts, "accept", "reject") if act.slot == output])
-    must_know = {*objections, *only(acts, "submit")}
-    outcome = "accepted" if any(must_know <= act.past for act in decisions) else "pending"
-
-    def word(judge):
-        said = {act.value for act in standing[judge]}
-        return "FAIL" if "FAIL" in said else "PASS" if said else ""
-
-    return {
-        "output": output,
-        "cto": word("cto"),
-        "coo": word("coo"),
-        "is_supported": all({act.value for act in own} == {"PASS"} for own in standing.values()),
-        "outcome": "rejected" if only(decisions, "reject") else outcome,
-    }

@@ -4,7 +4,7 @@ import json
 
 from beadlog.eventstore.event import Redacted
 from beadlog.projections.tracker import events
-from tests.simulation.model import Act
+from tests.simulation.acts import Act
 
 _KINDS = {
     events.Closed: "close",

@@ -13,7 +13,7 @@ from beadlog.projections.tracker.fold import apply
 from beadlog.projections.tracker.queries import crossings
 from beadlog.sync import exchange
 from tests.harness import sized
-from tests.simulation import model
+from tests.simulation import acts, bookbag_model, matchers, model
 from tests.simulation.history import HistoryFailed, simulate
 
 HISTORIES = 200
@@ -38,9 +38,17 @@ def test_a_seed_gives_the_same_history_down_to_each_hash():
 
 
 def test_the_model_shares_no_code_with_the_product():
-    tree = ast.parse(Path(model.__file__).read_text())
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-    assert [ast.unparse(node) for node in imports] == ["from dataclasses import dataclass"]
+    parts = (acts, matchers, model, bookbag_model)
+    nodes = [
+        node for part in parts for node in ast.walk(ast.parse(Path(part.__file__).read_text()))
+    ]
+    imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    outside = [
+        node
+        for node in imports
+        if getattr(node, "module", "") not in (acts.__name__, matchers.__name__)
+    ]
+    assert [ast.unparse(node) for node in outside] == ["from dataclasses import dataclass"]
 
 
 def end_claims_that_were_never_seen(monkeypatch):
