@@ -163,12 +163,14 @@ def _objects(text: str, name: str, number: int, dropped: Dropped) -> Iterator[tu
     else:
         data, members = _decoded(_decode_object, data, name, number)
         if "title" in members or (items := _wrapped(members, dropped)) is None:
+            dropped.repeated_keys(text)
             yield number, members
             return
     offset = 0
     for item in map(bytes, items):
         found = data.find(item, offset)
         number += data.count(b"\n", offset, found)
+        dropped.repeated_keys(item.decode())
         yield number, _decoded(_decode_object, item, name, number)[1]
         number, offset = number + item.count(b"\n"), found + len(item)
 

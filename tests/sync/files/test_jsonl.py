@@ -62,6 +62,14 @@ def test_a_file_as_people_have_it_reads_like_the_clean_one(form):
     assert read(FORMS[form]) == read(CLEAN)
 
 
+@pytest.mark.parametrize("form", ["header", "array", "indented array", "envelope"])
+def test_a_key_that_comes_twice_in_a_record_is_named(form):
+    contents = read(FORMS[form].replace('"priority": 1', '"priority": 3, "priority": 1'))
+
+    assert contents.issues == read(CLEAN).issues
+    assert [*contents.dropped] == ["f: values that another one hides were left out: priority"]
+
+
 BROKEN = {
     "<<<<<<< HEAD": "git conflict marker",
     '{"id": "t-3", "title": "cut': "invalid JSON",
