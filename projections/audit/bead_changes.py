@@ -12,6 +12,7 @@ from beadlog.projections.tracker import events
 from beadlog.projections.tracker.board import Board
 from beadlog.projections.tracker.fold.apply import comment_key
 from beadlog.projections.tracker.fold.draft import Draft
+from beadlog.projections.tracker.fold.merge_reading import dimension_of
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.vocabulary import PARENT_CHILD
 from beadlog.projections.values import jsontext
@@ -59,9 +60,12 @@ def changes_of(board: Board, bead: Bead) -> Iterator[Step]:
     """In fold order. Only what an event can change is compared, for there may be thousands more."""
     replay = Replay(board, bead)
     draft: Draft | None = None
+    dimensions = {
+        x.body.dimension for x in replay.facts.values() if type(x.body) is events.Labelled
+    }
     for event in replay.history:
         fact = replay.facts.get(event.hash)
-        part = _part_reached(draft, fact and fact.body)
+        part = _part_reached(draft, fact and fact.body, dimensions)
         old = part(draft) if draft else None
         replay.add(event)
         former, draft = draft, replay.draft()
@@ -72,14 +76,16 @@ def changes_of(board: Board, bead: Bead) -> Iterator[Step]:
         yield Step(event, fact, differences(slots_of(board, old), slots_of(board, new)))
 
 
-def _part_reached(before: Draft | None, body: object) -> Callable[[Draft], Bead]:
+def _part_reached(
+    before: Draft | None, body: object, dimensions: set[str]
+) -> Callable[[Draft], Bead]:
     """Copies a bead with only those labels, edges, comments and keys that the event reaches."""
     labels, edges, comments = set[str](), list[tuple[bytes, str]](), list[bytes]()
     keys: list[str] | None = []
     match body:
-        case events.Labelled(dimension=dimension):
+        case events.Labelled():
             labels = {*body.added, *body.removed}
-            if before and dimension:
+            if before and (dimension := dimension_of(body)) and dimension in dimensions:
                 labels.update(x for x in before.labels if x.startswith(dimension))
         case events.Linked(edge=edge):
             edges = [(edge.target, edge.type)]

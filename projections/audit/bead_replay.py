@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from beadlog.eventstore.causality import ancestry
 from beadlog.eventstore.event import Event
 from beadlog.projections.tracker.board import Board, NotFound
-from beadlog.projections.tracker.fold.growing_merge import GrowingMerge
+from beadlog.projections.tracker.fold.growing.merge import GrowingMerge
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.queries import records
 from beadlog.projections.tracker.shapes import Issue

@@ -10,12 +10,15 @@ from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View
 from beadlog.projections.streams import TRACKER
 from beadlog.projections.tracker import events
+from beadlog.projections.tracker.fold.growing.merge import GrowingMerge
 from beadlog.projections.tracker.fold.model import Bead
 from beadlog.projections.tracker.fold.state import TrackerState
-from beadlog.projections.tracker.fold.thin_merge import ThinMerge
 
 # A row's issue has no comments, and these change nothing else in it.
 _OF_COMMENTS = (events.Commented.TYPE, events.CommentEdited.TYPE, events.CommentDeleted.TYPE)
+_FACTS_KEPT = 20_000
+"""Of the beads that a page does not touch. The longest histories stay, as the dearest to redo."""
+_FEW_FACTS = 20
 
 
 class _Concurrent:
@@ -23,7 +26,7 @@ class _Concurrent:
 
     def __init__(self, uid: bytes) -> None:
         self.ancestry = Ancestry()
-        self.merge = ThinMerge(uid, self.ancestry.saw)
+        self.merge = GrowingMerge(uid, self.ancestry.saw, is_local=False)
 
     def add(self, view: View[TrackerState], some: list[Event], *, saw_all: bool = False) -> None:
         self.ancestry.extend(some)
@@ -32,7 +35,7 @@ class _Concurrent:
 
 
 class JournalFold:
-    """It takes one page after another, and remembers the concurrent beads of the last."""
+    """It takes one page after another, and remembers the concurrent beads that it met."""
 
     def __init__(self) -> None:
         self._merges: dict[bytes, _Concurrent] = {}
@@ -40,9 +43,8 @@ class JournalFold:
     def in_turn(self, view: View[TrackerState], coming: Sequence[Event]) -> Iterator[Event]:
         """Each logged event of a synced bead, as soon as the view has it."""
         # A page that fails is folded again, so nothing of it may be remembered before its end.
-        earlier, self._merges = self._merges, {}
-        subjects = {event.header.subject for event in coming}
-        merges = {uid: earlier[uid] for uid in subjects & earlier.keys()}
+        merges, self._merges = self._merges, {}
+        _trim(merges, {event.header.subject for event in coming})
         state = view.projection
         view.register(TRACKER, coming, set())
         view.in_memory.update((event.hash, event) for event in coming if event.is_erased)
@@ -67,3 +69,12 @@ class JournalFold:
             state.settle()
             yield event
         self._merges = merges
+
+
+def _trim(merges: dict[bytes, _Concurrent], needed: set[bytes]) -> None:
+    sizes = {uid: len(merges[uid].merge.facts) for uid in merges.keys() - needed}
+    total = 0
+    for uid in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        if total >= _FACTS_KEPT or sizes[uid] < _FEW_FACTS:
+            del merges[uid]
+        total += sizes[uid]

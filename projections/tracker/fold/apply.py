@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import dropwhile
+from operator import not_
 from typing import Any
 
 from msgspec.structs import astuple, replace
@@ -103,8 +105,8 @@ def updated_value(fact: Fact, name: str) -> Any:
     return text_of(fact, name) if name in PLAIN_TEXTS else (fact.text or {}).get(name, "")
 
 
-def append_note(bead: Bead, line: str) -> None:
-    bead.notes = f"{bead.notes}\n{line}" if bead.notes else line
+def append_notes(bead: Bead, lines: Iterable[str]) -> None:
+    bead.notes = "\n".join(dropwhile(not_, (bead.notes, *lines)))
 
 
 def _uphold_claims(bead: Bead) -> None:
@@ -220,16 +222,20 @@ def _renamed(bead: Bead, fact: Fact, saw: Saw | None) -> None:
 
 
 def _noted(bead: Bead, fact: Fact, saw: Saw | None) -> None:
-    append_note(bead, text_of(fact, "text"))
+    append_notes(bead, [text_of(fact, "text")])
     bead.updated_at = fact.header.time
+
+
+def labels_removed(labels: Iterable[str], body: events.Labelled) -> list[str]:
+    if not body.dimension:
+        return list(body.removed)
+    stem, named = body.dimension + ":", {*body.added, *body.removed}
+    return [*body.removed, *sorted(x for x in labels if x.startswith(stem) and x not in named)]
 
 
 def _labelled(draft: Draft, fact: Fact) -> None:
     body: events.Labelled = fact.body
-    removed = list(body.removed)
-    if body.dimension:
-        stem, named = body.dimension + ":", {*body.added, *body.removed}
-        removed += sorted(x for x in draft.labels if x.startswith(stem) and x not in named)
+    removed = labels_removed(draft.labels, body)
     draft.labels.update(body.added)
     draft.labels.difference_update(removed)
     for label in body.added:
@@ -237,18 +243,25 @@ def _labelled(draft: Draft, fact: Fact) -> None:
     draft.removed.update(dict.fromkeys(map(label_slot, removed), fact.header.time))
 
 
-def _metadata_changed(draft: Draft, fact: Fact) -> None:
-    body: events.MetadataChanged = fact.body
-    given = {
+def given_keys(fact: Fact) -> dict[str, str]:
+    """Each key that a change of metadata sets, with its JSON text."""
+    return {
         key: f'"{REDACTED}"' if fact.text is None else fact.text.get(key) or "null"
-        for key in body.set
+        for key in fact.body.set
     }
-    draft.metadata.update(given)
-    for key in body.unset:
+
+
+def reads_back(keys: dict[str, str]) -> bool:
+    return jsontext.members(jsontext.join(keys)) == keys
+
+
+def _metadata_changed(draft: Draft, fact: Fact) -> None:
+    draft.metadata.update(given := given_keys(fact))
+    for key in fact.body.unset:
         draft.metadata.pop(key, None)
     draft.bead.updated_at = fact.header.time
     # What does not read back as written must fold alike, whichever events share a draft.
-    if jsontext.members(jsontext.join(given)) != given:
+    if not reads_back(given):
         draft.finish_metadata()
 
 

@@ -1,7 +1,7 @@
 """Replaces ids in a bead's text. The fold does it, so no event holds a copy of the text."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -24,15 +24,20 @@ def is_rewrite(fact: Fact) -> bool:
     return type(fact.body) is events.Updated and bool(fact.body.mentions)
 
 
-def chained(facts: Sequence[Fact], saw: Saw) -> Iterator[Fact]:
-    """The facts, such that the later of two concurrent rewrites of one id replaces the earlier."""
-    given: dict[str, list[tuple[bytes, str]]] = {}
-    for fact in facts:
-        if is_rewrite(fact):
-            mentions = dict(fact.body.mentions)
-            for old, new in fact.body.mentions:
-                earlier = given.setdefault(old, [])
-                mentions |= {id: new for event, id in earlier if not saw(fact.hash, event)}
-                earlier.append((fact.hash, new))
-            fact = replace(fact, body=replace(fact.body, mentions=tuple(mentions.items())))
-        yield fact
+class Rewrites:
+    """Makes the later of two concurrent rewrites of one id replace the earlier."""
+
+    def __init__(self, saw: Saw) -> None:
+        self._saw = saw
+        self._given: dict[str, list[tuple[bytes, str]]] = {}
+
+    def chained(self, fact: Fact) -> Fact:
+        """Facts must come in the order in which they are applied."""
+        if not is_rewrite(fact):
+            return fact
+        mentions = dict(fact.body.mentions)
+        for old, new in fact.body.mentions:
+            earlier = self._given.setdefault(old, [])
+            mentions |= {id: new for event, id in earlier if not self._saw(fact.hash, event)}
+            earlier.append((fact.hash, new))
+        return replace(fact, body=replace(fact.body, mentions=tuple(mentions.items())))

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any, assert_never
 
 from msgspec import Raw
-from msgspec.structs import replace
 
 from beadlog.eventstore.event import Lost, Redacted
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.events import FIELD_NAMES, TEXTS
-from beadlog.projections.tracker.fold import apply, mentions, merge_imports, twins
+from beadlog.projections.tracker.fold import apply, mentions, twins
 from beadlog.projections.tracker.fold.draft import Draft
+from beadlog.projections.tracker.fold.merge_notes import Notes, sets_notes
+from beadlog.projections.tracker.fold.merge_reading import Reading
 from beadlog.projections.tracker.fold.model import Bead, Conflict, Side
 from beadlog.projections.tracker.vocabulary import CLOSED, IN_PROGRESS, OPEN
 from beadlog.projections.values import jsontext
@@ -25,57 +26,31 @@ _UNLISTED = frozenset({"updated_at", "started_at", "closed_at"})
 
 
 def merge_bead(uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -> Bead:
-    merge = Merge(uid, facts, saw, is_local=is_local)
-    bead, facts = merge.bead, merge.facts
-    rivals = twins.as_rival_edits(merge.snapshots, merge.newest)
-    bead.conflicts = find_conflicts([*rivals, *facts], merge.knew)
+    """`facts` are in fold order."""
+    snapshots = [fact for fact in facts if apply.is_snapshot(fact)]
+    bead, newest = from_snapshots(uid, snapshots, is_local=is_local)
+    reading = Reading(newest, saw)
+    read = dict(each for fact in facts for each in reading.add(fact))
+    places, knew = sorted(read), reading.records.knew
+    facts = [read[place] for place in places]
+    notes, draft = Notes(newest, reading.records), Draft(bead)
+    last_to_set_notes = next(filter(sets_notes, reversed(facts)), None)
+    for place, fact in zip(places, map(mentions.Rewrites(saw).chained, facts), strict=True):
+        if type(fact.body) is events.Noted and not notes.is_shown(notes.add(place, fact)):
+            bead.updated_at = max(bead.updated_at, fact.header.time)
+            continue
+        apply.apply(bead, fact, knew, draft)
+        if sets_notes(fact):
+            notes.set(place, fact)
+            if last_to_set_notes and fact.hash == last_to_set_notes.hash:
+                apply.append_notes(bead, [line.text for line in notes.shown()])
+    draft.finish()
+    bead.conflicts = find_conflicts([*twins.as_rival_edits(snapshots, newest), *facts], knew)
     bead.conflicts += _work_lost_to_deletion(facts, saw) + _edits_past_redactions(facts, saw)
     return bead
 
 
-class Merge:
-    """The bead that some facts make, its conflicts aside."""
-
-    def __init__(self, uid: bytes, facts: Sequence[Fact], saw: Saw, *, is_local: bool) -> None:
-        self.snapshots = [fact for fact in facts if apply.is_snapshot(fact)]
-        self.bead, self.newest = _from_snapshots(uid, self.snapshots, is_local=is_local)
-        facts = _with_rival_states(facts, saw)
-        self.facts = merge_imports.by_age(facts, self.newest, saw)
-        self.knew = merge_imports.through_records(facts, saw)
-        self._saw = saw
-        self._notes: list[Fact] = []
-        self._unreplaced: list[Fact] = []
-        self._last_to_set_notes = self.newest
-        self._unknown_to_last: list[Fact] = []
-        """The notes that it did not know, and those since."""
-        draft = Draft(self.bead)
-        for fact in mentions.chained(self.facts, saw):
-            self.apply(fact, draft)
-        draft.finish()
-
-    def apply(self, fact: Fact, draft: Draft | None = None) -> None:
-        """Fold a fact in, so that no line of the notes is lost or given twice."""
-        bead, saw, last = self.bead, self._saw, self._last_to_set_notes
-        if type(fact.body) is events.Noted:
-            self._notes.append(fact)
-            self._unreplaced.append(fact)
-            self._unknown_to_last.append(fact)
-            if last and merge_imports.holds(last, fact, saw):
-                bead.updated_at = max(bead.updated_at, fact.header.time)
-                return
-        apply.apply(bead, fact, self.knew, draft)
-        if type(fact.body) is events.Updated and "notes" in fact.body.names:
-            self._last_to_set_notes = fact
-            # New notes replace only the lines that their writer could have read.
-            notes = self._unknown_to_last if last and saw(fact.hash, last.hash) else self._notes
-            self._unknown_to_last = [note for note in notes if not self.knew(fact.hash, note.hash)]
-            for note in self._unreplaced if fact.body.is_imported else self._unknown_to_last:
-                if not self.knew(fact.hash, note.hash) and not merge_imports.holds(fact, note, saw):
-                    apply.append_note(bead, apply.text_of(note, "text"))
-            self._unreplaced = [note for note in self._unreplaced if not saw(fact.hash, note.hash)]
-
-
-def _from_snapshots(
+def from_snapshots(
     uid: bytes, snapshots: Sequence[Fact], *, is_local: bool
 ) -> tuple[Bead, Fact | None]:
     """The bead before any edit, and the snapshot that gave its fields."""
@@ -89,24 +64,6 @@ def _from_snapshots(
         known = {(edge.target, edge.type) for edge in bead.edges}
         bead.edges += tuple(e for e in other.body.edges if (e.target, e.type) not in known)
     return bead, newest
-
-
-def _with_rival_states(facts: Sequence[Fact], saw: Saw) -> Sequence[Fact]:
-    """The first release sets a state as a plain label. One that crosses a state counts as one."""
-    states = [f for f in facts if type(f.body) is events.Labelled and f.body.dimension]
-    stems = tuple({state.body.dimension + ":" for state in states})
-
-    def as_state(fact: Fact) -> Fact:
-        body = fact.body
-        if type(body) is not events.Labelled or body.dimension or len(body.added) != 1:
-            return fact
-        for state in states if body.added[0].startswith(stems) else ():
-            is_rival = body.added[0].startswith(state.body.dimension + ":")
-            if is_rival and not (saw(fact.hash, state.hash) or saw(state.hash, fact.hash)):
-                return replace(fact, body=replace(body, dimension=state.body.dimension))
-        return fact
-
-    return list(map(as_state, facts)) if states else facts
 
 
 def writes(fact: Fact) -> dict[str, Any]:

@@ -3,13 +3,16 @@
 A record reaches a clone outside the log, so `basis` says neither how old it is nor what it holds.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator
+from operator import itemgetter
 
 from msgspec.structs import replace
 
 from beadlog.eventstore.projection import Fact, Saw
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.fold.apply import text_of
+from beadlog.projections.tracker.fold.chains import Chains, Placed
 from beadlog.projections.tracker.vocabulary import IN_PROGRESS
 from beadlog.projections.values.times import whole_seconds
 
@@ -24,22 +27,97 @@ _CHANGE_FIELDS = (
     events.MetadataChanged,
     events.Deleted,
 )
+_Index = dict[str, list[tuple[int, Fact]]]
+"""Records, each with the newest `updated_at` of any so far, which is there to be bisected."""
 
 
-def by_age(facts: Sequence[Fact], snapshot: Fact | None, saw: Saw) -> Sequence[Fact]:
-    """The facts, such that no imported change undoes something newer that it did not see."""
-    if not any(map(is_imported_change, facts)):
-        return facts
-    placed: list[tuple[int, Fact]] = []
-    for fact in facts:
-        order = fact.header.order
+class Ages:
+    """Places facts such that no imported change undoes something newer that it did not see."""
+
+    def __init__(self, snapshot: Fact | None, saw: Saw) -> None:
+        self._snapshot, self._saw = snapshot, saw
+        self._changes = Chains[Placed](saw)
+        """A comment or a redaction made just before an import must not make its fields look new."""
+
+    def place(self, fact: Fact) -> Placed:
+        """It must come after those that it saw."""
+        age = order = fact.header.order
         if is_imported_change(fact):
-            order = min(order, _earliest_order(fact, placed, saw))
-            if snapshot and _is_outdated_by(fact, snapshot, saw):
+            seen = (chain[n - 1].place[0] for chain, n in self._changes.seen_by(fact) if n)
+            age = min(order, max([_values(fact).updated_at, *seen]))
+            if (snapshot := self._snapshot) and _is_outdated_by(fact, snapshot, self._saw):
                 body = replace(fact.body, values=snapshot.body.fields)
                 fact = replace(fact, body=body, text=snapshot.text)
-        placed.append((order, fact))
-    return [fact for _, fact in sorted(placed, key=lambda pair: pair[0])]
+        placed = Placed((age, order, fact.hash), fact)
+        if type(fact.body) in _CHANGE_FIELDS:
+            self._changes.add(placed)
+        return placed
+
+
+class Records:
+    """Whoever saw an imported record knew of the notes and the claim in it."""
+
+    def __init__(self, saw: Saw) -> None:
+        self.saw = saw
+        self.numbers: dict[bytes, int] = {}
+        """How many facts were added before each. None of those saw it."""
+        self.by_line: _Index = {}
+        self._by_holder: _Index = {}
+        self._holdable: dict[bytes, Fact] = {}
+        self._found_in: dict[bytes, bytes] = {}
+        """The record that held each when it was last asked for, which saves searching texts."""
+        self._newest = -1 << 64
+
+    def add(self, fact: Fact) -> None:
+        """It must come after those that it saw."""
+        self.numbers[fact.hash] = len(self.numbers)
+        if type(fact.body) in (events.Noted, events.Claimed):
+            self._holdable[fact.hash] = fact
+        elif is_record(fact):
+            values = _values(fact)
+            self._newest = max(self._newest, values.updated_at)
+            entry = self._newest, fact
+            for line in set(text_of(fact, "notes").split("\n")):
+                self.by_line.setdefault(line, []).append(entry)
+            if values.status == IN_PROGRESS:
+                self._by_holder.setdefault(values.assignee, []).append(entry)
+
+    def knew(self, later: bytes, earlier: bytes) -> bool:
+        """`saw`, widened."""
+        if self.saw(later, earlier):
+            return True
+        if not self.by_line or earlier not in self._holdable:
+            return False
+        if (tried := self._found_in.get(earlier, later)) != later and self.saw(later, tried):
+            return True
+        for run in self._holders(self._holdable[earlier], self.numbers[later]):
+            for record in run:
+                if self.saw(later, record.hash):
+                    self._found_in[earlier] = record.hash
+                    return True
+        return False
+
+    def unknown_until(self, fact: Fact) -> int:
+        """Only a fact with a higher number than this can have known of a note or a claim."""
+        runs = self._holders(fact, self.numbers[fact.hash])
+        return min(self.numbers[each.hash] for each in (fact, *(next(run, fact) for run in runs)))
+
+    def _holders(self, fact: Fact, before: int) -> Iterator[Iterator[Fact]]:
+        """The records below some number that hold a note or a claim, in runs from the lowest."""
+
+        def run(records: list[tuple[int, Fact]]) -> Iterator[Fact]:
+            start = bisect_left(records, whole_seconds(fact.header.time), key=itemgetter(0))
+            for _, record in map(records.__getitem__, range(start, len(records))):
+                if self.numbers[record.hash] >= before:
+                    break
+                if holds(record, fact, self.saw):
+                    yield record
+
+        if type(fact.body) is events.Noted:
+            index, keys = self.by_line, {text_of(fact, "text").partition("\n")[0]}
+        else:
+            index, keys = self._by_holder, {"", fact.body.assignee}
+        return (run(index[key]) for key in keys if key in index)
 
 
 def holds(record: Fact, fact: Fact, saw: Saw) -> bool:
@@ -52,35 +130,6 @@ def holds(record: Fact, fact: Fact, saw: Saw) -> bool:
         values = _values(record)  # A change that keeps the assignee does not name one.
         is_there = values.status == IN_PROGRESS and values.assignee in ("", fact.body.assignee)
     return is_there and not saw(fact.hash, record.hash)
-
-
-def through_records(facts: Sequence[Fact], saw: Saw) -> Saw:
-    """`saw`, widened: whoever saw an imported record saw the notes and the claim in it."""
-    records = [fact for fact in facts if is_record(fact)]
-    if not records:
-        return saw
-    holders = {
-        fact.hash: [record.hash for record in records if holds(record, fact, saw)]
-        for fact in facts
-        if type(fact.body) in (events.Noted, events.Claimed)
-    }
-
-    def knew(later: bytes, earlier: bytes) -> bool:
-        others = (record for record in holders.get(earlier, ()) if record != later)
-        return saw(later, earlier) or any(saw(later, record) for record in others)
-
-    return knew
-
-
-def _earliest_order(change: Fact, placed: list[tuple[int, Fact]], saw: Saw) -> int:
-    """A comment or a redaction made just before an import must not make its fields look new."""
-    earliest = _values(change).updated_at
-    for order, fact in reversed(placed):
-        if fact.header.order <= earliest:
-            break  # None is placed after its own order.
-        if type(fact.body) in _CHANGE_FIELDS and saw(change.hash, fact.hash):
-            earliest = max(earliest, order)
-    return earliest
 
 
 def _is_outdated_by(change: Fact, snapshot: Fact, saw: Saw) -> bool:

@@ -2,6 +2,8 @@
 
 from heapq import merge
 
+from msgspec.structs import replace
+
 from beadlog.eventstore.causality import ancestry, causes_first, past
 from beadlog.eventstore.folding import replay
 from beadlog.eventstore.redactions import without_redacted_text
@@ -75,3 +77,20 @@ def versions_of(view, uid):
     history = view.history("tracker", uid)
     facts, saw = view.facts(history), ancestry(history)
     return [view.projection.merge("tracker", uid, facts[: n + 1], saw) for n in range(len(facts))]
+
+
+def as_shown(bead):
+    """With only what history shows of a bead."""
+    claims = [(claim.event, claim.assignee) for claim in bead.claims]
+    unshown = dict.fromkeys(
+        (
+            "conflicts",
+            "losses",
+            "holder_wrote_at",
+            "former_ids",
+            "imported_at",
+            "removed",
+            "moved_to",
+        )
+    )
+    return replace(bead, claims=claims, edges=set(bead.edges), **unshown)

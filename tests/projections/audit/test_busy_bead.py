@@ -66,7 +66,7 @@ def clone(request, tmp_path_factory):
         ana.tracker.create("Other", id=id)
     bring_in(world, ana, "first") if request.param % 3 else ana.tracker.create("Busy", id=BUSY)
     exchange(*clones)
-    # Some edits switch a short cut off, so each history has only a few kinds.
+    # With only a few kinds in a history, they often meet.
     kinds = [0, *dice.sample(range(len(edits(world, ana, dice))), dice.choice([3, 6, 12]))]
     for _ in range(60):
         if dice.random() < 0.15:

@@ -202,11 +202,11 @@ def test_each_version_of_a_bead_is_the_merge_of_the_events_so_far(clone):
             for event, merged in zip(replay.history, plain, strict=True):
                 replay.add(event)
                 whole = replay.draft().finish()
-                assert replace(whole, conflicts=()) == replace(merged, conflicts=())
-            every = [replace(x, conflicts=(), edges=(), removed=(), comments=()) for x in plain]
+                assert plainly.as_shown(whole) == plainly.as_shown(merged)
+            every = [plainly.as_shown(replace(x, edges=(), comments=())) for x in plain]
             for some in (slice(None), slice(1, None, 2), slice(0, None, 3), slice(-1, None)):
                 found = bead_replay.versions_of(board, bead, itemgetter(some))
-                assert [version for _, version in found] == every[some]
+                assert [plainly.as_shown(version) for _, version in found] == every[some]
 
     clone.tracker.read(check)
 
