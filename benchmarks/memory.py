@@ -40,7 +40,7 @@ def _jobs(bench: Bench, beads: int) -> Iterator[tuple[str, Sample]]:
     run(["git", "init", "-q", "--bare", remote], bench.folder)
     yield "first `sync`, sending", run([BD, "sync", "--remote", remote], store)
     yield "first `sync`, receiving", run([BD, "sync", "--remote", remote], clone)
-    _damage(clone)
+    damage(clone)
     yield "`doctor --fix`, from a remote", run([BD, "doctor", "--fix", "--from", remote], clone)
     for folder in (remote, clone):
         shutil.rmtree(folder)
@@ -52,7 +52,7 @@ def _jobs(bench: Bench, beads: int) -> Iterator[tuple[str, Sample]]:
     shutil.rmtree(records)
 
 
-def _damage(project: Path) -> None:
+def damage(project: Path) -> None:
     largest = max(project.glob(".beads/log/tracker/*.seg"), key=os.path.getsize)
     with largest.open("r+b") as segment:
         segment.seek(largest.stat().st_size // 2)

@@ -1,4 +1,4 @@
-"""How long another agent's writes wait while a large import or a first sync is under way."""
+"""How long another agent's writes wait while a large import, a first sync or a repair is under way."""
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.bench import Bench, against, new_name
+from benchmarks.memory import damage
 from benchmarks.timing import BD, Sample, run
 from tests.postgres import Postgres, find_programs
 
@@ -33,6 +34,10 @@ def waiting(bench: Bench) -> None:
     run([BD, "sync"], source)
     job, (writes,) = _beside(["sync"], fresh, fresh)
     _row(bench, "first sync", job, writes.seconds)
+
+    damage(fresh)
+    job, (writes,) = _beside(["doctor", "--fix"], fresh, fresh)
+    _row(bench, "`doctor --fix` of a damaged log", job, writes.seconds)
 
     if not find_programs():
         bench.row("import in server mode", "not installed", "", "", "", "")
