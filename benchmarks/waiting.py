@@ -1,4 +1,4 @@
-"""How long another agent's writes wait while a large import, a first sync or a repair is under way."""
+"""How long another agent's writes wait during a large import, a first sync or a repair."""
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor

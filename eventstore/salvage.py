@@ -9,7 +9,6 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from itertools import chain
 
 from blake3 import blake3
 
@@ -20,6 +19,7 @@ from beadlog.eventstore.event import Event, Header, Lost, digest, encode, seal
 from beadlog.eventstore.folding import P
 from beadlog.eventstore.follower import Progress
 from beadlog.eventstore.progress import reported
+from beadlog.eventstore.redactions import Redactions
 from beadlog.eventstore.salvage_plan import Plan, Record, Remains, Salvage, gaps_in, make_plan
 from beadlog.eventstore.segments import OWN, RECEIVED, Log, Position
 from beadlog.eventstore.shelf import picked
@@ -79,8 +79,11 @@ def _land(
     since = found.head or head
     added = [Catalogue(events.spool, x.read(since[x.index], head[x.index])) for x in files.logs]
     fresh = [list(each.without(events).numbers.values()) for each in added]
+    late_events = picked(events.spool, [n for each in added for n in each.numbers.values()])
+    # A copy may still have a text that came erased, and a crash must not leave that in a file.
+    redactions = Redactions(late_events)
     # A writer's cache may still have had what the damage destroyed.
-    gaps, declared = gaps_in(chain(*(each.listed() for each in added)) if record else ())
+    gaps, declared = gaps_in(late_events if record else ())
     gaps = {gap for gap in gaps if gap not in events and not any(gap in each for each in added)}
     if record and (unrecorded := gaps - declared - plan.declared):
         fresh[RECEIVED][:0] = Catalogue(events.spool, [record(unrecorded, 0)]).numbers.values()
@@ -88,9 +91,9 @@ def _land(
     for log, planned, late in zip(files.logs, plan.logs, fresh, strict=True):
         is_same = late == list(added[log.index].numbers.values())
         if not (is_same and found.is_sound(log.index, planned)):
-            ends[log.index] = _write_anew(
-                log, head[log.index], picked(events.spool, planned + late), progress
-            )
+            wanted = redactions.applied_to(picked(events.spool, numbers := planned + late))
+            told = reported(progress, "Writing", wanted, len(numbers))
+            ends[log.index] = _write_anew(log, head[log.index], told if numbers else None)
     if (new := (ends[OWN], ends[RECEIVED])) != files.acknowledged():
         files.acknowledge(new)
     files.drop_superseded(new)
@@ -140,12 +143,10 @@ def _keep(files: Stream, found: Remains, dropped: Iterable[bytes]) -> list[str]:
     return kept
 
 
-def _write_anew(log: Log, end: Position, events: Sequence[Event], progress: Progress) -> Position:
-    if not events and not end.offset and not log.segments():
+def _write_anew(log: Log, end: Position, events: Iterable[Event] | None) -> Position:
+    if events is None and not end.offset and not log.segments():
         return end
     # Until the head names it, the new segment does not follow on, and counts as a torn tail.
     first = max([end.segment, *log.segments()]) + 1
     start = Position(first, first)
-    if not events:
-        return start
-    return log.append(start, reported(progress, "Writing", events, len(events)))
+    return start if events is None else log.append(start, events)

@@ -16,9 +16,10 @@ from beadlog.projections.tracker.fold.state import TrackerState
 
 # A row's issue has no comments, and these change nothing else in it.
 _OF_COMMENTS = (events.Commented.TYPE, events.CommentEdited.TYPE, events.CommentDeleted.TYPE)
-_FACTS_KEPT = 20_000
-"""Of the beads that a page does not touch. The longest histories stay, as the dearest to redo."""
-_FEW_FACTS = 20
+_BYTES_KEPT = 150_000_000
+"""Of the beads that a page does not touch. The largest stay, as they are the dearest to redo."""
+_BYTES_A_FACT = 1_500
+_FEW_BYTES = 20 * _BYTES_A_FACT
 
 
 class _Concurrent:
@@ -27,9 +28,12 @@ class _Concurrent:
     def __init__(self, uid: bytes) -> None:
         self.ancestry = Ancestry()
         self.merge = GrowingMerge(uid, self.ancestry.saw, is_local=False)
+        self.size = 0
+        """Roughly, in bytes."""
 
     def add(self, view: View[TrackerState], some: list[Event], *, saw_all: bool = False) -> None:
         self.ancestry.extend(some)
+        self.size += sum(_BYTES_A_FACT + len(event.parts.text) for event in some)
         for fact in view.facts([event for event in some if event.header.type not in _OF_COMMENTS]):
             self.merge.add(fact, saw_all=saw_all)
 
@@ -46,9 +50,11 @@ class JournalFold:
         merges, self._merges = self._merges, {}
         _trim(merges, {event.header.subject for event in coming})
         state = view.projection
-        view.register(TRACKER, coming, set())
-        view.in_memory.update((event.hash, event) for event in coming if event.is_erased)
         for event in coming:
+            # One at a time: an event that was lost must not be found before it has come back.
+            view.locations[TRACKER].put(event.hash, event.location)
+            if event.is_erased:
+                view.in_memory[event.hash] = event
             uid, basis = event.header.subject, event.header.basis
             before = cast(Bead, state.load(TRACKER, uid) or Bead(uid=uid))
             is_shown = event.header.type not in _OF_COMMENTS
@@ -57,8 +63,8 @@ class JournalFold:
                 merges[uid].add(view, [event], saw_all=saw_all)
             elif uid in merges or (is_shown and basis != before.heads):
                 merges[uid] = _Concurrent(uid)
-                history = [*view.history(TRACKER, uid), event]
-                merges[uid].add(view, sorted(history, key=fold_order))
+                history = {each.hash: each for each in (*view.history(TRACKER, uid), event)}
+                merges[uid].add(view, sorted(history.values(), key=fold_order))
             if is_shown and uid not in merges:
                 view.fold(TRACKER, [event])
             else:
@@ -68,13 +74,14 @@ class JournalFold:
                 state.save(TRACKER, uid, replace(after, heads=heads, order=order))
             state.settle()
             yield event
+        view.register(TRACKER, coming, set())
         self._merges = merges
 
 
 def _trim(merges: dict[bytes, _Concurrent], needed: set[bytes]) -> None:
-    sizes = {uid: len(merges[uid].merge.facts) for uid in merges.keys() - needed}
+    sizes = {uid: merges[uid].size for uid in merges.keys() - needed}
     total = 0
     for uid in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        if total >= _FACTS_KEPT or sizes[uid] < _FEW_FACTS:
+        if total >= _BYTES_KEPT or sizes[uid] < _FEW_BYTES:
             del merges[uid]
         total += sizes[uid]

@@ -90,12 +90,15 @@ def test_twice_the_concurrent_edits_take_twice_the_work(tmp_path, edit):
         assert 1.5 * few < many < 2.2 * few
 
 
-def test_pages_about_other_beads_do_not_make_a_long_merge_start_again(tmp_path, monkeypatch):
+@pytest.mark.parametrize("has_room", [True, False])
+def test_a_long_merge_outlasts_pages_about_other_beads(tmp_path, monkeypatch, has_room):
     monkeypatch.setattr(journals, "ROWS_A_PAGE", 1)  # A state's record then has its own page.
+    if not has_room:
+        monkeypatch.setattr(journal_fold, "_BYTES_KEPT", 0)
     with mock.patch.object(journal_fold, "GrowingMerge", wraps=GrowingMerge) as started:
         list(journal(after_concurrent(states, 20, tmp_path)))
 
-    assert started.call_count == 1
+    assert (started.call_count == 1) == has_room
 
 
 def test_one_concurrent_edit_does_not_make_the_later_ones_dearer(tmp_path):

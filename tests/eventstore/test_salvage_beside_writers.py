@@ -1,6 +1,6 @@
 """Others write while a repair is planned, and nothing of theirs is lost or stored twice."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
@@ -15,6 +15,7 @@ from tests.eventstore.ledger import (
     accounts,
     amounts,
     events,
+    files,
     open_ledger,
     post,
     problems,
@@ -120,6 +121,68 @@ def test_text_that_is_erased_meanwhile_does_not_come_back(clone, tmp_path):
 
     assert not any(b"a secret" in x.read_bytes() for x in segment(clone).parent.glob("*.seg"))
     assert (accounts(clone)[b"mainb"].memos, problems(clone)) == ((), [])
+
+
+def test_a_copy_does_not_bring_a_text_that_came_erased_meanwhile(clone, tmp_path):
+    originals, ben = events(clone), open_ledger(tmp_path / "ben")
+    post(ben, 20, memo="a secret")
+    copies = [*originals, *events(ben)]
+    redact(ben, copies[-1])
+    hurt(clone, originals[2])
+
+    repair_beside(clone, lambda: send(ben, clone), copies=copies)
+
+    assert not any(b"a secret" in data for data in files(tmp_path / "ana").values())
+    assert (amounts(clone), problems(clone)) == ([*range(1, 9), 20], [])
+
+
+def test_a_write_that_was_cut_off_from_its_head_is_stored_once(clone, tmp_path):
+    """The next writer acknowledges it. The repair had it already, as a whole transaction."""
+    originals, ben = events(clone), open_ledger(tmp_path / "ben")
+    post(ben, 20)
+    send(ben, clone)
+    post(ben, 21)
+    with segment(clone, log=1).open("ab") as file:
+        file.write(encode_frame(events(ben)[1]))
+    hurt(clone, originals[2])
+
+    repair_beside(clone, lambda: post(clone, 9), copies=originals)
+
+    assert (amounts(clone), problems(clone)) == ([*range(1, 10), 20, 21], [])
+
+
+def test_a_sound_log_gives_up_an_event_that_the_repair_puts_in_the_other(clone, tmp_path):
+    """It is the clone's own, and comes from a copy and from a sync after a backup was restored."""
+    backup = files(tmp_path / "ana" / "log")
+    post(clone, 9)
+    send(clone, ben := open_ledger(tmp_path / "ben"))
+    for path in files(tmp_path / "ana" / "log").keys() - backup.keys():
+        path.unlink()
+    for path, content in backup.items():
+        path.write_bytes(content)
+    clone.discard_checkpoint()
+    post(clone, 10)
+    clone.read(lambda view: clone.save_checkpoint())
+    hurt(clone, events(clone)[2])
+
+    repair_beside(clone, lambda: send(ben, clone), copies=events(ben))
+
+    assert amounts(clone) == [*range(1, 11)]
+
+
+def test_a_repair_starts_again_if_a_file_goes_before_it_is_read(tmp_path):
+    store, compacted = open_ledger(tmp_path), []
+    for number in (1, 2):
+        post(store, number, stream=LOCAL)
+
+    def progress(name, total):
+        if name == "Salvaging" and not compacted:
+            compacted.append(compact(store, LOCAL, lambda view, e: e.header.subject != b"1"))
+        return nullcontext(lambda done: None)
+
+    done = salvage(open_ledger(tmp_path, progress=progress), LOCAL, "ana", is_synced=False)
+
+    assert (compacted, done.faults, amounts(store)) == ([1], [], [2])
 
 
 def test_a_repair_that_is_overtaken_twice_keeps_writers_out_and_finishes(tmp_path):

@@ -1,10 +1,12 @@
 """Which lines follow the notes that were set last, so that none is lost or given twice."""
 
+from collections.abc import Iterable
+
 from beadlog.eventstore.projection import Fact
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.fold.apply import text_of
 from beadlog.projections.tracker.fold.chains import FIRST, Chains, Line, Place, Placed
-from beadlog.projections.tracker.fold.merge_imports import Records, holds, is_imported_change
+from beadlog.projections.tracker.fold.merge_imports import Records, holds
 
 
 def sets_notes(fact: Fact) -> bool:
@@ -18,17 +20,20 @@ class Notes:
         self._last = Placed(FIRST, snapshot) if snapshot else None
         self._records = records
         self._lines = Chains[Line](records.saw)
-        self._setters = Chains[Placed](records.saw)
+        self._unreplaced = Chains[Line](records.saw)
+        """The lines that no setter saw."""
 
     def add(self, place: Place, note: Fact) -> Line:
         text = text_of(note, "text")
         self._lines.add(line := Line(place, note, text, text.partition("\n")[0]))
+        self._unreplaced.add(line)
         return line
 
     def set(self, place: Place, setter: Fact) -> None:
-        self._setters.add(placed := Placed(place, setter))
+        for chain, seen in self._unreplaced.seen_by(setter):
+            del chain[:seen]
         if self._last is None or self._last.place < place:
-            self._last = placed
+            self._last = Placed(place, setter)
 
     def is_shown(self, line: Line) -> bool:
         """Of a line that no setter saw: whether no record had brought it to the last one."""
@@ -43,9 +48,8 @@ class Notes:
 
         An import does not bring back a line that another setter replaced.
         """
-        setters = self._setters.lasts()
-        if setters and self._last and not is_imported_change(self._last.fact):
-            setters = [self._last.fact]
-        unseen = [line for chain, n in self._lines.seen_by(*setters) for line in chain[n:]]
+        unseen: Iterable[Line] = self._unreplaced
+        if self._last and sets_notes(last := self._last.fact) and not last.body.is_imported:
+            unseen = [line for chain, seen in self._lines.seen_by(last) for line in chain[seen:]]
         imported = self._records.by_line
         return sorted([x for x in unseen if x.start not in imported or self.is_shown(x)])

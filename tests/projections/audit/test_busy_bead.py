@@ -8,11 +8,13 @@ from contextlib import suppress
 import pytest
 
 from beadlog.eventstore.errors import Refusal
+from beadlog.eventstore.salvage import salvage
 from beadlog.projections.audit import bead_changes
 from beadlog.projections.audit import journal as journals
 from beadlog.projections.tracker.dimensions import set_state
 from beadlog.projections.values.times import format_time
 from beadlog.sync.files.bd_import import import_file
+from tests.eventstore.test_salvage import hurt
 from tests.projections.audit import plainly
 from tests.projections.world import World, exchange, send
 
@@ -96,3 +98,21 @@ def test_each_change_is_that_between_two_merges(clone):
         assert found == list(map(bead_changes.differences, slots, slots[1:]))
 
     clone.tracker.read(check)
+
+
+@pytest.mark.parametrize("rows_a_page", [1, 1000])
+def test_a_note_that_was_lost_shows_once_from_when_it_came_back(tmp_path, monkeypatch, rows_a_page):
+    monkeypatch.setattr(journals, "ROWS_A_PAGE", rows_a_page)
+    ana, ben = map(World(tmp_path).open, ("ana", "ben"))
+    ben.tracker.create("Busy", id=BUSY)
+    for line in "1234":
+        ben.tracker.note(BUSY, line)
+    for event in send(ben, ana)[-4::2]:
+        hurt(ana.tracker_store, event, "tracker")
+    salvage(ana.tracker_store, "tracker", "ana", is_synced=True)
+    ben.tracker.note(BUSY, "5")
+    send(ben, ana)
+
+    notes = ["".join(row["issue"].get("notes", "").split()) for row in journals.journal(ana)]
+
+    assert notes == ["", "2", "24", "124", "1234", "12345"]

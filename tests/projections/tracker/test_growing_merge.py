@@ -34,13 +34,13 @@ def random_history(seed):
     for name in "bc":
         writers.send("a", name)
     kinds, chance = dice.sample(KINDS, dice.choice([2, 3, 5, 9])), dice.choice([0, 0.05, 0.3])
-    for _ in range(dice.choice([20, 90])):
+    for _ in range(dice.choice([10, 20, 90])):
         if dice.random() < chance:
             writers.send(*dice.sample("abc", 2))
         writers.write(dice.choice("abc"), dice.choice(kinds))
     for name in "bc":
         writers.send(name, "a")
-    for _ in range(5):
+    for _ in range(dice.choice([5, 25])):
         writers.write("a", dice.choice(kinds))
     return list(writers.known["a"].values())
 
@@ -84,3 +84,24 @@ def test_work_grows_about_as_the_concurrent_facts_do(kinds):
     # The square would give 16. A path through the tree of status changes grows a little.
     ratios = [round(many / few, 1) for few, many in zip(calls(60), calls(240), strict=True)]
     assert max(ratios) < 6, ratios
+
+
+@pytest.mark.parametrize("at_once", [1, 12])
+def test_clones_that_come_and_go_do_not_make_the_later_ones_dearer(at_once):
+    def calls(rounds):
+        names = [f"agent {number}" for number in range(rounds * at_once)]
+        writers = Writers(0, ["hub", *names])
+        writers.write("hub", "create")
+        for start in range(0, len(names), at_once):
+            for name in names[start : start + at_once]:
+                writers.send("hub", name)
+                for kind in ("import_new", "notes", "note", "plain_state", "state"):
+                    writers.write(name, kind)
+            writers.write("hub", "label")
+            for name in names[start : start + at_once]:
+                writers.send(name, "hub")
+        facts = list(writers.known["hub"].values())
+        return counted(lambda: list(versions(facts))), counted(lambda: whole(facts))
+
+    for few, many in zip(calls(48 // at_once), calls(144 // at_once), strict=True):
+        assert many < 4 * few

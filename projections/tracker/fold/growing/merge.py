@@ -12,17 +12,19 @@ class GrowingMerge:
     def __init__(self, uid: bytes, saw: Saw, *, is_local: bool) -> None:
         """`saw` must know each fact by the time that it is added."""
         self._uid, self._saw, self._is_local = uid, saw, is_local
-        self.facts: list[Fact] = []
-        self._is_concurrent = False
+        self._facts: list[Fact] = []
+        self._in_turn = 0
+        """How many of the last facts each saw all before it."""
         self._weave: Weave | None = None
         self._draft: Draft | None = None
         """None while the merge has to start again."""
 
     def add(self, fact: Fact, *, saw_all: bool = False) -> None:
         """It must come after those that it saw, and comments must come in fold order."""
-        self.facts.append(fact)
-        self._is_concurrent |= not saw_all
-        if apply.is_snapshot(fact) or not (can_weave(fact) if self._weave else saw_all):
+        self._facts.append(fact)
+        self._in_turn = self._in_turn + 1 if saw_all else 0
+        can_go_on = (self._is_restless and can_weave(fact)) if self._weave else saw_all
+        if apply.is_snapshot(fact) or not can_go_on:
             self._draft = self._weave = None
         elif self._weave:
             self._weave.add(fact)
@@ -35,13 +37,18 @@ class GrowingMerge:
         Later facts change it in place, or else leave it alone and give another.
         """
         if self._draft is None:
-            self.facts.sort(key=fold_order)
-            if self._is_concurrent and all(map(can_weave, self.facts)):
-                self._weave = Weave(self._uid, self.facts, self._saw, is_local=self._is_local)
+            self._facts.sort(key=fold_order)
+            if self._is_restless and all(map(can_weave, self._facts)):
+                self._weave = Weave(self._uid, self._facts, self._saw, is_local=self._is_local)
                 self._draft = self._weave.draft
             else:
-                bead = merge_bead(self._uid, self.facts, self._saw, is_local=self._is_local)
+                bead = merge_bead(self._uid, self._facts, self._saw, is_local=self._is_local)
                 self._draft = Draft(bead)
         if self._weave:
             self._weave.settle()
         return self._draft
+
+    @property
+    def _is_restless(self) -> bool:
+        """A weave is dearer for each fact. It ends when a calm has paid for starting one again."""
+        return 2 * self._in_turn < len(self._facts)
