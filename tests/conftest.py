@@ -33,6 +33,13 @@ def pytest_configure():
             tempfile.tempdir = os.environ["TMPDIR"] = "/dev/shm"
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a timeout or a server."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return (cores or 1) + 1
+
+
 GIT_3_DEFAULTS = """[init]
 defaultRefFormat = reftable
 defaultObjectFormat = sha256
