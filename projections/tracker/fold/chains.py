@@ -2,7 +2,6 @@
 
 import itertools
 from bisect import bisect_left
-from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
 
@@ -12,7 +11,8 @@ Place = tuple[int, int, bytes]
 """Where a merge applies a fact: its age, and then its fold order."""
 FIRST: Place = (-1 << 64, 0, b"")
 """The snapshot's."""
-_TRIES = 4
+_MOST_TRIED = 100
+"""Or a crowd of clones, none of which saw another, would cost its square."""
 
 
 class Placed(NamedTuple):
@@ -38,24 +38,26 @@ class Chains(Generic[Link]):
 
     def __init__(self, saw: Saw) -> None:
         self._saw = saw
-        self._chains: OrderedDict[int, list[Link]] = OrderedDict()
-        """By number. Those that were tried or extended longest ago come first."""
-        self._of_writer: dict[bytes, int] = {}
+        self._chains: list[list[Link]] = []
+        self._of_writer: dict[bytes, list[Link]] = {}
 
     def add(self, new: Link) -> None:
         """It must come after those that it saw."""
-        for number in self._likely(new.fact.header.writer):
-            chain = self._chains[number]
+        writer = new.fact.header.writer
+        tried: list[list[Link]] = [self._of_writer[writer]] if writer in self._of_writer else []
+        # Trying them always in one order keeps their number near that of the clones at work.
+        tried += self._chains[:_MOST_TRIED] + self._chains[-1:]
+        for chain in tried:
             if not chain or self._saw(new.fact.hash, chain[-1].fact.hash):
                 break
         else:
-            number = len(self._chains)
-        self._chains.setdefault(number, []).append(new)
-        self._chains.move_to_end(number)
-        self._of_writer[new.fact.header.writer] = number
+            chain = []
+            self._chains.append(chain)
+        chain.append(new)
+        self._of_writer[writer] = chain
 
     def lasts(self) -> list[Fact]:
-        return [chain[-1].fact for chain in self._chains.values() if chain]
+        return [chain[-1].fact for chain in self._chains if chain]
 
     def seen_by(self, witness: Fact) -> Iterator[tuple[list[Link], int]]:
         """Each chain, and how many of its facts the witness saw."""
@@ -63,18 +65,8 @@ class Chains(Generic[Link]):
         def is_unseen(each: Link) -> bool:
             return not self._saw(witness.hash, each.fact.hash)
 
-        for chain in self._chains.values():
+        for chain in self._chains:
             yield chain, bisect_left(chain, True, key=is_unseen)
 
     def __iter__(self) -> Iterator[Link]:
-        return itertools.chain.from_iterable(self._chains.values())
-
-    def _likely(self, writer: bytes) -> Iterator[int]:
-        """A few chains to try. A miss only costs one more chain, and a crowd must stay cheap."""
-        if writer in self._of_writer:
-            yield self._of_writer[writer]
-        if self._chains:
-            yield next(reversed(self._chains))
-        for _ in range(min(_TRIES, len(self._chains))):
-            self._chains.move_to_end(oldest := next(iter(self._chains)))
-            yield oldest
+        return itertools.chain.from_iterable(self._chains)

@@ -105,3 +105,18 @@ def test_clones_that_come_and_go_do_not_make_the_later_ones_dearer(at_once):
 
     for few, many in zip(calls(48 // at_once), calls(144 // at_once), strict=True):
         assert many < 4 * few
+
+
+def test_short_lived_clones_that_follow_one_that_never_pulls_stay_cheap():
+    def calls(size):
+        writers = Writers(0, ["main", "hub", *map(str, range(size))])
+        writers.write("main", "create")
+        for name in writers.names[2:]:
+            writers.write("main", "title")
+            for source in ("main", "hub"):
+                writers.send(source, name)
+            writers.write(name, "import_new")
+            writers.send(name, "hub")
+        return counted(lambda: whole(writers.known["hub"].values()))
+
+    assert calls(120) < 3.5 * calls(40)
