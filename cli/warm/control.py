@@ -44,6 +44,8 @@ def start(address: Address) -> None:
         return
     program = ("-P", "-m", "beadlog.cli.warm.resident", str(time.time_ns()))
     kept = {name: os.environ[name] for name in _ALSO_KEPT if name in os.environ}
+    if sys.flags.utf8_mode:
+        kept["LC_CTYPE"] = "C"  # That is what turns it on, and Python then overwrites the variable.
     os.posix_spawn(
         sys.executable,
         [sys.executable, *channel.interpreter_options(), *program],

@@ -31,6 +31,17 @@ def lately_used(resident):
     os.utime(resident.tally)
 
 
+@pytest.mark.parametrize("locale", [{}, {"LANG": "C.UTF-8", "LC_CTYPE": "C"}, {"LC_ALL": "C"}])
+def test_a_caller_with_no_locale_is_served(bd, tmp_path_factory, locale):
+    bd.create("Grüße", "--id", "t-a")
+    variables = {"LANG": "", "LC_ALL": "", "LC_CTYPE": ""} | locale
+
+    with Resident(tmp_path_factory.mktemp("warm"), **variables) as own:
+        assert own.ask("on")["cold_because"] is None
+        with own.serving(1):
+            assert "Grüße" in own.call("show", "t-a", cwd=bd.path).out
+
+
 @pytest.mark.parametrize(
     ("words", "variables"),
     [
