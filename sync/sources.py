@@ -20,7 +20,7 @@ from beadlog.sync.git.mailbox import GitMailbox
 from beadlog.sync.git.process import Git
 from beadlog.sync.git.refs import COPIES, RefNames, ref_names
 from beadlog.sync.git.remote import GitRemote
-from beadlog.sync.mailbox import START
+from beadlog.sync.mailbox import START, Mailbox
 from beadlog.sync.remotes import checked_url, find_remote, mailbox_of, places_of
 from beadlog.sync.stream_exchange import events_in
 
@@ -47,11 +47,21 @@ def source_events(
 ) -> Sequence[Event]:
     """As `read_source`, but many events stay in a temporary file."""
     checked_streams([stream])
-    batches, shelf = [], Shelf(workspace.beads_dir if workspace else None)
     if os.path.isfile(source):
+        shelf = Shelf(workspace.beads_dir if workspace else None)
         return _distinct(read_bundle(source, workspace).get(stream, ()), shelf)
-    meter = Meter(workspace.surroundings.progress if workspace else no_progress, "Reading")
-    with _visit(source, workspace) as mailbox, closing(mailbox), meter:
+    with _visit(source, workspace) as mailbox, closing(mailbox):
+        return mailbox_events(mailbox, stream, workspace, on_fault)
+
+
+def mailbox_events(
+    mailbox: Mailbox,
+    stream: str,
+    workspace: Workspace | None,
+    on_fault: Callable[[str, Failure], None] = lambda batch, failure: None,
+) -> Sequence[Event]:
+    batches, shelf = [], Shelf(workspace.beads_dir if workspace else None)
+    with Meter(workspace.surroundings.progress if workspace else no_progress, "Reading") as meter:
         for name in mailbox.fetch({stream: START})[stream].names:
             try:
                 batches.append(shelf.keep(meter.counting(events_in(mailbox, stream, name))))

@@ -8,6 +8,7 @@ from beadlog.eventstore.erasure import erase_redacted
 from beadlog.eventstore.errors import Damage, Failure
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.salvage import salvage
+from beadlog.eventstore.shelf import joined
 from beadlog.eventstore.survey import Survey, survey
 from beadlog.projections.stores import takes_in
 from beadlog.projections.streams import LOCAL, STREAMS
@@ -72,9 +73,9 @@ def check_logs(workspace: Workspace) -> list[LogFault]:
 def repair_logs(workspace: Workspace, source: str | None = None) -> list[Repair]:
     """Mend each damaged stream, and say what was done. Sound streams are left alone.
 
-    Copies come from `source` (a bundle file, git URL or remote name), or else from the remote
-    that `sync` uses. If a named source cannot be read, nothing is changed. A named source is also
-    searched for what earlier repairs could not recover.
+    Copies come from `source` (a bundle file, git URL or remote name), or else from the server
+    and the remote that `sync` uses. If a named source cannot be read, nothing is changed. A named
+    source is also searched for what earlier repairs could not recover.
     """
     workspace.tracker_store.before_write()
     plans: list[tuple[str, Sequence[Event], list[str]]] = []
@@ -115,17 +116,29 @@ def _repair(workspace: Workspace, stream: str, copies: Sequence[Event], notes: l
 def _copies(
     workspace: Workspace, stream: str, source: str | None
 ) -> tuple[Sequence[Event], list[str]]:
-    """Events kept elsewhere, or a note on why there are none."""
+    """Events kept elsewhere, and a note on each place that could not be read."""
+    from beadlog.sync.confirmed.server import server_of
     from beadlog.sync.remotes import find_remote
-    from beadlog.sync.sources import source_events
+    from beadlog.sync.sources import mailbox_events, source_events
 
     if source is not None:
         return source_events(source, stream, workspace), []
-    try:
+
+    def of_server() -> Sequence[Event]:
+        server = server_of(workspace)
+        return mailbox_events(server.mailbox, stream, workspace) if server else []
+
+    def of_remote() -> Sequence[Event]:
         remote = find_remote(workspace)
-        return source_events(remote.name, stream, workspace) if remote else [], []
-    except Failure as failure:
-        return [], [f"could not restore from the remote: {failure.message}"]
+        return source_events(remote.name, stream, workspace) if remote else []
+
+    copies, notes = [], []
+    for place, read in (("server", of_server), ("remote", of_remote)):
+        try:
+            copies.append(read())
+        except Failure as failure:
+            notes.append(f"could not restore from the {place}: {failure.message}")
+    return joined(copies), notes
 
 
 def _fault(stream: str, damage: Damage) -> LogFault:

@@ -3,7 +3,7 @@
 import json
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
@@ -194,6 +194,23 @@ def test_a_server_restored_from_a_backup_is_refilled(pair, postgres, url):
     ana.create("Carries the lost one")
 
     assert len(ana.ids("list")) == len(ben.ids("list")) == 4
+
+
+@pytest.mark.parametrize("is_reachable", [True, False])
+def test_doctor_restores_a_damaged_log_from_the_server(pair, postgres, is_reachable):
+    ana, _ = pair
+    issues = [ana.create(title) for title in ("Damaged", "Sound")]
+    (segment,) = ana.beads.glob("log/tracker/own-*.seg")
+    segment.write_bytes(segment.read_bytes().replace(b"Damaged", b"Dam4ged"))
+
+    with nullcontext() if is_reachable else stopped(postgres):
+        told = ana.attempt("doctor", "--fix").out
+
+    assert ("nothing is missing" in told) == is_reachable
+    assert ("could not restore from the server" in told) != is_reachable
+    assert bool(ana.json("log", "--type", "lost")) != is_reachable
+    if is_reachable:
+        assert sorted(ana.ids("list")) == sorted(issues)
 
 
 def test_a_read_only_reader_is_up_to_date_and_stores_nothing(pair):
