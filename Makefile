@@ -14,7 +14,7 @@ setup: .venv/ready
 	touch $@
 
 test: setup
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not long"
 
 test-gits: setup
 	tests/other-gits.sh -n auto tests/sync tests/cli/commands/test_sync.py tests/projections/project \

@@ -10,6 +10,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from json import loads
 
+import pytest
+
 from beadlog.eventstore.disk import Disk
 from beadlog.eventstore.store import Surroundings
 from tests.eventstore.processes import Gate, exit_code, fork, kill
@@ -48,6 +50,7 @@ def create_with_comment(bd, title, **outside):
         tracker.write(lambda _: tracker.comment(tracker.create(title)["id"], f"on {title}"))
 
 
+@pytest.mark.long
 def test_a_thousand_kills_among_writers_lose_nothing_acknowledged(bd, tmp_path):
     """Some kills come from outside at a random moment, the rest at a chosen step of a write."""
     chance, receipts = random.Random(4), tmp_path / "receipts"

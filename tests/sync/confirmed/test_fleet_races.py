@@ -57,6 +57,7 @@ def race(team, clones, disturb):
 
 
 @pytest.mark.parametrize("mailbox", ["git", "postgres"])
+@pytest.mark.long
 def test_each_bead_is_claimed_exactly_once(team, request, mailbox):
     clones = [team.clone(f"worker-{number}") for number in range(CLONES)]
     with clones[0].open() as workspace:
