@@ -83,10 +83,10 @@ class View(Generic[P]):
             raise CheckpointBroken("an event is not where the checkpoint says")
         return event
 
-    def history(self, stream: str, subject: bytes) -> list[Event]:
-        """A subject's events in fold order. Reads only those."""
+    def history(self, stream: str, subject: bytes, arrived: Sequence[Event] = ()) -> list[Event]:
+        """A subject's events in fold order, with any that are not folded yet. Reads only those."""
         state = self.projection.load(stream, subject)
-        return self._history(stream, state, ())
+        return self._history(stream, state, arrived)
 
     def is_redacted(self, stream: str, event: Event) -> bool:
         return self.redactions[stream].get(text_key(event)) is not None

@@ -22,7 +22,7 @@ from beadlog.eventstore.progress import reported
 from beadlog.eventstore.redactions import Redactions
 from beadlog.eventstore.salvage_plan import Plan, Record, Remains, Salvage, gaps_in, make_plan
 from beadlog.eventstore.segments import OWN, RECEIVED, Log, Position
-from beadlog.eventstore.shelf import picked
+from beadlog.eventstore.shelf import joined, picked
 from beadlog.eventstore.snapshot import Snapshot
 from beadlog.eventstore.store import Store
 from beadlog.eventstore.stream import Head, Stream
@@ -79,12 +79,12 @@ def _land(
     since = found.head or head
     added = [Catalogue(events.spool, x.read(since[x.index], head[x.index])) for x in files.logs]
     fresh = [list(each.without(events).numbers.values()) for each in added]
-    late_events = picked(events.spool, [n for each in added for n in each.numbers.values()])
+    late_events, came = joined(each.listed() for each in added), set[bytes]().union(*added)
     # A copy may still have a text that came erased, and a crash must not leave that in a file.
     redactions = Redactions(late_events)
     # A writer's cache may still have had what the damage destroyed.
     gaps, declared = gaps_in(late_events if record else ())
-    gaps = {gap for gap in gaps if gap not in events and not any(gap in each for each in added)}
+    gaps = {gap for gap in gaps - came if gap not in events}
     if record and (unrecorded := gaps - declared - plan.declared):
         fresh[RECEIVED][:0] = Catalogue(events.spool, [record(unrecorded, 0)]).numbers.values()
     kept, ends = _keep(files, found, plan.dropped), list(head)
@@ -97,7 +97,7 @@ def _land(
     if (new := (ends[OWN], ends[RECEIVED])) != files.acknowledged():
         files.acknowledge(new)
     files.drop_superseded(new)
-    missing = {x for x in (*plan.outcome.missing, *gaps) if not any(x in each for each in added)}
+    missing = gaps.union(plan.outcome.missing) - came
     return plan.outcome._replace(kept=kept, missing=sorted(missing))
 
 

@@ -5,7 +5,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from beadlog.eventstore.causality import Ancestry, fold_order
+from beadlog.eventstore.causality import Ancestry
 from beadlog.eventstore.event import Event
 from beadlog.eventstore.folding import View
 from beadlog.projections.streams import TRACKER
@@ -63,8 +63,7 @@ class JournalFold:
                 merges[uid].add(view, [event], saw_all=saw_all)
             elif uid in merges or (is_shown and basis != before.heads):
                 merges[uid] = _Concurrent(uid)
-                history = {each.hash: each for each in (*view.history(TRACKER, uid), event)}
-                merges[uid].add(view, sorted(history.values(), key=fold_order))
+                merges[uid].add(view, view.history(TRACKER, uid, [event]))
             if is_shown and uid not in merges:
                 view.fold(TRACKER, [event])
             else:

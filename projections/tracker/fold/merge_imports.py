@@ -114,10 +114,15 @@ class Records:
                     yield record
 
         if type(fact.body) is events.Noted:
-            index, keys = self.by_line, {text_of(fact, "text").partition("\n")[0]}
+            index, keys = self.by_line, {first_line(fact)}
         else:
             index, keys = self._by_holder, {"", fact.body.assignee}
         return (run(index[key]) for key in keys if key in index)
+
+
+def first_line(note: Fact) -> str:
+    """What a note is looked for by among the lines of records."""
+    return text_of(note, "text").partition("\n")[0]
 
 
 def holds(record: Fact, fact: Fact, saw: Saw) -> bool:

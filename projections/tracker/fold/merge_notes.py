@@ -6,7 +6,7 @@ from beadlog.eventstore.projection import Fact
 from beadlog.projections.tracker import events
 from beadlog.projections.tracker.fold.apply import text_of
 from beadlog.projections.tracker.fold.chains import FIRST, Chains, Line, Place, Placed
-from beadlog.projections.tracker.fold.merge_imports import Records, holds
+from beadlog.projections.tracker.fold.merge_imports import Records, first_line, holds
 
 
 def sets_notes(fact: Fact) -> bool:
@@ -24,8 +24,7 @@ class Notes:
         """The lines that no setter saw."""
 
     def add(self, place: Place, note: Fact) -> Line:
-        text = text_of(note, "text")
-        self._lines.add(line := Line(place, note, text, text.partition("\n")[0]))
+        self._lines.add(line := Line(place, note, text_of(note, "text"), first_line(note)))
         self._unreplaced.add(line)
         return line
 
